@@ -1,0 +1,127 @@
+"""Each library's fastest way from a raw array to a model, at the same settings.
+
+A fit returns the library's own quickest batch prediction function.
+"""
+
+from collections.abc import Callable
+from functools import partial
+
+import catboost
+import lightgbm
+import numpy as np
+import xgboost
+from sklearn.ensemble import HistGradientBoostingClassifier, HistGradientBoostingRegressor
+from threadpoolctl import threadpool_limits
+
+import monoboost as mb
+from tasks import Task
+
+Predict = Callable[[np.ndarray], np.ndarray]
+RATE = 0.1
+OURS = "monoboost"
+
+
+def monoboost_model(task: Task, threads: int, method: str = "hist") -> mb.Model:
+    params = mb.Params(
+        loss=task.loss,
+        monotone=task.monotone,
+        n_estimators=task.rounds,
+        learning_rate=RATE,
+        max_depth=task.depth,
+        tree_method=method,
+        n_jobs=threads,
+    )
+    return mb.train(task.X, task.y, params, progress=False)
+
+
+def fit_monoboost(task: Task, threads: int) -> Predict:
+    return partial(monoboost_model(task, threads).predict, n_jobs=threads)
+
+
+def fit_xgboost(task: Task, threads: int) -> Predict:
+    params = {
+        "objective": "binary:logistic" if task.loss == "logistic" else "reg:squarederror",
+        "monotone_constraints": tuple(task.monotone),
+        "eta": RATE,
+        "max_depth": task.depth,
+        "tree_method": "hist",
+        "max_bin": 256,
+        "nthread": threads,
+    }
+    data = xgboost.QuantileDMatrix(task.X, task.y, max_bin=256, nthread=threads)
+    return xgboost.train(params, data, task.rounds).inplace_predict
+
+
+def fit_lightgbm(task: Task, threads: int, layout: str, quantised: bool = False) -> Predict:
+    params = {
+        "objective": "binary" if task.loss == "logistic" else "regression",
+        "monotone_constraints": task.monotone,
+        "learning_rate": RATE,
+        "max_depth": task.depth,
+        "num_leaves": 2**task.depth,
+        "max_bin": 255,
+        "lambda_l2": 1,
+        "min_data_in_leaf": 1,
+        "min_sum_hessian_in_leaf": 1,
+        "use_quantized_grad": quantised,
+        f"force_{layout}_wise": True,
+        "num_threads": threads,
+        "verbose": -1,
+    }
+    booster = lightgbm.train(params, lightgbm.Dataset(task.X, task.y), task.rounds)
+    return partial(booster.predict, num_threads=threads)
+
+
+def fit_sklearn(task: Task, threads: int) -> Predict:
+    classes = task.loss == "logistic"
+    model = (HistGradientBoostingClassifier if classes else HistGradientBoostingRegressor)(
+        monotonic_cst=task.monotone,
+        max_iter=task.rounds,
+        learning_rate=RATE,
+        max_depth=task.depth,
+        max_leaf_nodes=None,
+        min_samples_leaf=1,
+        l2_regularization=1,
+        early_stopping=False,
+    )
+    with threadpool_limits(threads):
+        model.fit(task.X, task.y)
+    return (lambda X: model.predict_proba(X)[:, 1]) if classes else model.predict
+
+
+def fit_catboost(task: Task, threads: int) -> Predict:
+    classes = task.loss == "logistic"
+    model = catboost.CatBoost(
+        {
+            "loss_function": "Logloss" if classes else "RMSE",
+            "monotone_constraints": task.monotone,
+            "iterations": task.rounds,
+            "learning_rate": RATE,
+            "depth": task.depth,
+            "border_count": 254,
+            "l2_leaf_reg": 1,
+            "boosting_type": "Plain",
+            "bootstrap_type": "No",
+            "random_strength": 0,
+            "leaf_estimation_iterations": 1,
+            "thread_count": threads,
+            "verbose": False,
+            "allow_writing_files": False,
+        }
+    ).fit(task.X, task.y)
+    if classes:
+        return lambda X: model.predict(X, "Probability", thread_count=threads)[:, 1]
+    return partial(model.predict, thread_count=threads)
+
+
+# Where a library has several settings to try, the fastest on each table counts.
+FITS: dict[str, list[Callable[[Task, int], Predict]]] = {
+    OURS: [fit_monoboost],
+    "XGBoost": [fit_xgboost],
+    "LightGBM": [partial(fit_lightgbm, layout=layout) for layout in ("row", "col")],
+    "LightGBM quantised": [
+        partial(fit_lightgbm, layout=layout, quantised=True) for layout in ("row", "col")
+    ],
+    "scikit-learn": [fit_sklearn],
+    "CatBoost": [fit_catboost],
+}

@@ -1,0 +1,80 @@
+"""The tables that the benchmarks fit: seeded synthetic shapes, and real ones from a folder."""
+
+import json
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+
+# name: rows, features, loss, depth
+SHAPES = {
+    "2k x 10": (2_000, 10, "squared_error", 6),
+    "20k x 20": (20_000, 20, "squared_error", 6),
+    "100k x 20": (100_000, 20, "squared_error", 6),
+    "1M x 28, logistic": (1_000_000, 28, "logistic", 6),
+    "30k x 400": (30_000, 400, "squared_error", 6),
+    "200k x 28, depth 10": (200_000, 28, "squared_error", 10),
+}
+TABLES = ("flights", "give_me_some_credit", "adult", "blog_feedback")
+
+
+@dataclass(frozen=True)
+class Task:
+    """One fit, described so that every library can do the same work."""
+
+    name: str
+    X: np.ndarray
+    y: np.ndarray
+    monotone: list[int]
+    loss: str
+    depth: int = 6
+    rounds: int = 100
+
+    def loss_of(self, predictions: np.ndarray) -> float:
+        """Return the training RMSE or log loss."""
+        predictions = np.asarray(predictions, dtype=np.float64)
+        if self.loss == "squared_error":
+            return float(np.sqrt(np.mean((predictions - self.y) ** 2)))
+        likelihood = np.where(self.y == 1, predictions, 1 - predictions)
+        return float(-np.mean(np.log(np.maximum(likelihood, 1e-15))))
+
+
+def synthetic(name: str, rows: int, features: int, loss: str, depth: int) -> Task:
+    """Draw normal features; ten carry signal, and four of those are constrained."""
+    rng = np.random.default_rng(0)
+    X = rng.standard_normal((rows, features))
+    x = [X[:, j % features] for j in range(10)]
+    signal = x[0] + np.tanh(2 * x[1]) - 0.7 * x[2] - (x[3] > 0.5) * (1 + (x[4] > 0))
+    signal += np.sin(2 * x[5]) + 0.5 * (1 + x[6]) * (1 + x[7]) + 0.5 * np.abs(x[8]) + 0.3 * x[9]
+    if loss == "logistic":
+        y = (signal + rng.logistic(size=rows) > 0).astype(np.float64)
+    else:
+        y = signal + rng.standard_normal(rows)
+    return Task(name, X, y, ([1, 1, -1, -1] + [0] * features)[:features], loss, depth)
+
+
+def real(name: str, folder: Path) -> Task:
+    """Read a table that `folder/manifest.json` describes, with its labels as integer codes."""
+    about = json.loads((folder / "manifest.json").read_text())[name]
+    table = pd.read_parquet(folder / about["file"])
+    y = table.pop(about["target"]).to_numpy(np.float64)
+    table = table.drop(columns=[*about["exclude"], about.get("split")], errors="ignore")
+    for column in about["categorical"]:
+        codes = table[column].astype("category").cat.codes
+        table[column] = codes.where(codes >= 0)
+    X = np.ascontiguousarray(table.to_numpy(np.float64, na_value=np.nan))
+    monotone = [about["monotone"].get(column, 0) for column in table.columns]
+    return Task(name, X, y, monotone, "logistic" if about["task"] == "binary" else "squared_error")
+
+
+def load(name: str, folder: Path | None) -> Task:
+    """Return a named shape, a table of the folder, or a shape written ROWSxFEATURESxDEPTH."""
+    if name in SHAPES:
+        return synthetic(name, *SHAPES[name])
+    if name[0].isdigit():
+        rows, features, depth = map(int, name.split("x"))
+        return synthetic(name, rows, features, "squared_error", depth)
+    if folder is None:
+        raise SystemExit(f"{name} is not a synthetic shape, so it needs --data DIR")
+    return real(name, folder)

@@ -1,0 +1,43 @@
+"""Gradient-boosted trees whose monotone constraints are a guarantee."""
+
+try:
+    from monoboost._core import dispatch as _dispatch  # noqa: F401
+except ImportError as error:
+    from pathlib import Path
+
+    if not (Path(__file__).parent.parent / "meson.build").exists():
+        raise
+    raise ImportError(
+        f"monoboost was imported from its source folder, {Path(__file__).parent}, which holds no "
+        "compiled code. Run `pip install .`, then start Python from another folder or with -P "
+        "(and run `pytest`, not `python -m pytest`)."
+    ) from error
+
+from monoboost._build_info import __version__, build_info
+from monoboost._losses.logistic import Logistic
+from monoboost._losses.protocol import Loss
+from monoboost._losses.registry import register_loss
+from monoboost._losses.regression import Huber, Quantile, SquaredError
+from monoboost._model.model import Model, load
+from monoboost._model.trees import Node, Tree
+from monoboost._params import Params
+from monoboost._training.holdout import Validation
+from monoboost._training.train import train
+
+__all__ = [
+    "Huber",
+    "Logistic",
+    "Loss",
+    "Model",
+    "Node",
+    "Params",
+    "Quantile",
+    "SquaredError",
+    "Tree",
+    "Validation",
+    "__version__",
+    "build_info",
+    "load",
+    "register_loss",
+    "train",
+]

@@ -1,0 +1,14 @@
+"""What this installation is and how it will run."""
+
+from typing import Any
+
+from monoboost._core.dispatch import ISA
+from monoboost._core.team import OPENMP
+from monoboost._threads import thread_count
+
+__version__ = "0.1.0"
+
+
+def build_info() -> dict[str, Any]:
+    """Return the instruction set in use, whether OpenMP is, the default threads and the version."""
+    return {"isa": ISA, "openmp": OPENMP, "threads": thread_count(None), "version": __version__}

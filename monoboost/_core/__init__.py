@@ -1,0 +1,1 @@
+"""The compiled engine: buffers, threads and signals around the kernels."""

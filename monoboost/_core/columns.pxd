@@ -1,0 +1,21 @@
+from libc.stdint cimport int64_t
+
+from monoboost._core.memory cimport Arena
+
+cdef struct Column:
+    const char* data
+    Py_ssize_t stride
+    char kind  # NumPy's: f, i, u or b
+    char size
+
+
+cdef class Columns:
+    cdef readonly Py_ssize_t n_rows
+    cdef readonly Py_ssize_t n_features
+    cdef list arrays
+    cdef const int64_t[::1] rows
+    cdef Column* columns
+    cdef Arena arena
+
+    cdef void read(self, Py_ssize_t feature, Py_ssize_t start, Py_ssize_t count,
+                   double* out) noexcept nogil

@@ -1,0 +1,104 @@
+"""The caller's features, read where they lie, whatever their type and layout."""
+
+from cpython.buffer cimport PyBUF_STRIDES, PyBuffer_Release, PyObject_GetBuffer
+from libc.stdint cimport (
+    int8_t, int16_t, int32_t, int64_t, uint8_t, uint16_t, uint32_t, uint64_t,
+)
+
+import numpy as np
+
+ctypedef fused number:
+    double
+    float
+    int8_t
+    int16_t
+    int32_t
+    int64_t
+    uint8_t
+    uint16_t
+    uint32_t
+    uint64_t
+
+
+cdef inline void widen(const number* first, Py_ssize_t stride, const int64_t* rows,
+                       Py_ssize_t start, Py_ssize_t count, double* out) noexcept nogil:
+    cdef Py_ssize_t i, row
+    for i in range(count):
+        row = start + i if rows == NULL else rows[start + i]
+        out[i] = (<const number*>(<const char*>first + row * stride))[0]
+
+
+cdef class Columns:
+    """Matrices or single columns side by side, and optionally a choice of their rows.
+
+    The arrays are of equal length, aligned, in native byte order, and of a type in `number`.
+    """
+
+    def __init__(self, list arrays, const int64_t[::1] rows=None):
+        cdef Py_buffer view
+        cdef Py_ssize_t j, width, taken = 0
+        cdef char kind
+        self.arrays, self.rows, self.arena = arrays, rows, Arena()
+        self.n_rows = len(arrays[0]) if rows is None else rows.shape[0]
+        self.n_features = sum([array.shape[1] if array.ndim == 2 else 1 for array in arrays])
+        self.columns = <Column*>self.arena.take(self.n_features, sizeof(Column))
+        for array in arrays:
+            kind = ord(array.dtype.kind)
+            PyObject_GetBuffer(array, &view, PyBUF_STRIDES)
+            width = view.shape[1] if view.ndim == 2 else 1
+            for j in range(width):
+                self.columns[taken + j] = Column(
+                    <const char*>view.buf + j * view.strides[view.ndim - 1],
+                    view.strides[0], kind, <char>view.itemsize,
+                )
+            taken += width
+            PyBuffer_Release(&view)
+
+    cdef void read(self, Py_ssize_t feature, Py_ssize_t start, Py_ssize_t count,
+                   double* out) noexcept nogil:
+        cdef Column c = self.columns[feature]
+        cdef const int64_t* rows = NULL
+        if self.rows is not None:
+            rows = &self.rows[0]
+        if c.kind == b"f" and c.size == 8:
+            widen(<const double*>c.data, c.stride, rows, start, count, out)
+        elif c.kind == b"f":
+            widen(<const float*>c.data, c.stride, rows, start, count, out)
+        elif c.kind == b"i" and c.size == 8:
+            widen(<const int64_t*>c.data, c.stride, rows, start, count, out)
+        elif c.kind == b"i" and c.size == 4:
+            widen(<const int32_t*>c.data, c.stride, rows, start, count, out)
+        elif c.kind == b"i" and c.size == 2:
+            widen(<const int16_t*>c.data, c.stride, rows, start, count, out)
+        elif c.kind == b"i":
+            widen(<const int8_t*>c.data, c.stride, rows, start, count, out)
+        elif c.size == 8:
+            widen(<const uint64_t*>c.data, c.stride, rows, start, count, out)
+        elif c.size == 4:
+            widen(<const uint32_t*>c.data, c.stride, rows, start, count, out)
+        elif c.size == 2:
+            widen(<const uint16_t*>c.data, c.stride, rows, start, count, out)
+        else:
+            widen(<const uint8_t*>c.data, c.stride, rows, start, count, out)
+
+    def take(self, rows):
+        """These rows only, without a copy."""
+        return Columns(self.arrays, rows if self.rows is None else np.asarray(self.rows)[rows])
+
+    def values(self, Py_ssize_t feature):
+        """One feature as a new float64 array."""
+        values = np.empty(self.n_rows)
+        cdef double[::1] out = values
+        with nogil:
+            self.read(feature, 0, self.n_rows, &out[0])
+        return values
+
+    def wide_integers(self):
+        """Yield the position and the values of each feature that holds 64-bit integers."""
+        rows, feature = slice(None) if self.rows is None else np.asarray(self.rows), 0
+        for array in self.arrays:
+            matrix = array if array.ndim == 2 else array[:, None]
+            if matrix.dtype.kind in "iu" and matrix.itemsize == 8:
+                for j in range(matrix.shape[1]):
+                    yield feature + j, matrix[rows, j]
+            feature += matrix.shape[1]

@@ -1,0 +1,3 @@
+from monoboost._kernels.structs cimport Kernels
+
+cdef Kernels kernels

@@ -1,0 +1,14 @@
+from monoboost._kernels.structs cimport Envelope
+
+
+cdef inline void divide(Envelope parent, int direction, double middle,
+                        Envelope* left, Envelope* right) noexcept nogil:
+    """Give the children of a split their envelopes, which meet at `middle` if it has a direction.
+
+    Envelopes only shrink, so no leaf on the low side ends above a leaf on the high side.
+    """
+    left[0] = right[0] = parent
+    if direction > 0:
+        left.high = right.low = middle
+    elif direction < 0:
+        left.low = right.high = middle

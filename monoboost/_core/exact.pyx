@@ -1,0 +1,110 @@
+"""Exact greedy split finding: each feature's rows are sorted once, and stay sorted in nodes."""
+
+from libc.math cimport INFINITY
+from libc.stdint cimport int8_t, uint8_t, uint32_t
+from libc.string cimport memset
+
+from monoboost._core.coded cimport Coded
+from monoboost._core.dispatch cimport kernels
+from monoboost._core.edges cimport midway
+from monoboost._core.finder cimport Bud, Family, SplitFinder, start_search
+from monoboost._kernels.structs cimport Entry, Route, Ruler, Search, Split, Sums
+
+
+cdef class ExactFinder(SplitFinder):
+    """Needs a codebook whose edges are the features' own values."""
+
+    cdef Entry* sorted  # every row, feature by feature
+    cdef Entry* levels[2]  # the nodes of even and of odd depth
+    cdef uint8_t* left_out  # 1 for a row that this tree does not see
+    cdef bint sampled
+    cdef int* parts  # the features in use
+
+    def __init__(self, Coded coded, const int8_t[::1] directions):
+        SplitFinder.__init__(self, coded, directions)
+        cdef Py_ssize_t n_features = coded.book.n_columns, size = n_features * coded.n_rows
+        self.sorted = <Entry*>self.arena.take(size, sizeof(Entry))
+        self.levels[0] = <Entry*>self.arena.take(size + 4 * n_features, sizeof(Entry))
+        self.levels[1] = <Entry*>self.arena.take(size, sizeof(Entry))
+        self.left_out = <uint8_t*>self.arena.take(coded.n_rows, 1)
+        self.parts = <int*>self.arena.take(n_features, sizeof(int))
+        with nogil:
+            self.team.run(sort_task, <void*>self, n_features, 5.0 * size)
+
+    cdef void sort(self, Py_ssize_t feature) noexcept nogil:
+        """A counting sort, with its counts in memory that no tree uses yet."""
+        cdef Py_ssize_t n_rows = self.coded.n_rows
+        cdef uint32_t* starts = <uint32_t*>(self.levels[0] + feature * (n_rows + 4))
+        cdef uint32_t row, code, n_codes = self.coded.book.n_codes(feature)
+        memset(starts, 0, (n_codes + 1) * sizeof(uint32_t))
+        for row in range(n_rows):
+            starts[self.coded.code(feature, row) + 1] += 1
+        for code in range(n_codes):
+            starts[code + 1] += starts[code]
+        for row in range(n_rows):
+            code = self.coded.code(feature, row)
+            self.sorted[feature * n_rows + starts[code]] = Entry(row, code)
+            starts[code] += 1
+
+    cdef double cost(self, const Bud* bud) noexcept nogil:
+        return 4.0 * bud.count * self.n_parts
+
+    cdef int start_tree(self, const Bud* root) except -1 nogil:
+        cdef Py_ssize_t i
+        self.n_parts = 0
+        for i in range(self.coded.book.n_columns):
+            self.parts[self.n_parts] = <int>i
+            self.n_parts += self.in_use[i]
+        self.sampled = root.count < self.coded.n_rows
+        if self.sampled:
+            memset(self.left_out, 1, self.coded.n_rows)
+            for i in range(root.count):
+                self.left_out[root.rows[i]] = 0
+        return 0
+
+    cdef Entry* entries(self, const Bud* bud, int feature) noexcept nogil:
+        cdef Entry* level = self.levels[bud.depth % 2]
+        if bud.depth == 0 and not self.sampled:
+            level = self.sorted
+        return level + feature * self.coded.n_rows + bud.start
+
+    cdef void search_part(self, const Family* family, Py_ssize_t part, Split* best) noexcept nogil:
+        cdef int feature = self.parts[part], k
+        cdef const Bud* parent = family.parent
+        cdef const Bud* bud
+        cdef Search search
+        if parent != NULL:
+            kernels.partition_entries(self.route_of(&parent.split), self.entries(parent, feature),
+                                      parent.count, parent.children.count,
+                                      self.entries(parent.children, feature))
+        elif self.sampled:
+            kernels.partition_entries(Route(self.left_out, 1, 0, 0),
+                                      self.sorted + feature * self.coded.n_rows, self.coded.n_rows,
+                                      family.small.count, self.entries(family.small, feature))
+        for k in range(2):
+            bud = family.large if k else family.small
+            if bud != NULL and bud.open:
+                search = self.search_of(bud, feature)
+                kernels.scan_entries(&search, self.entries(bud, feature), bud.count,
+                                     <const Sums*>self.gradients.rows, best + k)
+
+    cdef void search_alone(self, Family* family, int thread, int nesting) noexcept nogil:
+        cdef Split best[2]
+        cdef Py_ssize_t part
+        start_search(family, best)
+        for part in range(self.n_parts):
+            if family.parent.count > 4096 and self.team.should_stop(thread):
+                return
+            self.search_part(family, part, best)
+        family.small.split, family.large.split = best[0], best[1]
+
+    cdef double threshold(self, const Split* split) noexcept nogil:
+        cdef const Ruler* ruler = self.coded.book.rulers + split.feature
+        if not split.orders:
+            return INFINITY
+        return midway(ruler.uppers[split.cut - ruler.first_code],
+                      ruler.uppers[split.above - ruler.first_code])
+
+
+cdef void sort_task(void* context, Py_ssize_t feature, int thread) noexcept nogil:
+    (<ExactFinder>context).sort(feature)

@@ -1,0 +1,66 @@
+from libc.stdint cimport int8_t, uint8_t, uint32_t
+
+from monoboost._core.coded cimport Coded
+from monoboost._core.gradients cimport Gradients
+from monoboost._core.memory cimport Arena
+from monoboost._core.team cimport Team
+from monoboost._kernels.structs cimport Envelope, Route, Rules, Search, Split, Sums
+
+cdef enum:
+    MOST_TASKS = 8192  # in one step of a level, and so also the most families in it
+
+
+cdef struct Bud:
+    # A node of the tree that is growing.
+    Sums total
+    Envelope envelope
+    double value
+    double unsplit  # its score as a leaf
+    Split split
+    bint open  # whether it may split
+    int depth
+    Bud* children  # left, then right; NULL in a leaf
+    uint32_t* rows
+    Py_ssize_t start  # of its rows, among the tree's
+    Py_ssize_t count
+    Sums* cells
+
+
+cdef struct Family:
+    # Siblings, searched together. For the root, only `small` is set.
+    Bud* parent
+    Bud* small
+    Bud* large
+    int n_slices
+    Sums** slices  # the histograms of slices of small's rows; the first is small.cells
+
+
+cdef class SplitFinder:
+    cdef Arena arena
+    cdef Team team
+    cdef Coded coded
+    cdef Gradients gradients
+    cdef Rules rules
+    cdef const int8_t[::1] directions
+    cdef uint8_t* in_use
+    cdef Py_ssize_t n_parts
+    cdef Split* found  # two for each task of a level
+    cdef readonly bint may_pack
+
+    cdef double cost(self, const Bud* bud) noexcept nogil
+    cdef int start_tree(self, const Bud* root) except -1 nogil
+    cdef int prepare_level(self, Family* families, Py_ssize_t count) except -1 nogil
+    cdef void search_part(self, const Family* family, Py_ssize_t part, Split* best) noexcept nogil
+    cdef void end_level(self, Family* families, Py_ssize_t count) noexcept nogil
+    cdef void search_alone(self, Family* family, int thread, int nesting) noexcept nogil
+    cdef void release(self, Bud* bud) noexcept nogil
+    cdef double threshold(self, const Split* split) noexcept nogil
+
+    cdef int search_level(self, Family* families, Py_ssize_t count) except -1 nogil
+    cdef Search search_of(self, const Bud* bud, int feature) noexcept nogil
+    cdef Route route_of(self, const Split* split) noexcept nogil
+
+
+cdef inline void start_search(const Family* family, Split* best) noexcept nogil:
+    best[0] = family.small.split
+    best[1] = family.small.split if family.large == NULL else family.large.split

@@ -1,0 +1,92 @@
+"""What the grower asks of a way to find splits, and the part that both ways share."""
+
+from monoboost._core.team cimport pieces
+from monoboost._kernels.scan cimport beats
+
+cdef double TASK_COST = 1e7  # nanoseconds, so that Ctrl-C is seen soon
+
+
+cdef struct Level:
+    void* finder
+    Family* families
+    Py_ssize_t runs  # tasks for each family
+
+
+cdef void search_run(SplitFinder self, const Level* level, Py_ssize_t task) noexcept nogil:
+    cdef const Family* family = level.families + task // level.runs
+    cdef Py_ssize_t part, run = task % level.runs
+    cdef Split best[2]
+    start_search(family, best)
+    for part in range(self.n_parts * run // level.runs, self.n_parts * (run + 1) // level.runs):
+        self.search_part(family, part, best)
+    self.found[2 * task], self.found[2 * task + 1] = best[0], best[1]
+
+
+cdef void search_task(void* context, Py_ssize_t task, int thread) noexcept nogil:
+    search_run(<SplitFinder>(<Level*>context).finder, <Level*>context, task)
+
+
+cdef class SplitFinder:
+    """Sets the best split of sibling nodes, on the whole team or on one thread.
+
+    A search is cut into `n_parts` parts, one feature each.
+    """
+
+    def __init__(self, Coded coded, const int8_t[::1] directions):
+        self.arena, self.team, self.coded, self.directions = Arena(), coded.team, coded, directions
+        self.in_use = <uint8_t*>self.arena.take(coded.book.n_columns, 1)
+        self.found = <Split*>self.arena.take(2 * MOST_TASKS, sizeof(Split))
+
+    cdef double cost(self, const Bud* bud) noexcept nogil:
+        """Roughly the nanoseconds that the search of one node takes."""
+
+    cdef int start_tree(self, const Bud* root) except -1 nogil:
+        return 0
+
+    cdef int prepare_level(self, Family* families, Py_ssize_t count) except -1 nogil:
+        return 0
+
+    cdef void search_part(self, const Family* family, Py_ssize_t part, Split* best) noexcept nogil:
+        """Improve best[0] for the small sibling and best[1] for the large one."""
+
+    cdef void end_level(self, Family* families, Py_ssize_t count) noexcept nogil:
+        pass
+
+    cdef void search_alone(self, Family* family, int thread, int nesting) noexcept nogil:
+        """Search on one thread, `nesting` small siblings down from where it began."""
+
+    cdef void release(self, Bud* bud) noexcept nogil:
+        """Take back what `prepare_level` lent to a node."""
+
+    cdef double threshold(self, const Split* split) noexcept nogil:
+        """The value up to which rows go left."""
+
+    cdef int search_level(self, Family* families, Py_ssize_t count) except -1 nogil:
+        cdef Level level = Level(<void*>self, families, 0)
+        cdef Py_ssize_t task, sibling
+        cdef double cost = 0
+        cdef Bud* bud
+        self.prepare_level(families, count)
+        for task in range(count):
+            cost += self.cost(families[task].small if families[task].parent == NULL
+                              else families[task].parent)
+        level.runs = max(pieces(4 * self.team.size, count), <Py_ssize_t>(cost / count / TASK_COST))
+        level.runs = max(1, min(level.runs, self.n_parts, MOST_TASKS // count))
+        self.team.run(search_task, &level, count * level.runs, cost)
+        for task in range(2 * count * level.runs):
+            sibling = task // 2 // level.runs
+            bud = families[sibling].large if task % 2 else families[sibling].small
+            if bud != NULL and beats(self.found + task, &bud.split):
+                bud.split = self.found[task]
+        self.end_level(families, count)
+        return 0
+
+    cdef Search search_of(self, const Bud* bud, int feature) noexcept nogil:
+        return Search(bud.total, bud.envelope, bud.unsplit, self.rules, feature,
+                      self.directions[feature], self.coded.book.rulers[feature].first_code,
+                      self.coded.book.n_codes(feature))
+
+    cdef Route route_of(self, const Split* split) noexcept nogil:
+        cdef uint32_t first_code = self.coded.book.rulers[split.feature].first_code
+        return Route(self.coded.column(split.feature), self.coded.book.width,
+                     0 if split.default_left else first_code, split.cut)

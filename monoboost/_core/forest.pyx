@@ -1,0 +1,182 @@
+"""A model's trees, laid out for prediction: one row by walking, many rows as byte codes."""
+
+from cpython.buffer cimport PyBUF_FORMAT, PyBUF_STRIDES, PyBuffer_Release, PyObject_GetBuffer
+from cpython.mem cimport PyMem_Free, PyMem_Malloc
+from libc.math cimport INFINITY, NAN
+from libc.stdint cimport int32_t, int64_t, uint8_t, uint32_t
+from libc.string cimport memcpy, strcmp
+
+import numpy as np
+
+from monoboost._core.dispatch cimport kernels
+from monoboost._core.team cimport Team, pieces
+from monoboost._kernels.structs cimport BLOCK_ROWS, LOCKSTEP, ROW_ALIGN, CodedNode, Node, Step
+
+cdef enum:
+    COLUMN_EDGES = 254  # with the code above them and the one for missing, a byte's worth
+    STRIDE = BLOCK_ROWS + ROW_ALIGN
+    FEW_ROWS = 32  # fewer than this are quicker walked one by one
+
+cdef object ndarray = np.ndarray
+
+
+cdef struct Batch:
+    void* forest
+    void* columns
+    char* scratch
+    Py_ssize_t scratch_size  # for each thread
+    double* raw
+
+
+cdef void score_task(void* context, Py_ssize_t task, int thread) noexcept nogil:
+    cdef Batch* job = <Batch*>context
+    cdef Py_ssize_t start = task * BLOCK_ROWS
+    (<Forest>job.forest).score_block(
+        <Columns>job.columns, start, min(BLOCK_ROWS, (<Columns>job.columns).n_rows - start),
+        job.scratch + thread * job.scratch_size, job.raw + start)
+
+
+cdef tuple byte_columns(nodes):
+    """A codebook of the model's thresholds, and each node's column in it.
+
+    A feature takes as many columns as it needs for its codes to fit a byte.
+    """
+    splits = np.flatnonzero(nodes["left"] >= 0)
+    splits = splits[np.argsort(nodes["feature"][splits], kind="stable")]
+    used, firsts = np.unique(nodes["feature"][splits], return_index=True)
+    columns, edges, features = np.zeros(len(nodes), np.intp), [], []
+    for feature, own in zip(used, np.split(splits, firsts[1:])):
+        thresholds, ranks = np.unique(nodes["threshold"][own], return_inverse=True)
+        columns[own] = len(edges) + ranks // COLUMN_EDGES
+        for first in range(0, len(thresholds), COLUMN_EDGES):
+            edges.append(thresholds[first:first + COLUMN_EDGES])
+            features.append(feature)
+    return Codebook(edges, [True] * len(edges), features), columns
+
+
+cdef bint read_array(row, double* out, Py_ssize_t n_features) except -1:
+    cdef Py_buffer view
+    cdef Py_ssize_t j
+    PyObject_GetBuffer(row, &view, PyBUF_STRIDES | PyBUF_FORMAT)
+    cdef bint fits = view.ndim == 1 and view.shape[0] <= n_features
+    cdef bint doubles = strcmp(view.format, "d") == 0, floats = strcmp(view.format, "f") == 0
+    for j in range(view.shape[0] if fits and (doubles or floats) else 0):
+        if doubles:
+            memcpy(out + j, <char*>view.buf + j * view.strides[0], 8)
+        else:
+            out[j] = (<float*>(<char*>view.buf + j * view.strides[0]))[0]
+    PyBuffer_Release(&view)
+    return fits and (doubles or floats)
+
+
+cdef bint read_row(row, double* out, Py_ssize_t n_features) except -1:
+    """Copy the commonest kinds of row, padded with NaN. Return false for any other."""
+    cdef Py_ssize_t j
+    for j in range(n_features):
+        out[j] = NAN
+    if type(row) is ndarray:
+        return row.dtype.kind == "f" and read_array(row, out, n_features)
+    if (type(row) is not list and type(row) is not tuple) or len(row) > n_features:
+        return False
+    for j, value in enumerate(tuple(row)[:n_features]):
+        if isinstance(value, float) or isinstance(value, int) and -2 ** 63 < value < 2 ** 63:
+            out[j] = value
+        elif value is not None:
+            return False
+    return True
+
+
+cdef class Forest:
+    """Takes valid trees, end to end in `nodes`; tree t is nodes[starts[t]:starts[t + 1]]."""
+
+    def __init__(self, nodes, starts, Py_ssize_t n_features, double base_score):
+        cdef const Node[::1] source = nodes
+        cdef const int64_t[::1] first = starts
+        cdef Py_ssize_t t, i, level_end, end = source.shape[0], n_trees = first.shape[0] - 1
+        cdef Py_ssize_t groups = pieces(n_trees, LOCKSTEP)
+        cdef Arena arena = Arena()
+        cdef Step* steps = <Step*>arena.take(end + 1, sizeof(Step))
+        cdef uint8_t* default_right = <uint8_t*>arena.take_zeros(end + 1, 1)
+        cdef double* values = <double*>arena.take(end + 1, sizeof(double))
+        cdef uint32_t* roots = <uint32_t*>arena.take(groups * LOCKSTEP, sizeof(uint32_t))
+        cdef int32_t* depths = <int32_t*>arena.take_zeros(groups, sizeof(int32_t))
+        cdef int32_t depth
+        steps[end], values[end] = Step(INFINITY, 0, end), -0.0  # a tree that adds nothing
+        for t in range(groups * LOCKSTEP):
+            roots[t] = first[min(t, n_trees)]
+        for t in range(n_trees):
+            depth, level_end = 0, first[t]
+            for i in range(first[t], first[t + 1]):
+                steps[i], values[i] = Step(INFINITY, 0, i), source[i].value
+                if source[i].left >= 0:
+                    steps[i] = Step(source[i].threshold, source[i].feature,
+                                    first[t] + source[i].left)
+                    default_right[i] = not source[i].default_left
+                    if i >= level_end:
+                        depth, level_end = depth + 1, steps[i].left
+            depths[t // LOCKSTEP] = max(depths[t // LOCKSTEP], depth)
+            self.row_cost += 0.5 + 0.25 * depth
+        self.arena, self.nodes, self.starts = arena, nodes, starts
+        self.row_cost += 2 * n_features
+        self.walk = Walk(steps, default_right, values, roots, depths, n_trees, n_features,
+                         base_score)
+
+    cdef int prepare_batches(self) except -1:
+        cdef const Node[::1] nodes = self.nodes
+        cdef const int64_t[::1] first = self.starts
+        book, node_columns = byte_columns(self.nodes)
+        cdef const Py_ssize_t[::1] columns = node_columns
+        cdef Py_ssize_t t, count = nodes.shape[0]
+        cdef CodedTree* trees = <CodedTree*>self.arena.take(self.walk.n_trees, sizeof(CodedTree))
+        cdef CodedNode* coded = <CodedNode*>self.arena.take(count, sizeof(CodedNode))
+        cdef double* values = <double*>self.arena.take(count, sizeof(double))
+        for t in range(self.walk.n_trees):
+            (<Codebook>book).translate(&nodes[first[t]], first[t + 1] - first[t],
+                                       &columns[first[t]], STRIDE, coded + first[t],
+                                       values + first[t], trees + t)
+        if self.book is None:  # another thread may have got here first, and be using its own
+            self.book, self.trees = book, trees
+        return 0
+
+    cdef void score_block(self, Columns columns, Py_ssize_t start, int count, char* scratch,
+                          double* raw) noexcept nogil:
+        cdef Py_ssize_t i, j
+        if count >= FEW_ROWS:
+            for i in range(count):
+                raw[i] = self.walk.base_score
+            self.book.encode(columns, start, count, scratch, STRIDE)
+            kernels.add_trees(self.trees, self.walk.n_trees, scratch, 1, count, raw)
+            return
+        for i in range(count):
+            for j in range(self.walk.n_features):
+                columns.read(j, start + i, 1, <double*>scratch + j)
+            raw[i] = kernels.walk_row(&self.walk, <double*>scratch)
+
+    def raw_scores(self, Columns columns, int threads):
+        """The raw score of each row. The columns must be the model's features."""
+        scores = np.empty(columns.n_rows)
+        cdef double[::1] raw = scores
+        cdef Team team = Team(threads)
+        cdef Arena arena = Arena()
+        cdef Py_ssize_t size = pieces(self.walk.n_features, 8) * 64
+        if columns.n_rows >= FEW_ROWS:
+            if self.book is None:
+                self.prepare_batches()
+            size = max(size, (self.book.n_columns + 1) * STRIDE)
+        cdef Batch job = Batch(<void*>self, <void*>columns, <char*>arena.take(team.size, size),
+                               size, &raw[0])
+        with nogil:
+            team.run(score_task, &job, pieces(columns.n_rows, BLOCK_ROWS),
+                     columns.n_rows * self.row_cost)
+        return scores
+
+    def raw_score(self, row):
+        """The raw score of a list or tuple of plain numbers, or of a float array; else None."""
+        cdef double* values = <double*>PyMem_Malloc(self.walk.n_features * sizeof(double))
+        if values == NULL:
+            raise MemoryError
+        try:
+            if read_row(row, values, self.walk.n_features):
+                return kernels.walk_row(&self.walk, values)
+        finally:
+            PyMem_Free(values)

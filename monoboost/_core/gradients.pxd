@@ -1,0 +1,36 @@
+from libc.stdint cimport int64_t
+
+from monoboost._core.losses cimport LossKernel
+from monoboost._core.memory cimport Arena
+from monoboost._core.statistics cimport RowWeights
+from monoboost._core.team cimport Team
+from monoboost._kernels.structs cimport Sums
+
+
+cdef struct Tally:
+    double largest_grad
+    double largest_hess
+    Sums total
+
+
+cdef class Gradients:
+    # Each row's Sums, or one int64 if `packed`: grad * 2^grad_exponent, hess * 2^hess_exponent.
+    cdef void* rows
+    cdef bint packed
+    cdef Sums total
+    cdef int grad_exponent
+    cdef int hess_exponent
+
+    cdef Arena arena
+    cdef Team team
+    cdef RowWeights weights
+    cdef Py_ssize_t n_rows
+    cdef bint may_pack
+    cdef Tally* tallies
+    # This round's source: a built-in loss with labels and scores, or gradients and hessians.
+    cdef LossKernel loss
+    cdef const double* inputs[2]
+    cdef bint unit_hessian
+
+    cdef Sums total_of(self, const unsigned int* rows, Py_ssize_t count) noexcept nogil
+    cdef int update(self, double grad_bound, double hess_bound) except -1 nogil

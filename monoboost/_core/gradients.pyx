@@ -1,0 +1,162 @@
+"""Each round's gradients and hessians, as integers."""
+
+from libc.math cimport isfinite, ldexp
+from libc.stdint cimport int64_t
+
+from monoboost._core.dispatch cimport kernels
+from monoboost._core.statistics cimport exponent_to_fill
+from monoboost._core.team cimport pieces
+from monoboost._kernels.structs cimport BLOCK_ROWS, COUNT_BITS, Weights
+
+cdef enum:
+    TASK_ROWS = 16 * BLOCK_ROWS
+    PACKED_BITS = 63 - 2 * COUNT_BITS  # what is left beside a row count and room for carries
+    PACK_FROM = 4096  # with fewer rows packing saves nothing, so they keep more bits
+
+
+cdef struct Derivatives:
+    const double* grad
+    const double* hess
+    double grad_buffer[BLOCK_ROWS]
+    double hess_buffer[BLOCK_ROWS]
+
+
+cdef void start_reading(Gradients self, Derivatives* block) noexcept nogil:
+    cdef int i
+    block.grad, block.hess = block.grad_buffer, block.hess_buffer
+    for i in range(BLOCK_ROWS):
+        block.hess_buffer[i] = 1
+
+
+cdef void read(Gradients self, Py_ssize_t start, int count, Derivatives* block) noexcept nogil:
+    if self.loss is not None:
+        kernels.derivatives(self.loss.spec, self.inputs[0] + start, self.inputs[1] + start, count,
+                            block.grad_buffer, block.hess_buffer)
+    else:
+        block.grad = self.inputs[0] + start
+        if not self.unit_hessian:
+            block.hess = self.inputs[1] + start
+
+
+cdef inline double worse(double a, double b) noexcept nogil:
+    """The greater, or NaN."""
+    return b if b > a or b != b else a
+
+
+cdef void measure(Gradients self, Py_ssize_t task) noexcept nogil:
+    cdef Derivatives block
+    cdef Tally tally = Tally(0, 0, Sums(0, 0))
+    cdef const double* factors
+    cdef Py_ssize_t start = task * TASK_ROWS, stop = min(start + TASK_ROWS, self.n_rows)
+    cdef int count
+    start_reading(self, &block)
+    while start < stop:
+        count = min(BLOCK_ROWS, stop - start)
+        factors = self.weights.starting_at(start).fractional
+        read(self, start, count, &block)
+        tally.largest_grad = worse(tally.largest_grad, kernels.largest(block.grad, factors, count))
+        if factors != NULL or not self.unit_hessian:
+            tally.largest_hess = worse(tally.largest_hess,
+                                       kernels.largest(block.hess, factors, count))
+        start += count
+    self.tallies[task] = tally
+
+
+cdef void quantise(Gradients self, Py_ssize_t task) noexcept nogil:
+    cdef Derivatives block
+    cdef int64_t grad[BLOCK_ROWS]
+    cdef int64_t hess[BLOCK_ROWS]
+    cdef double grad_scale = ldexp(1, self.grad_exponent), hess_scale = ldexp(1, self.hess_exponent)
+    cdef Sums total = Sums(0, 0)
+    cdef Weights weights
+    cdef Py_ssize_t start = task * TASK_ROWS, stop = min(start + TASK_ROWS, self.n_rows)
+    cdef int count
+    start_reading(self, &block)
+    while start < stop:
+        count, weights = min(BLOCK_ROWS, stop - start), self.weights.starting_at(start)
+        read(self, start, count, &block)
+        total.grad += kernels.round_values(block.grad, weights, grad_scale, False, count, grad)
+        if self.packed:
+            total.hess += count
+            kernels.pack_sums(grad, count, <int64_t*>self.rows + start)
+        else:
+            # Hessians round up: a positive one stays positive, and a child that holds exactly
+            # min_child_weight is not refused by rounding.
+            total.hess += kernels.round_values(block.hess, weights, hess_scale, True, count, hess)
+            kernels.pair_sums(grad, hess, count, <Sums*>self.rows + start)
+        start += count
+    self.tallies[task].total = total
+
+
+cdef void measure_task(void* context, Py_ssize_t task, int thread) noexcept nogil:
+    measure(<Gradients>context, task)
+
+
+cdef void quantise_task(void* context, Py_ssize_t task, int thread) noexcept nogil:
+    quantise(<Gradients>context, task)
+
+
+cdef class Gradients:
+    """Weighted derivatives, scaled by powers of two as far as their total allows, and rounded."""
+
+    def __init__(self, Py_ssize_t n_rows, RowWeights weights, bint may_pack, Team team):
+        self.arena, self.team, self.weights, self.n_rows = Arena(), team, weights, n_rows
+        self.may_pack = may_pack
+        self.rows = self.arena.take(n_rows, sizeof(Sums))
+        self.tallies = <Tally*>self.arena.take(pieces(n_rows, TASK_ROWS), sizeof(Tally))
+
+    def set_from_loss(self, LossKernel loss, const double[::1] y, const double[::1] raw):
+        self.loss, self.unit_hessian = loss, loss.unit_hessian
+        self.inputs[0], self.inputs[1] = &y[0], &raw[0]
+        with nogil:
+            self.update(loss.grad_bound, loss.hess_bound)
+
+    def set_from_arrays(self, const double[::1] grad, const double[::1] hess):
+        """A `hess` of None stands for all ones."""
+        self.loss, self.unit_hessian = None, hess is None
+        self.inputs[0] = &grad[0]
+        if hess is not None:
+            self.inputs[1] = &hess[0]
+        with nogil:
+            self.update(0, 0)
+
+    cdef int update(self, double grad_bound, double hess_bound) except -1 nogil:
+        cdef Py_ssize_t task, tasks = pieces(self.n_rows, TASK_ROWS)
+        cdef Weights weights = self.weights.weights
+        cdef bint counts = self.unit_hessian and weights.fractional == NULL
+        cdef int bits = self.weights.bits
+        if grad_bound == 0 or weights.fractional != NULL:
+            self.team.run(measure_task, <void*>self, tasks, self.n_rows)
+            grad_bound = hess_bound = 0
+            for task in range(tasks):
+                grad_bound = worse(grad_bound, self.tallies[task].largest_grad)
+                hess_bound = worse(hess_bound, self.tallies[task].largest_hess)
+        if not (isfinite(grad_bound) and isfinite(hess_bound)):
+            with gil:
+                raise ValueError("the gradients overflowed: scale down the labels or the weights, "
+                                 "or lower learning_rate if the fit is diverging")
+        # The scales follow from the data alone, never from whether packing is in use.
+        if counts and self.weights.units >= PACK_FROM:
+            bits = min(bits, PACKED_BITS)
+        self.packed = self.may_pack and counts and weights.whole == NULL and bits <= PACKED_BITS
+        self.grad_exponent = exponent_to_fill(grad_bound * 1.0000001, bits)
+        self.hess_exponent = 0 if counts else exponent_to_fill(hess_bound, bits)
+        self.team.run(quantise_task, <void*>self, tasks, 2.0 * self.n_rows)
+        self.total = Sums(0, 0)
+        for task in range(tasks):
+            self.total.grad += self.tallies[task].total.grad
+            self.total.hess += self.tallies[task].total.hess
+        return 0
+
+    cdef Sums total_of(self, const unsigned int* rows, Py_ssize_t count) noexcept nogil:
+        cdef Sums total = Sums(0, count if self.packed else 0)
+        cdef Py_ssize_t i
+        if count == self.n_rows:
+            return self.total
+        for i in range(count):
+            if self.packed:
+                total.grad += (<const int64_t*>self.rows)[rows[i]] >> COUNT_BITS
+            else:
+                total.grad += (<const Sums*>self.rows)[rows[i]].grad
+                total.hess += (<const Sums*>self.rows)[rows[i]].hess
+        return total

@@ -1,0 +1,28 @@
+from libc.stdint cimport uint8_t, uint32_t
+
+from monoboost._core.coded cimport Coded
+from monoboost._core.memory cimport Arena
+from monoboost._kernels.structs cimport Block
+
+
+cdef struct Place:
+    # Where one feature lies in the blocks and in a histogram.
+    int feature
+    int block
+    Py_ssize_t first_cell
+    uint32_t n_cells
+    int common  # the code that a sparse block leaves out, else -1
+
+
+cdef class Layout:
+    cdef Arena arena
+    cdef Coded coded
+    cdef Block* blocks
+    cdef int n_blocks
+    cdef Place* places  # in block order
+    cdef int* block_starts  # each block's first place, then the number of places
+    cdef readonly Py_ssize_t n_cells
+    cdef Py_ssize_t largest_block
+    cdef double updates  # cells that an average row touches
+
+    cdef void use(self, const uint8_t* in_use) noexcept nogil

@@ -1,0 +1,37 @@
+# Cython's support code, built once and shared by every extension.
+support = custom_target(
+  output: '_cython.c',
+  command: [meson.get_compiler('cython').cmd_array(), '-3', '--generate-shared=@OUTPUT@'],
+)
+py.extension_module('_cython', support, install: true, subdir: 'monoboost/_core')
+
+foreach name : [
+  'coded',
+  'columns',
+  'dispatch',
+  'edges',
+  'envelope',
+  'exact',
+  'finder',
+  'forest',
+  'gradients',
+  'grower',
+  'histograms',
+  'layout',
+  'losses',
+  'memory',
+  'sampling',
+  'statistics',
+  'team',
+]
+  py.extension_module(
+    name,
+    name + '.pyx',
+    c_args: wide_kernels ? ['-DMONOBOOST_WIDE_KERNELS'] : [],
+    dependencies: name == 'team' ? [openmp] : [],
+    install: true,
+    subdir: 'monoboost/_core',
+  )
+endforeach
+
+py.install_sources('__init__.py', subdir: 'monoboost/_core')

@@ -1,0 +1,15 @@
+from libc.stdint cimport int64_t
+
+from monoboost._kernels.structs cimport Weights
+
+
+cdef class RowWeights:
+    cdef const double[::1] values
+    cdef Weights weights
+    cdef readonly int bits
+    cdef readonly int64_t units
+
+    cdef Weights starting_at(self, Py_ssize_t row) noexcept nogil
+
+
+cdef int exponent_to_fill(double largest, int bits) noexcept nogil

@@ -1,0 +1,103 @@
+"""Means and quantiles that depend neither on the order of the rows nor on the CPU."""
+
+from libc.math cimport ceil, frexp, isfinite, ldexp
+from libc.stdint cimport int64_t
+
+import numpy as np
+
+from monoboost._core.dispatch cimport kernels
+from monoboost._kernels.arithmetic cimport rounder
+from monoboost._kernels.structs cimport Weights
+
+cdef double MOST_REPEATS = 2 ** 28  # beyond this, whole weights would leave a row too few bits
+
+
+cdef int exponent_to_fill(double largest, int bits) noexcept nogil:
+    """The greatest k with largest * 2^k < 2^bits, short of overflowing 2^k itself."""
+    cdef int exponent
+    frexp(largest, &exponent)
+    return min(bits - exponent, 1000)
+
+
+cdef class RowWeights:
+    """Non-negative weights, or None for all ones, and the bits that they leave for each row."""
+
+    def __init__(self, const double[::1] values, Py_ssize_t n_rows):
+        cdef double total = 0
+        cdef Py_ssize_t i
+        cdef int fractional = 0, uneven = 0
+        self.values, self.units = values, n_rows
+        if values is not None:
+            if values.shape[0] != n_rows:
+                raise ValueError(f"there are {values.shape[0]} weights for {n_rows} rows")
+            for i in range(n_rows):
+                total += values[i]
+                fractional |= (values[i] + rounder()) - rounder() != values[i]
+                uneven |= values[i] != 1.0
+        if uneven and (fractional or total > MOST_REPEATS):
+            self.weights.fractional = &values[0]
+        elif uneven:
+            self.weights.whole, self.units = &values[0], <int64_t>total
+        self.bits = min(50, 62 - int(self.units).bit_length())
+
+    cdef Weights starting_at(self, Py_ssize_t row) noexcept nogil:
+        cdef Weights weights = self.weights
+        if weights.whole != NULL:
+            weights.whole += row
+        if weights.fractional != NULL:
+            weights.fractional += row
+        return weights
+
+    def integers(self, Py_ssize_t n_rows):
+        """The weights in proportion, as int64 whose sum a double holds exactly."""
+        integers = np.ones(n_rows, np.int64)
+        cdef int64_t[::1] out = integers
+        cdef double scale = 1
+        if self.weights.fractional != NULL:
+            scale = ldexp(1, exponent_to_fill(kernels.largest(&self.values[0], NULL, n_rows),
+                                              self.bits - 10))
+        if self.weights.fractional != NULL or self.weights.whole != NULL:
+            kernels.round_values(&self.values[0], Weights(NULL, NULL), scale, True, n_rows, &out[0])
+        return integers
+
+
+cdef tuple scaled_sum(const double* values, Py_ssize_t count, Weights weights, int bits):
+    """The weighted sum as (integer, power of two); a float in place of the integer if infinite."""
+    cdef int64_t limbs[2]
+    cdef double top = kernels.largest(values, weights.fractional, count)
+    cdef int exponent = exponent_to_fill(top, bits)
+    if not isfinite(top):
+        return top, 0
+    with nogil:
+        kernels.add_limbs(values, weights, ldexp(1, exponent), ldexp(1, bits), count, limbs)
+    return (<object>limbs[0] << bits) + limbs[1], -exponent - bits
+
+
+def mean(const double[::1] values, const double[::1] weight):
+    """The weighted mean, from sums that keep about 80 bits of the largest value."""
+    cdef Py_ssize_t count = values.shape[0]
+    cdef RowWeights rows = RowWeights(weight, count)
+    total, shift = scaled_sum(&values[0], count, rows.weights, rows.bits)
+    units, unit_shift = rows.units, 0
+    if rows.weights.fractional != NULL:
+        units, unit_shift = scaled_sum(&weight[0], count, Weights(NULL, NULL), rows.bits)
+    return ldexp(total / units, shift - unit_shift)
+
+
+def quantile(values, const double[::1] weight, double alpha):
+    """The least value with a share alpha of the weight at or below it.
+
+    Where that share is met exactly, the middle between this value and the next.
+    """
+    cdef double[::1] spare = np.array(values, np.float64)
+    cdef Py_ssize_t i, count = spare.shape[0]
+    cdef int64_t[::1] weights = RowWeights(weight, count).integers(count)
+    cdef int64_t total = 0
+    cdef double rank, found
+    with nogil:
+        for i in range(count):
+            total += weights[i]
+        rank = alpha * total
+        found = kernels.select(&spare[0], &weights[0], count, max(1, <int64_t>ceil(rank)),
+                               rank == ceil(rank))
+    return found

@@ -1,0 +1,25 @@
+ctypedef void (*Task)(void* context, Py_ssize_t index, int thread) noexcept nogil
+
+cdef extern from *:
+    """
+    #if defined(_MSC_VER) && !defined(__clang__)
+    #include <intrin.h>
+    #define monoboost_fetch_add(counter, n) _InterlockedExchangeAdd64(counter, n)
+    #else
+    #define monoboost_fetch_add(counter, n) __atomic_fetch_add(counter, n, __ATOMIC_ACQ_REL)
+    #endif
+    """
+    long long fetch_add "monoboost_fetch_add"(long long* counter, long long n) noexcept nogil
+
+
+cdef class Team:
+    cdef readonly int size
+    cdef double last_poll
+    cdef long long interrupted
+
+    cdef int run(self, Task task, void* context, Py_ssize_t count, double cost) except -1 nogil
+    cdef bint should_stop(self, int thread) noexcept nogil
+
+
+cdef inline Py_ssize_t pieces(Py_ssize_t total, Py_ssize_t size) noexcept nogil:
+    return (total + size - 1) // size

@@ -1,0 +1,146 @@
+"""The only place that starts threads or looks for Ctrl-C."""
+
+from cpython.time cimport monotonic
+from cython.parallel cimport prange
+
+import os
+
+cdef extern from *:
+    """
+    #ifdef _OPENMP
+    #include <omp.h>
+    #define MONOBOOST_OPENMP 1
+    #else
+    #define MONOBOOST_OPENMP 0
+    #define omp_get_max_threads() 1
+    #define omp_get_num_procs() 1
+    #endif
+
+    #ifdef _WIN32
+    #include <windows.h>
+    #define sched_yield() SwitchToThread()
+    #else
+    #include <sched.h>
+    #endif
+
+    #if defined(_OPENMP) && defined(__ELF__)
+    #pragma weak omp_pause_resource_all
+    #define MONOBOOST_CAN_PAUSE (omp_pause_resource_all != NULL)
+    #define monoboost_pause() omp_pause_resource_all(omp_pause_soft)
+    #else
+    #define MONOBOOST_CAN_PAUSE 0
+    #define monoboost_pause() 0
+    #endif
+    """
+    bint MONOBOOST_OPENMP
+    bint MONOBOOST_CAN_PAUSE
+    int omp_get_max_threads() noexcept nogil
+    int omp_get_num_procs() noexcept nogil
+    int sched_yield() noexcept nogil
+    int pause_threads "monoboost_pause"() noexcept nogil
+
+cdef extern from "Python.h":
+    int PyErr_CheckSignals() noexcept  # leaves the exception set, for Team.run to report
+
+cdef double POLL_SECONDS = 0.05
+cdef double SERIAL_COST = 20000  # nanoseconds of work that are not worth sharing
+cdef bint threads_work = MONOBOOST_OPENMP
+
+OPENMP = MONOBOOST_OPENMP
+
+
+cdef struct Queue:
+    Task task
+    void* context
+    long long count
+    long long claimed
+    long long finished
+
+
+cdef void drain(Team team, Queue* queue, int thread) noexcept nogil:
+    cdef long long index
+    while True:
+        index = fetch_add(&queue.claimed, 1)
+        if index >= queue.count:
+            break
+        if not team.should_stop(thread):
+            queue.task(queue.context, index, thread)
+        fetch_add(&queue.finished, 1)
+    # The caller's thread waits here rather than at the barrier, so that it can see Ctrl-C.
+    while thread == 0 and fetch_add(&queue.finished, 0) < queue.count:
+        team.should_stop(0)
+        sched_yield()
+
+
+cdef void call(void* context, Py_ssize_t index, int thread) noexcept nogil:
+    with gil:
+        function, results, errors = <tuple>context
+        try:
+            if not errors:
+                results[index] = function(index)
+        except BaseException as error:
+            errors.append(error)
+
+
+cdef class Team:
+    """The threads of one call. Thread 0 is the caller's."""
+
+    def __init__(self, int size):
+        self.size = size if threads_work else 1
+        self.last_poll = monotonic()
+
+    cdef int run(self, Task task, void* context, Py_ssize_t count, double cost) except -1 nogil:
+        """Run tasks 0 to count - 1, which take about `cost` nanoseconds in all."""
+        cdef Queue queue = Queue(task, context, count, 0, 0)
+        cdef int thread
+        if self.size == 1 or count <= 1 or cost < SERIAL_COST:
+            drain(self, &queue, 0)
+        else:
+            # Always the whole team: libgomp ends the threads that a smaller region leaves out.
+            for thread in prange(self.size, num_threads=self.size, schedule="static"):
+                drain(self, &queue, thread)
+        return -1 if self.interrupted else 0
+
+    cdef bint should_stop(self, int thread) noexcept nogil:
+        """Whether a signal handler has raised. Long tasks ask now and then, and return if so."""
+        if thread == 0 and not self.interrupted and monotonic() > self.last_poll + POLL_SECONDS:
+            with gil:
+                if PyErr_CheckSignals() < 0:
+                    fetch_add(&self.interrupted, 1)
+            self.last_poll = monotonic()
+        return (<volatile long long*>&self.interrupted)[0] != 0
+
+    def map(self, function, Py_ssize_t count, double cost):
+        """Return [function(0), ..., function(count - 1)], for a function that frees the GIL."""
+        results, errors = [None] * count, []
+        context = (function, results, errors)
+        with nogil:
+            self.run(call, <void*>context, count, cost)
+        if errors:
+            raise errors[0]
+        return results
+
+
+def processors():
+    """The cores that this process may run on."""
+    return omp_get_num_procs() if threads_work else 1
+
+
+def thread_limit():
+    """The limit set by OMP_NUM_THREADS or threadpoolctl."""
+    return omp_get_max_threads()
+
+
+def _before_fork():
+    # A child that inherits OpenMP's pool waits for threads that it does not have.
+    if MONOBOOST_CAN_PAUSE:
+        pause_threads()
+
+
+def _in_child():
+    global threads_work
+    threads_work = threads_work and MONOBOOST_CAN_PAUSE
+
+
+if hasattr(os, "register_at_fork"):
+    os.register_at_fork(before=_before_fork, after_in_child=_in_child)

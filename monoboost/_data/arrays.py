@@ -1,0 +1,55 @@
+"""Arrays and lists as numbers that the kernels can read."""
+
+import contextlib
+import math
+import numbers
+import sys
+from typing import Any, TypeAlias
+
+import numpy as np
+
+Array: TypeAlias = "np.ndarray[Any, np.dtype[Any]]"
+
+
+def numeric_array(data: Any, name: str) -> Array:
+    """Return `data` as an array of real numbers, without a copy where it already is one.
+
+    None, pandas' NA and masked entries become NaN. Text is refused even if it holds digits.
+    """
+    if type(data) is np.ndarray:
+        array = data
+    elif hasattr(data, "mask") and isinstance(data, np.ma.MaskedArray):
+        return np.where(np.ma.getmaskarray(data), np.nan, numeric_array(data.data, name))
+    elif hasattr(data, "toarray"):
+        raise TypeError(f"{name} is sparse, which is not supported; pass {name}.toarray()")
+    else:
+        try:
+            array = np.asarray(data)
+        except ValueError as error:
+            raise ValueError(f"the rows of {name} differ in length") from error
+        if array.dtype.kind in "US":  # one string turns the numbers beside it into text too
+            array = np.asarray(data, dtype=object)
+    kind, size = array.dtype.kind, array.dtype.itemsize
+    if kind == "O":
+        values = [
+            _number(value, name, index, array.shape) for index, value in enumerate(array.flat)
+        ]
+        return np.array(values, dtype=np.float64).reshape(array.shape)
+    if kind not in "fiub":
+        raise TypeError(f"{name} must hold real numbers, not {array.dtype}")
+    if kind == "f" and size not in (4, 8):
+        return array.astype(np.float32 if size < 4 else np.float64)
+    if not (array.dtype.isnative and array.flags.aligned):
+        return array.astype(array.dtype.newbyteorder("="))
+    return array
+
+
+def _number(value: Any, name: str, index: int, shape: tuple[int, ...]) -> float:
+    if value is None or value is getattr(sys.modules.get("pandas"), "NA", None):
+        return math.nan
+    unreal = complex | np.complexfloating | np.timedelta64
+    if isinstance(value, numbers.Number | np.bool_) and not isinstance(value, unreal):
+        with contextlib.suppress(OverflowError):
+            return float(value)  # type: ignore[arg-type]
+    where = f" at row {np.unravel_index(index, shape)[0]}" if shape else ""
+    raise TypeError(f"{name} must hold real numbers, but has {value!r:.60}{where}")

@@ -1,0 +1,73 @@
+"""Choosing the edges between each feature's codes."""
+
+from collections.abc import Callable
+
+import numpy as np
+
+from monoboost._core.coded import Codebook
+from monoboost._core.columns import Columns
+from monoboost._core.edges import bin_edges
+from monoboost._core.team import Team
+from monoboost._data.arrays import Array
+from monoboost._data.schema import Schema
+
+SORT_COST = 15.0  # nanoseconds for each value
+EXACT_INTEGERS = 2.0**53  # float64 holds every integer up to here
+
+Edges = tuple[Array, bool]  # one feature's, and whether it has missing values
+
+
+def bin_book(columns: Columns, weights: "Array | None", max_bins: int, team: Team) -> Codebook:
+    """Return codes for bins: at quantiles of the integer weights, or one a value where they fit."""
+
+    def edges(feature: int) -> Edges:
+        values, counts = columns.values(feature), None
+        if weights is None:
+            values.sort()
+        else:
+            order = values.argsort()
+            values, counts = values[order], weights[order]
+        present = int(values.searchsorted(np.nan))
+        missing = present < len(values)
+        return bin_edges(values[:present], counts, max_bins, missing), missing
+
+    return _codebook(edges, columns, team)
+
+
+def value_book(columns: Columns, team: Team) -> Codebook:
+    """Return a code for each distinct value, so that any threshold falls between two codes."""
+
+    def edges(feature: int) -> Edges:
+        values = np.unique(columns.values(feature))
+        return np.append(-np.inf, values[np.isfinite(values)]), bool(np.isnan(values[-1]))
+
+    return _codebook(edges, columns, team)
+
+
+def same_bins(book: Codebook, columns: Columns, team: Team) -> Codebook:
+    """Return the bins of `book` for other rows, which may be missing in other features."""
+
+    def edges(feature: int) -> Edges:
+        return book.edges[feature], bool(np.isnan(columns.values(feature)).any())
+
+    return _codebook(edges, columns, team)
+
+
+def _codebook(edges: Callable[[int], Edges], columns: Columns, team: Team) -> Codebook:
+    count = columns.n_features
+    found = team.map(edges, count, SORT_COST * columns.n_rows * count)
+    return Codebook([own for own, _ in found], [missing for _, missing in found], range(count))
+
+
+def refuse_merged_integers(columns: Columns, schema: Schema) -> None:
+    """Raise ValueError if float64 cannot tell two of a feature's integers apart."""
+    for feature, stored in columns.wide_integers():
+        if max(-int(stored.min()), int(stored.max())) > EXACT_INTEGERS:
+            distinct = np.unique(stored)
+            merged = np.flatnonzero(np.diff(distinct.astype(np.float64)) == 0)
+            if len(merged):
+                low, high = distinct[merged[0] : merged[0] + 2]
+                raise ValueError(
+                    f"{schema.describe(feature)} holds {low} and {high}, which are one number in "
+                    "float64. Subtract an offset, or convert the column to float to accept that."
+                )

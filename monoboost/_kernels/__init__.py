@@ -1,0 +1,1 @@
+"""Serial inner loops, compiled once for each instruction set."""

@@ -1,0 +1,56 @@
+# Sending a node's rows to its children, without branches.
+
+from libc.stdint cimport uint8_t, uint16_t, uint32_t
+
+from monoboost._kernels.structs cimport Entry, Route
+
+ctypedef fused any_code:
+    uint8_t
+    uint16_t
+    uint32_t
+
+
+cdef inline bint goes_left(Route route, uint32_t code) noexcept nogil:
+    return code - route.low <= route.cut - route.low
+
+
+cdef inline Py_ssize_t deal(Route route, const any_code* codes, const uint32_t* rows,
+                            Py_ssize_t count, uint32_t* out) noexcept nogil:
+    cdef Py_ssize_t i, n_left = 0
+    cdef uint32_t row
+    for i in range(count):
+        row = rows[i]
+        out[n_left] = row
+        out[count - 1 - i + n_left] = row
+        n_left += goes_left(route, codes[row])
+    return n_left
+
+
+cdef inline Py_ssize_t partition_rows(Route route, const uint32_t* rows, Py_ssize_t count,
+                                      uint32_t* out) noexcept nogil:
+    """Write left rows from the front of `out` and right rows from its back; count the left."""
+    if route.width == 1:
+        return deal(route, <const uint8_t*>route.codes, rows, count, out)
+    if route.width == 2:
+        return deal(route, <const uint16_t*>route.codes, rows, count, out)
+    return deal(route, <const uint32_t*>route.codes, rows, count, out)
+
+
+cdef inline void deal_in_order(Route route, const any_code* codes, const Entry* entries,
+                               Py_ssize_t count, Py_ssize_t n_left, Entry* out) noexcept nogil:
+    cdef Py_ssize_t i, left, seen_left = 0
+    for i in range(count):
+        left = goes_left(route, codes[entries[i].row])
+        out[(seen_left & -left) | ((n_left + i - seen_left) & (left - 1))] = entries[i]
+        seen_left += left
+
+
+cdef inline void partition_entries(Route route, const Entry* entries, Py_ssize_t count,
+                                   Py_ssize_t n_left, Entry* out) noexcept nogil:
+    """Write the n_left left entries, then the right ones, each still sorted."""
+    if route.width == 1:
+        deal_in_order(route, <const uint8_t*>route.codes, entries, count, n_left, out)
+    elif route.width == 2:
+        deal_in_order(route, <const uint16_t*>route.codes, entries, count, n_left, out)
+    else:
+        deal_in_order(route, <const uint32_t*>route.codes, entries, count, n_left, out)

@@ -1,0 +1,170 @@
+# The plain data that kernels and their callers share, and the table of kernels itself.
+
+from libc.stdint cimport int32_t, int64_t, uint8_t, uint32_t
+
+cdef enum:
+    BLOCK_ROWS = 512  # rows that a kernel takes at once, in buffers on its stack
+    ROW_ALIGN = 64  # columns of codes may be read up to a multiple of this many rows
+    COUNT_BITS = 12  # a packed sum is (gradient << COUNT_BITS) + rows
+    SWEPT_SPLITS = 127  # as many splits as keep every node's number within a byte
+    LOCKSTEP = 10  # trees that one row walks at once
+
+cdef enum LossKind:
+    SQUARED_ERROR
+    HUBER
+    QUANTILE
+    LOGISTIC
+
+cdef struct LossSpec:
+    LossKind kind
+    double parameter
+
+cdef struct Sums:
+    # Gradient and hessian, scaled by powers of two and rounded, so that adding is exact.
+    int64_t grad
+    int64_t hess
+
+cdef struct Weights:
+    # At most one is set. Whole weights multiply after rounding, and so act as repeated rows.
+    const double* whole
+    const double* fractional
+
+cdef struct Envelope:
+    double low
+    double high
+
+cdef struct Rules:
+    # The regularisation, in the units of this round's Sums.
+    double reg_lambda
+    double min_score  # twice min_split_gain
+    int64_t min_hess
+
+cdef struct Split:
+    double score  # twice the gain
+    Sums left
+    int32_t feature  # -1 while no split beats `score`
+    uint32_t cut  # the last code that goes left
+    uint32_t above  # exact method: the first code at this node that goes right
+    bint default_left
+    bint orders  # false for present against missing
+
+cdef struct Search:
+    # One feature at one node.
+    Sums total
+    Envelope envelope
+    double unsplit  # the node's own score
+    Rules rules
+    int32_t feature
+    int direction
+    uint32_t first_code  # 1 if code 0 stands for missing, else 0
+    uint32_t n_codes
+
+cdef struct Entry:
+    # One row in a presorted column.
+    uint32_t row
+    uint32_t code
+
+cdef struct Route:
+    # A row goes right if code - low > cut - low, without sign: low = 1 wraps missing to the top.
+    const void* codes
+    int width
+    uint32_t low
+    uint32_t cut
+
+cdef struct Block:
+    # Some features' codes, row by row. Cells are counted from the block's first.
+    const void* codes
+    int width  # bytes in a code
+    Py_ssize_t stride  # codes in a row
+    const int64_t* row_starts  # if set, a row lists cells, and leaves out each common one
+    const uint32_t* places  # for each feature in use, its place in the row
+    const uint32_t* offsets  # for each feature in use, its first cell
+    int n_used
+    int n_features
+    Py_ssize_t first_cell
+    Py_ssize_t n_cells
+
+cdef struct Ruler:
+    # Turns a value into a code: first_code plus the number of `uppers` below the value.
+    const double* uppers  # ascending, then padded with +inf
+    const uint32_t* starts  # for each of some equal buckets, the uppers in earlier buckets
+    double origin
+    double scale
+    double last_bucket
+    uint32_t window  # a power of two above the most uppers in one bucket
+    uint32_t n_uppers
+    uint32_t first_code
+
+cdef struct Node:
+    # Trees are stored breadth first, so the k-th split has children 2k + 1 and 2k + 2.
+    double threshold
+    double value
+    double gain
+    double cover
+    int32_t feature  # -1 in a leaf
+    int32_t left  # -1 in a leaf
+    uint8_t default_left
+
+cdef struct CodedNode:
+    # A row moves to `left` + (code + shift > cut), in signed arithmetic of the codes' width.
+    Py_ssize_t column  # where the column starts, in codes
+    int32_t shift
+    int32_t cut
+    int32_t left  # a leaf leads to itself
+
+cdef struct CodedTree:
+    const CodedNode* nodes
+    const double* values
+    int n_swept
+    int steps  # levels left to walk after the sweep
+    uint8_t swept[SWEPT_SPLITS]
+
+cdef struct Step:
+    # A row moves to `left` + (row[feature] > threshold). A leaf leads to itself.
+    double threshold
+    uint32_t feature
+    uint32_t left
+
+cdef struct Walk:
+    # Every tree of a model, for one row at a time. Trees are padded to a multiple of LOCKSTEP.
+    const Step* steps
+    const uint8_t* default_right
+    const double* values
+    const uint32_t* roots
+    const int32_t* depths  # of the deepest tree in each group
+    Py_ssize_t n_trees
+    Py_ssize_t n_features
+    double base_score
+
+cdef struct Kernels:
+    void (*encode)(const Ruler*, const double*, int, void*, int) noexcept nogil
+    void (*find_leaves)(const CodedTree*, const void*, int, int, int32_t*) noexcept nogil
+    void (*add_trees)(const CodedTree*, Py_ssize_t, const void*, int, int, double*) noexcept nogil
+    double (*walk_row)(const Walk*, const double*) noexcept nogil
+
+    void (*derivatives)(LossSpec, const double*, const double*, Py_ssize_t, double*,
+                        double*) noexcept nogil
+    void (*row_losses)(LossSpec, const double*, const double*, Py_ssize_t, double*) noexcept nogil
+    void (*sigmoids)(const double*, Py_ssize_t, double*) noexcept nogil
+
+    double (*largest)(const double*, const double*, Py_ssize_t) noexcept nogil
+    int64_t (*round_values)(const double*, Weights, double, bint, Py_ssize_t,
+                            int64_t*) noexcept nogil
+    void (*add_limbs)(const double*, Weights, double, double, Py_ssize_t,
+                      int64_t*) noexcept nogil
+    void (*pair_sums)(const int64_t*, const int64_t*, int, Sums*) noexcept nogil
+    void (*pack_sums)(const int64_t*, int, int64_t*) noexcept nogil
+    double (*select)(double*, int64_t*, Py_ssize_t, int64_t, bint) noexcept nogil
+    void (*draw_keys)(uint32_t, uint32_t, Py_ssize_t, uint32_t*) noexcept nogil
+    Py_ssize_t (*count_up_to)(const uint32_t*, Py_ssize_t, uint32_t) noexcept nogil
+
+    void (*fill)(const Block*, const uint32_t*, Py_ssize_t, const Sums*, Sums*) noexcept nogil
+    void (*fill_packed)(const Block*, const uint32_t*, Py_ssize_t, const int64_t*, int64_t*,
+                        Sums*) noexcept nogil
+    void (*add_cells)(Sums*, const Sums*, Py_ssize_t) noexcept nogil
+    void (*subtract_cells)(Sums*, const Sums*, Py_ssize_t) noexcept nogil
+    void (*scan_cells)(const Search*, const Sums*, Split*) noexcept nogil
+    void (*scan_entries)(const Search*, const Entry*, Py_ssize_t, const Sums*,
+                         Split*) noexcept nogil
+    Py_ssize_t (*partition_rows)(Route, const uint32_t*, Py_ssize_t, uint32_t*) noexcept nogil
+    void (*partition_entries)(Route, const Entry*, Py_ssize_t, Py_ssize_t, Entry*) noexcept nogil

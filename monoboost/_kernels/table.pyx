@@ -1,0 +1,43 @@
+"""Every kernel, gathered into one table. This file is compiled once per instruction set.
+
+Kernels must be `cdef inline` in a .pxd: any other function would run as baseline code.
+"""
+
+from cpython.pycapsule cimport PyCapsule_New
+
+from monoboost._kernels.encode cimport encode
+from monoboost._kernels.histogram cimport add_cells, fill, fill_packed, subtract_cells
+from monoboost._kernels.losses cimport derivatives, row_losses, sigmoids
+from monoboost._kernels.partition cimport partition_entries, partition_rows
+from monoboost._kernels.rounding cimport add_limbs, largest, pack_sums, pair_sums, round_values
+from monoboost._kernels.scan cimport scan_cells, scan_entries
+from monoboost._kernels.selection cimport count_up_to, draw_keys, select
+from monoboost._kernels.structs cimport Kernels
+from monoboost._kernels.traverse cimport add_trees, find_leaves, walk_row
+
+cdef Kernels kernels
+kernels.encode = encode
+kernels.find_leaves = find_leaves
+kernels.add_trees = add_trees
+kernels.walk_row = walk_row
+kernels.derivatives = derivatives
+kernels.row_losses = row_losses
+kernels.sigmoids = sigmoids
+kernels.largest = largest
+kernels.round_values = round_values
+kernels.add_limbs = add_limbs
+kernels.pair_sums = pair_sums
+kernels.pack_sums = pack_sums
+kernels.select = select
+kernels.draw_keys = draw_keys
+kernels.count_up_to = count_up_to
+kernels.fill = fill
+kernels.fill_packed = fill_packed
+kernels.add_cells = add_cells
+kernels.subtract_cells = subtract_cells
+kernels.scan_cells = scan_cells
+kernels.scan_entries = scan_entries
+kernels.partition_rows = partition_rows
+kernels.partition_entries = partition_entries
+
+table = PyCapsule_New(&kernels, "monoboost.kernels", NULL)

@@ -1,0 +1,109 @@
+# From rows to leaves: blocks of coded rows, or one row of values.
+
+from libc.stdint cimport int8_t, int16_t, int32_t, uint8_t, uint32_t
+from libc.string cimport memset
+
+from monoboost._kernels.structs cimport (
+    BLOCK_ROWS, LOCKSTEP, ROW_ALIGN, CodedNode, CodedTree, Step, Walk,
+)
+
+ctypedef fused signed_code:
+    int8_t
+    int16_t
+    int32_t
+
+
+cdef inline bint goes_right(signed_code code, int32_t shift, int32_t cut) noexcept nogil:
+    return <signed_code>(<uint32_t>code + <uint32_t>shift) > <signed_code>cut
+
+
+cdef inline void sweep(const CodedTree* tree, const signed_code* codes, int count,
+                       uint8_t* at) noexcept nogil:
+    """Apply each top split to every row, moving those that stand on it: a vector at a time."""
+    cdef CodedNode node
+    cdef const signed_code* column
+    cdef uint8_t here, left, moved
+    cdef int k, i
+    count = (count + ROW_ALIGN - 1) & -ROW_ALIGN
+    memset(at, 0, count)
+    for k in range(tree.n_swept):
+        here = tree.swept[k]
+        node = tree.nodes[here]
+        column, left = codes + node.column, <uint8_t>node.left
+        for i in range(count):
+            moved = left + goes_right(column[i], node.shift, node.cut)
+            at[i] = moved if at[i] == here else at[i]
+
+
+cdef inline void descend(const CodedTree* tree, const signed_code* codes, int count,
+                         int32_t* leaves) noexcept nogil:
+    cdef uint8_t at[BLOCK_ROWS]
+    cdef const CodedNode* nodes = tree.nodes
+    cdef const CodedNode* node
+    cdef int i, _
+    sweep(tree, codes, count, at)
+    for i in range(count):
+        leaves[i] = at[i]
+    for _ in range(tree.steps):
+        for i in range(count):
+            node = nodes + leaves[i]
+            leaves[i] = node.left + goes_right(codes[node.column + i], node.shift, node.cut)
+
+
+cdef inline void find_leaves(const CodedTree* tree, const void* codes, int width, int count,
+                             int32_t* leaves) noexcept nogil:
+    """Write the node that each of up to BLOCK_ROWS rows ends in."""
+    if width == 1:
+        descend(tree, <const int8_t*>codes, count, leaves)
+    elif width == 2:
+        descend(tree, <const int16_t*>codes, count, leaves)
+    else:
+        descend(tree, <const int32_t*>codes, count, leaves)
+
+
+cdef inline void add_trees(const CodedTree* trees, Py_ssize_t n_trees, const void* codes,
+                           int width, int count, double* raw) noexcept nogil:
+    """Add the trees' leaf values, in order, to the scores of up to BLOCK_ROWS rows."""
+    cdef int32_t leaves[BLOCK_ROWS]
+    cdef const double* values
+    cdef Py_ssize_t t
+    cdef int i
+    for t in range(n_trees):
+        find_leaves(trees + t, codes, width, count, leaves)
+        values = trees[t].values
+        for i in range(count):
+            raw[i] += values[leaves[i]]
+
+
+cdef inline double walk_groups(const Walk* walk, const double* row, bint missing) noexcept nogil:
+    """Walk LOCKSTEP trees at once, so that their loads overlap."""
+    cdef uint32_t at[LOCKSTEP]
+    cdef const Step* steps = walk.steps
+    cdef const Step* step
+    cdef double x, raw = walk.base_score
+    cdef Py_ssize_t group
+    cdef int k, _
+    cdef bint right
+    for group in range((walk.n_trees + LOCKSTEP - 1) // LOCKSTEP):
+        for k in range(LOCKSTEP):
+            at[k] = walk.roots[group * LOCKSTEP + k]
+        for _ in range(walk.depths[group]):
+            for k in range(LOCKSTEP):
+                step = steps + at[k]
+                x = row[step.feature]
+                right = x > step.threshold
+                if missing:
+                    right |= (x != x) & walk.default_right[at[k]]
+                at[k] = step.left + right
+        for k in range(LOCKSTEP):
+            raw += walk.values[at[k]]
+    return raw
+
+
+cdef inline double walk_row(const Walk* walk, const double* row) noexcept nogil:
+    """The raw score of one row of n_features values."""
+    cdef int missing = 0
+    cdef Py_ssize_t j
+    for j in range(walk.n_features):
+        missing |= row[j] != row[j]
+    return walk_groups(walk, row, True) if missing else walk_groups(walk, row, False)

@@ -1,0 +1,1 @@
+"""Losses: the protocol, the registry, and the built-in families."""

@@ -1,0 +1,39 @@
+"""The base of the built-in losses, whose arithmetic is compiled."""
+
+from abc import abstractmethod
+from typing import Any
+
+import numpy as np
+
+from monoboost._core.losses import LossKernel
+from monoboost._core.statistics import mean
+from monoboost._losses.protocol import Floats, Loss
+
+
+def floats(values: Any) -> Floats:
+    """Return a contiguous float64 array, as the kernels take it."""
+    return np.ascontiguousarray(values, dtype=np.float64)
+
+
+def weights(weight: Any) -> "Floats | None":
+    """Return weights as the kernels take them: None stands for all ones."""
+    return None if weight is None else floats(weight)
+
+
+class CompiledLoss(Loss):
+    """A loss whose results are the same on every CPU and for every order of the rows."""
+
+    @abstractmethod
+    def _kernel(self) -> LossKernel: ...
+
+    def grad_hess(self, y: Floats, raw: Floats) -> tuple[Floats, Floats]:
+        return self._kernel().derivatives(floats(y), floats(raw))
+
+    def metric(self, y: Floats, raw: Floats, weight: "Floats | None" = None) -> float:
+        return mean(self._kernel().row_losses(floats(y), floats(raw)), weights(weight))
+
+    def _check_labels(self, y: Floats, rows: Any) -> None:
+        """As `validate`, with each label's row in the caller's data (None if its position)."""
+
+    def validate(self, y: Floats) -> None:
+        self._check_labels(floats(y), None)

@@ -1,0 +1,36 @@
+"""The loss for a probability."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from monoboost._core.losses import LossKernel, log, sigmoids
+from monoboost._core.statistics import mean
+from monoboost._data.labels import refuse_rows
+from monoboost._losses.compiled import CompiledLoss, floats, weights
+from monoboost._losses.protocol import Floats
+
+LEAST_SHARE = 1e-15  # keeps the starting score finite when every label is the same
+
+
+@dataclass(frozen=True)
+class Logistic(CompiledLoss):
+    """Cross-entropy on labels in [0, 1]. Raw scores are log-odds; the metric is the log loss."""
+
+    name = "logistic"
+
+    def _kernel(self) -> LossKernel:
+        return LossKernel("logistic")
+
+    def init_score(self, y: Floats, weight: "Floats | None" = None) -> float:
+        share = mean(floats(y), weights(weight))
+        return log(max(share, LEAST_SHARE) / max(1 - share, LEAST_SHARE))
+
+    def transform(self, raw: Floats) -> Floats:
+        return sigmoids(floats(raw).ravel()).reshape(np.shape(raw))
+
+    def _check_labels(self, y: Floats, rows: Any) -> None:
+        refuse_rows(
+            ~((y >= 0) & (y <= 1)), y, rows, "y", "the logistic loss needs labels in [0, 1]"
+        )

@@ -1,0 +1,84 @@
+"""Losses by name, for parameters and model files."""
+
+import json
+from collections.abc import Callable
+from typing import Any
+
+from monoboost._checks import suggestion
+from monoboost._losses.logistic import Logistic
+from monoboost._losses.protocol import Loss, inherits
+from monoboost._losses.regression import Huber, Quantile, SquaredError
+
+Decoder = Callable[[dict[str, Any]], Loss]
+
+BUILT_IN: dict[str, type[Loss]] = {
+    kind.name: kind for kind in (SquaredError, Huber, Logistic, Quantile)
+}
+_decoders: dict[str, Decoder] = {}
+
+
+def register_loss(name: str, decoder: Decoder) -> None:
+    """Make a custom loss loadable.
+
+    Args:
+        name: The loss's `name`. It must be neither empty nor taken.
+        decoder: Rebuilds the loss from the dict that its `loss_params` returned.
+    """
+    if not isinstance(name, str) or not callable(decoder):
+        raise TypeError("register_loss takes a name and a function from a dict to a Loss")
+    if not name.strip():
+        raise ValueError("register_loss: the name is empty")
+    if name in BUILT_IN or name in _decoders:
+        raise ValueError(f"register_loss: the name {name!r} is already registered")
+    _decoders[name] = decoder
+
+
+def decode_loss(name: str, params: dict[str, Any]) -> Loss:
+    """Return the loss of that name and those parameters."""
+    if name not in BUILT_IN and name not in _decoders:
+        raise ValueError(
+            f"unknown loss {name!r}.{suggestion(name, [*BUILT_IN, *_decoders])} The built-in ones "
+            f"are {', '.join(BUILT_IN)}; a custom one needs register_loss first."
+        )
+    try:
+        loss = BUILT_IN[name](**params) if name in BUILT_IN else _decoders[name](params)
+    except (TypeError, KeyError) as error:
+        raise ValueError(
+            f"the loss {name!r} cannot be made from the parameters {params}: {error}. A loss with "
+            "a parameter is passed as an object, such as Huber(delta=1) or Quantile(alpha=0.9)."
+        ) from error
+    if not isinstance(loss, Loss):
+        raise TypeError(f"the decoder of the loss {name!r} returned {loss!r}, not a Loss")
+    return loss
+
+
+def checked_loss(loss: object) -> Loss:
+    """Return the Loss that `loss` is or names, having made sure that a file can describe it."""
+    if isinstance(loss, str):
+        loss = decode_loss(loss, {})
+    if not isinstance(loss, Loss):
+        raise TypeError(f"loss must be a Loss instance or the name of one, not {loss!r}")
+    kind, name = type(loss).__name__, getattr(loss, "name", None)
+    if not isinstance(name, str) or not name.strip():
+        raise ValueError(f"the loss {kind} needs a name: a string that is not empty")
+    if name in BUILT_IN and not inherits(loss, "transform", BUILT_IN[name]):
+        raise ValueError(f"the loss {kind} needs a name of its own: {name!r} would load as another")
+    saved_params(loss)
+    return loss
+
+
+def saved_params(loss: Loss) -> dict[str, Any]:
+    """Return the loss's parameters as plain JSON values."""
+    try:
+        text = json.dumps({**loss.loss_params()}, allow_nan=False, sort_keys=True, default=_plain)
+    except (TypeError, ValueError) as error:
+        raise ValueError(
+            f"loss_params of the loss {loss.name!r} must return a dict of JSON values: {error}"
+        ) from error
+    return dict(json.loads(text))
+
+
+def _plain(value: Any) -> Any:
+    if not hasattr(value, "tolist"):
+        raise TypeError(f"{value!r} is not one")
+    return value.tolist()

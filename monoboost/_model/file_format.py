@@ -1,0 +1,132 @@
+"""A model as strict JSON, and back. docs/file-format.md describes it."""
+
+import json
+from collections import Counter
+from collections.abc import Mapping
+from dataclasses import fields
+from typing import Any, NoReturn
+
+from monoboost._checks import real_number, whole_number
+from monoboost._data.schema import Schema
+from monoboost._directions import directions_by_position
+from monoboost._losses.protocol import Loss
+from monoboost._losses.registry import decode_loss, saved_params
+from monoboost._model.contents import Contents
+from monoboost._model.json_values import exactly, numbers_from, numbers_to, record
+from monoboost._model.tree_format import read_trees, write_tree
+from monoboost._params import Params
+
+FORMAT = "monoboost"
+VERSION = 1
+KEYS = ("format", "version", "features", "loss", "params", "base_score", "history", "trees")
+SAVED_PARAMS = tuple(field.name for field in fields(Params) if field.name != "n_jobs")
+
+
+def to_json(model: Contents) -> str:
+    """Return the model's file. Each float is written so that it reads back to the same bits."""
+    names = model.schema.names or [None] * model.schema.n_features
+    document = {
+        "format": FORMAT,
+        "version": VERSION,
+        "features": [
+            {"name": name, "kind": "number", "direction": direction}
+            for name, direction in zip(names, model.monotone, strict=True)
+        ],
+        "loss": {"name": model.loss.name, "params": saved_params(model.loss)},
+        "params": _write_params(model.params, model.loss),
+        "base_score": model.base_score,
+        "history": None if model.history is None else numbers_to(model.history),
+        "trees": [write_tree(nodes) for nodes in model.trees.split()],
+    }
+    return json.dumps(document, allow_nan=False, separators=(",", ":"))
+
+
+def from_json(text: str | bytes, loss: Loss | None = None) -> Contents:
+    """Return a fully checked model. A `loss` stands in for the one that the file names."""
+    if not isinstance(text, str | bytes | bytearray):
+        raise TypeError(f"a model's JSON must be text or bytes, not {type(text).__name__}")
+    try:
+        document = json.loads(
+            text.removeprefix("\ufeff") if isinstance(text, str) else text,
+            parse_constant=_refuse_constant,
+            object_pairs_hook=_unique_keys,
+        )
+    except (ValueError, RecursionError) as error:
+        raise ValueError(f"the model file is not valid JSON: {error}") from error
+    try:
+        return _read(document, loss)
+    except (ValueError, TypeError, RecursionError) as error:
+        raise ValueError(f"cannot load the model file: {error}") from error
+
+
+def _refuse_constant(word: str) -> NoReturn:
+    raise ValueError(f"it holds a bare {word}")
+
+
+def _unique_keys(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
+    unique = dict(pairs)
+    if len(unique) < len(pairs):
+        raise ValueError(f"the key {Counter(k for k, _ in pairs).most_common(1)[0][0]!r} repeats")
+    return unique
+
+
+def _read(document: Any, loss: Loss | None) -> Contents:
+    if not isinstance(document, dict) or document.get("format") != FORMAT:
+        raise ValueError(f'it is not a monoboost model, which has "format": "{FORMAT}"')
+    version = whole_number("version", document.get("version"), 1)
+    if version > VERSION:
+        raise ValueError(f"it has format version {version}; upgrade monoboost to read it")
+    record(document, KEYS, "the model")
+    schema, monotone = _read_features(document["features"])
+    named = record(document["loss"], ("name", "params"), "loss")
+    if loss is None:
+        name = exactly(str, named["name"], "loss.name")
+        loss = decode_loss(name, exactly(dict, named["params"], "loss.params"))
+    params = _read_params(document["params"], loss, named["name"])
+    if directions_by_position(params.monotone, schema.n_features, schema.names) != monotone:
+        raise ValueError("params.monotone disagrees with the features' directions")
+    history = document["history"]
+    if history is not None:
+        history = tuple(numbers_from(history, "history", infinite=True).tolist())
+        if not history:
+            raise ValueError("history is empty")
+    base_score = real_number("base_score", document["base_score"])
+    trees = read_trees(document["trees"], schema.n_features)
+    return Contents(schema, monotone, loss, params, base_score, history, trees)
+
+
+def _read_features(features: Any) -> tuple[Schema, tuple[int, ...]]:
+    names, directions = [], []
+    for position, feature in enumerate(exactly(list, features, "features")):
+        where = f"features[{position}]"
+        if record(feature, ("name", "kind", "direction"), where)["kind"] != "number":
+            raise ValueError(f"{where} is of the unknown kind {feature['kind']!r}")
+        directions.append(whole_number(f"{where}.direction", feature["direction"], -1, 1))
+        if feature["name"] is not None:
+            names.append(exactly(str, feature["name"], f"{where}.name"))
+    if not directions:
+        raise ValueError("features is empty")
+    if names and len(set(names)) != len(directions):
+        raise ValueError("features must all have different names, or all have none")
+    return Schema(len(directions), tuple(names) or None), tuple(directions)
+
+
+def _write_params(params: Params, loss: Loss) -> dict[str, Any]:
+    saved = {name: getattr(params, name) for name in SAVED_PARAMS}
+    if params.loss is not None:
+        saved["loss"] = loss.name
+    if isinstance(params.monotone, Mapping):  # as pairs, since a JSON key cannot be a position
+        saved["monotone"] = {"pairs": list(params.monotone.items())}
+    return saved
+
+
+def _read_params(saved: Any, loss: Loss, loss_name: str) -> Params:
+    given = dict(record(saved, SAVED_PARAMS, "params"))
+    if (given["loss"] if given["loss"] is not None else "squared_error") != loss_name:
+        raise ValueError("params.loss disagrees with loss.name")
+    if given["loss"] is not None:
+        given["loss"] = loss
+    if isinstance(given["monotone"], dict):
+        pairs = record(given["monotone"], ("pairs",), "params.monotone")["pairs"]
+        given["monotone"] = dict(exactly(list, pairs, "params.monotone.pairs"))
+    return Params(**given)

@@ -1,0 +1,167 @@
+"""The trained model."""
+
+from typing import Any
+
+import numpy as np
+
+from monoboost._core.forest import Forest
+from monoboost._core.losses import sigmoid
+from monoboost._losses.logistic import Logistic
+from monoboost._losses.protocol import Floats, Loss, inherits
+from monoboost._model import file_format, storage
+from monoboost._model.contents import Contents
+from monoboost._model.trees import Tree
+from monoboost._params import Params
+from monoboost._threads import checked_n_jobs, thread_count
+
+SERIAL_COST = 100_000  # nanoseconds of prediction that are done before threads could be counted
+
+
+class Model:
+    """A trained ensemble, from `train` or `load`. Immutable, and safe to share between threads."""
+
+    __slots__ = ("__weakref__", "_contents", "_forest", "_link", "_trees")
+
+    def __init__(self, contents: Contents) -> None:
+        if not isinstance(contents, Contents):
+            raise TypeError("a Model comes from train, load or Model.from_json")
+        trees, loss = contents.trees, contents.loss
+        self._contents = contents
+        self._forest = Forest(trees.nodes, trees.starts, self.n_features, contents.base_score)
+        self._trees: tuple[Tree, ...] | None = None
+        self._link: Any = None  # the transform of one number, where it is known
+        if inherits(loss, "transform", Loss):
+            self._link = float
+        elif inherits(loss, "transform", Logistic):
+            self._link = sigmoid
+
+    def predict(self, X: Any, *, raw: bool = False, n_jobs: int | None = None) -> Floats:
+        """Return one float64 prediction for each row.
+
+        Args:
+            X: A 2-D array, a list of rows or a table. A table is matched by column name.
+            raw: Return the score before the loss's transform, such as log-odds.
+            n_jobs: The most threads. None or -1 is every usable core.
+        """
+        n_jobs = checked_n_jobs(n_jobs)
+        columns = self._contents.schema.columns(X)
+        serial = columns.n_rows * self._forest.row_cost < SERIAL_COST
+        scores = self._forest.raw_scores(columns, 1 if serial else thread_count(n_jobs))
+        return scores if raw else self._transform(scores)
+
+    def predict_one(self, row: Any, *, raw: bool = False) -> float:
+        """Return the prediction for one row, with the same bits as `predict`.
+
+        Args:
+            row: A mapping by name, or a sequence. A short sequence is missing in its last places.
+            raw: Return the score before the loss's transform.
+        """
+        score = self._forest.raw_score(row)
+        if score is None:
+            schema = self._contents.schema
+            row = schema.ordered(row)
+            score = self._forest.raw_score(row)
+            if score is None:
+                score = self._forest.raw_score(schema.row(row))
+        if raw:
+            return score
+        return self._link(score) if self._link else float(self._transform(np.array([score]))[0])
+
+    def _transform(self, scores: Floats) -> Floats:
+        predictions = np.asarray(self.loss.transform(scores), dtype=np.float64)
+        if predictions.shape != scores.shape:
+            raise ValueError(f"transform of the loss {self.loss.name!r} changed the array's shape")
+        return predictions
+
+    def feature_importance(self, kind: str = "gain") -> Floats:
+        """Return each feature's total "gain", or its number of "splits". Neither is normalised."""
+        if kind not in ("gain", "splits"):
+            raise ValueError(f"kind must be 'gain' or 'splits', not {kind!r}")
+        nodes = self._contents.trees.nodes
+        splits = nodes[nodes["left"] >= 0]
+        amounts = splits["gain"] if kind == "gain" else None
+        return np.bincount(splits["feature"], amounts, self.n_features).astype(np.float64)
+
+    def to_json(self) -> str:
+        """Return the text of the model's file."""
+        return file_format.to_json(self._contents)
+
+    @classmethod
+    def from_json(cls, text: str | bytes) -> "Model":
+        """Return the model that `to_json` wrote. Raises ValueError if the text is damaged."""
+        return cls(file_format.from_json(text))
+
+    def save(self, path_or_file: storage.PathOrFile) -> None:
+        """Write the model as JSON. A path is replaced atomically."""
+        storage.write(path_or_file, self.to_json())
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return _unpickle, (self.to_json(), self.loss)
+
+    def __repr__(self) -> str:
+        return (
+            f"<monoboost.Model: {len(self._contents.trees.starts) - 1} trees, {self.loss.name}, "
+            f"{self.n_features} features, {np.count_nonzero(self.monotone)} constrained>"
+        )
+
+    @property
+    def n_features(self) -> int:
+        """The number of features."""
+        return self._contents.schema.n_features
+
+    @property
+    def feature_names(self) -> tuple[str, ...] | None:
+        """The column names in training, or None if X was not a table."""
+        return self._contents.schema.names
+
+    @property
+    def monotone(self) -> tuple[int, ...]:
+        """Each feature's direction: +1, -1 or 0."""
+        return self._contents.monotone
+
+    @property
+    def loss(self) -> Loss:
+        """The loss that the model was trained with."""
+        return self._contents.loss
+
+    @property
+    def params(self) -> Params:
+        """The parameters that the model was trained with."""
+        return self._contents.params
+
+    @property
+    def base_score(self) -> float:
+        """The raw score before any tree."""
+        return self._contents.base_score
+
+    @property
+    def history(self) -> tuple[float, ...] | None:
+        """The validation metric after each round that ran, or None without validation."""
+        return self._contents.history
+
+    @property
+    def best_score(self) -> float | None:
+        """The lowest validation metric, or None without validation."""
+        return None if self.history is None else min(self.history)
+
+    @property
+    def best_iteration(self) -> int | None:
+        """The first round with the lowest validation metric, from 0; None without validation."""
+        return None if self.history is None else self.history.index(min(self.history))
+
+    @property
+    def trees(self) -> tuple[Tree, ...]:
+        """The trees, in the order in which their values are added."""
+        if self._trees is None:
+            stored = self._contents.trees.split()
+            self._trees = tuple(Tree(nodes, self.feature_names) for nodes in stored)
+        return self._trees
+
+
+def load(path_or_file: storage.PathOrFile) -> Model:
+    """Return the model in a file that `Model.save` wrote. Raises ValueError if it is damaged."""
+    return Model.from_json(storage.read(path_or_file))
+
+
+def _unpickle(text: str, loss: Loss) -> Model:
+    return Model(file_format.from_json(text, loss))

@@ -1,0 +1,94 @@
+"""The parameters of a fit."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import Any
+
+from monoboost._checks import real_number, whole_number
+from monoboost._directions import checked_directions
+from monoboost._losses.protocol import Loss
+from monoboost._losses.registry import checked_loss
+from monoboost._threads import checked_n_jobs
+
+TREE_METHODS = ("auto", "hist", "exact")
+WHOLE_NUMBERS = {
+    "n_estimators": (1, 10_000_000),
+    "max_depth": (1, 1000),
+    "random_state": (0, 2**64 - 1),
+    "max_bins": (2, 65_535),
+    "early_stopping_rounds": (1, 10_000_000),
+}
+REAL_NUMBERS = {
+    "learning_rate": "(0, inf)",
+    "reg_lambda": "[0, inf)",
+    "min_child_weight": "[0, inf)",
+    "min_split_gain": "[0, inf)",
+    "subsample": "(0, 1]",
+    "colsample_bytree": "(0, 1]",
+    "base_score": "(-inf, inf)",
+    "validation_fraction": "[0, 1)",
+}
+
+
+@dataclass(frozen=True, kw_only=True)
+class Params:
+    """The parameters of `train`, checked as soon as they are made.
+
+    Attributes:
+        loss: A `Loss`, or the name of one that needs no parameter. None is squared error.
+        monotone: One direction per feature, or a dict by name or position. A direction is
+            +1, -1, 0, "increasing" or "decreasing".
+        n_estimators: The number of trees; with early stopping, the most.
+        learning_rate: The factor on every leaf value.
+        max_depth: The most splits between the root and a leaf.
+        reg_lambda: The L2 penalty on leaf values, in units of weighted hessian.
+        min_child_weight: The least weighted hessian in a child.
+        min_split_gain: A split needs more gain than this. Gain includes the factor 1/2.
+        subsample: The share of rows drawn for each tree, without replacement.
+        colsample_bytree: The share of features drawn for each tree.
+        random_state: The seed of the sampling and of `validation_fraction`.
+        tree_method: "hist", "exact", or "auto", which is exact up to 2,000 rows.
+        max_bins: The most bins for one feature's values under "hist".
+        base_score: The starting raw score. None asks the loss.
+        early_stopping_rounds: Stop after this many rounds without a better validation metric,
+            and keep the trees up to the best round.
+        validation_fraction: The share of rows held out when `train` gets no `validation`.
+        n_jobs: The most threads. None or -1 is every usable core. It never changes the model.
+    """
+
+    loss: Loss | str | None = None
+    monotone: Sequence[int | str] | Mapping[Any, int | str] | None = None
+    n_estimators: int = 100
+    learning_rate: float = 0.1
+    max_depth: int = 6
+    reg_lambda: float = 1.0
+    min_child_weight: float = 1.0
+    min_split_gain: float = 0.0
+    subsample: float = 1.0
+    colsample_bytree: float = 1.0
+    random_state: int = 0
+    tree_method: str = "auto"
+    max_bins: int = 256
+    base_score: float | None = None
+    early_stopping_rounds: int | None = None
+    validation_fraction: float = 0.0
+    n_jobs: int | None = field(default=None, compare=False)
+
+    def __post_init__(self) -> None:
+        if not isinstance(self.tree_method, str) or self.tree_method not in TREE_METHODS:
+            raise ValueError(f"tree_method must be one of {TREE_METHODS}, not {self.tree_method!r}")
+        checked: dict[str, object] = {
+            "loss": None if self.loss is None else checked_loss(self.loss),
+            "monotone": checked_directions(self.monotone),
+            "n_jobs": checked_n_jobs(self.n_jobs),
+        }
+        for name in (*WHOLE_NUMBERS, *REAL_NUMBERS):
+            value = getattr(self, name)
+            if value is None and getattr(Params, name) is None:
+                continue
+            if name in WHOLE_NUMBERS:
+                checked[name] = whole_number(name, value, *WHOLE_NUMBERS[name])
+            else:
+                checked[name] = real_number(name, value, REAL_NUMBERS[name])
+        for name, value in checked.items():
+            object.__setattr__(self, name, value)

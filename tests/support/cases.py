@@ -1,0 +1,159 @@
+"""Data, losses and checks that several test files use."""
+
+import os
+import subprocess
+import sys
+from pathlib import Path
+
+import numpy as np
+
+import monoboost as mb
+
+W_DIRECTIONS = [1, -1, 0, 0]
+METHODS = ["exact", "hist"]
+
+
+def w_table(seed=0, rows=2000):
+    """Four uniform features; a good fit has a test R2 near 0.75."""
+    rng = np.random.default_rng(seed)
+    X = rng.random((rows, 4))
+    a, b, c, _ = X.T
+    y = 2 * a + 0.5 * np.sin(14 * a) - b + (0.5 + a) * np.sin(6 * c) + rng.normal(0, 0.5, rows)
+    return X, y
+
+
+def fit(X, y, weight=None, validation=None, **params):
+    return mb.train(X, y, mb.Params(**params), weight=weight, validation=validation)
+
+
+def r2(y, predictions):
+    return 1 - np.mean((y - predictions) ** 2) / np.var(y)
+
+
+class Exponential(mb.Loss):
+    """A custom loss with a link, a parameter and uneven hessians: Poisson deviance."""
+
+    name = "test_exponential"
+
+    def __init__(self, floor=0.1):
+        self.floor = floor
+
+    def init_score(self, y, weight):
+        return 0.0
+
+    def grad_hess(self, y, raw):
+        return self.transform(raw) - y, self.transform(raw) + self.floor
+
+    def metric(self, y, raw, weight):
+        return np.average(self.transform(raw) - y * raw, weights=weight)
+
+    def transform(self, raw):
+        return np.exp(np.round(np.clip(raw, -30, 30), 9))
+
+    def loss_params(self):
+        return {"floor": self.floor}
+
+
+class Midrange(mb.Loss):
+    """A custom loss whose renewed leaves have nothing to do with their Newton values."""
+
+    name = "test_midrange"
+
+    def init_score(self, y, weight):
+        return 0.0
+
+    def grad_hess(self, y, raw):
+        return raw - y, np.ones_like(y)
+
+    def metric(self, y, raw, weight):
+        return np.abs(y - raw).max()
+
+    def renew_leaf(self, residual, weight):
+        return (residual.min() + residual.max()) / 2
+
+
+def random_column(rng, rows):
+    kind = rng.integers(6)
+    column = [
+        rng.normal(size=rows),
+        rng.integers(0, rng.integers(1, 12), rows) * 1.0,
+        rng.lognormal(0, 3, rows),
+        rng.normal(size=rows) * (rng.random(rows) < 0.1),
+        1 + rng.integers(0, 40, rows) * np.finfo(float).eps,
+        np.round(rng.normal(size=rows), 1),
+    ][kind]
+    for odd in (np.nan, np.inf, -np.inf):
+        if rng.random() < (0.5 if np.isnan(odd) else 0.15):
+            column[rng.random(rows) < rng.choice([0.02, 0.3])] = odd
+    return column
+
+
+def random_fit(seed, rows=None, **fixed):
+    """Draw data and a value for every option. Labels pull against the directions."""
+    rng = np.random.default_rng(seed)
+    rows, width = rows or int(rng.choice([30, 300, 2500])), int(rng.integers(1, 7))
+    X = np.column_stack([random_column(rng, rows) for _ in range(width)])
+    tame = np.tanh(np.nan_to_num(X, nan=0.7, posinf=9, neginf=-9))
+    y = np.sin(4 * tame).sum(axis=1) + 2 * tame[:, 0] * tame[:, -1] + rng.normal(size=rows)
+    losses = ["squared_error", "logistic", mb.Huber(0.5), mb.Quantile(rng.uniform(0.05, 0.95))]
+    loss = [*losses, Exponential(), Midrange()][seed % 6]
+    if loss == "logistic" or isinstance(loss, Exponential):
+        y = (y > np.median(y)) * 1.0
+    else:
+        y *= 10.0 ** rng.integers(-6, 7)
+    weight = [None, rng.integers(0, 4, rows), rng.uniform(0.5, 3, rows)][rng.integers(3)]
+    directions = rng.integers(-1, 2, width)
+    directions[0] = rng.choice([-1, 1])
+    stops = rng.random() < 0.3
+    options = {
+        "loss": loss,
+        "monotone": directions,
+        "n_estimators": int(rng.integers(3, 16)),
+        "learning_rate": rng.choice([0.05, 0.3, 1.0]),
+        "max_depth": rng.choice([1, 3, 6, 11]),
+        "reg_lambda": rng.choice([0, 1, 20]),
+        "min_child_weight": rng.choice([0, 0.5, 1]),
+        "min_split_gain": rng.choice([0, 0, 1e-3]),
+        "subsample": rng.choice([1, 0.7]),
+        "colsample_bytree": rng.choice([1, 0.6]),
+        "random_state": seed,
+        "tree_method": rng.choice(["auto", "hist", "exact"]),
+        "max_bins": rng.choice([2, 16, 256, 65_535]),
+        "base_score": None if rng.random() < 0.7 else 0.25,
+        "early_stopping_rounds": 3 if stops else None,
+        "validation_fraction": 0.2 if stops else 0,
+    }
+    return X, y, weight, options | fixed
+
+
+def violations(model, X, monotone, thresholds=(), rows=25):
+    """Count the wrong steps when each constrained feature sweeps from -inf to +inf."""
+    rng = np.random.default_rng(0)
+    others = X[rng.integers(len(X), size=rows)].astype(float)
+    others[rng.random(others.shape) < 0.25] = np.nan
+    splits = [node for tree in getattr(model, "trees", ()) for node in getattr(tree, "nodes", ())]
+    wrong = 0
+    for j in np.flatnonzero(monotone):
+        cuts = np.array([*thresholds, *(node.threshold for node in splits if node.feature == j)])
+        with np.errstate(over="ignore"):
+            grid = np.unique([-np.inf, np.inf, *cuts, *np.nextafter(cuts, np.inf)])
+        swept = np.repeat(others, len(grid), axis=0)
+        swept[:, j] = np.tile(grid, rows)
+        for raw in (True, False):
+            curves = monotone[j] * model.predict(swept, raw=raw).reshape(rows, -1)
+            wrong += np.count_nonzero(~(curves[:, 1:] >= curves[:, :-1]))
+    return wrong
+
+
+def run_python(code, **environment):
+    """Run code in a new interpreter that can import this folder; return what it printed."""
+    done = subprocess.run(
+        [sys.executable, "-c", code],
+        cwd=Path(__file__).parent,
+        env=os.environ | environment,
+        capture_output=True,
+        text=True,
+        timeout=120,
+    )
+    assert done.returncode == 0, done.stderr
+    return done.stdout.strip()

@@ -1,0 +1,166 @@
+"""Saving and loading."""
+
+import io
+import json
+import os
+import stat
+import sys
+
+import numpy as np
+import pandas as pd
+import pytest
+
+import monoboost as mb
+from cases import fit, random_fit, run_python, w_table
+
+posix_only = pytest.mark.skipif(sys.platform == "win32", reason="needs POSIX files")
+
+
+@pytest.fixture(scope="module")
+def model():
+    X, y = w_table(rows=300)
+    X[y > 2, 2] = np.nan
+    table = pd.DataFrame(X, columns=["a", "größe", "c", "d"])
+    options = {"n_estimators": 3, "max_depth": 2, "validation_fraction": 0.2}
+    return fit(table, y, monotone={"a": 1, 1: -1}, loss=mb.Huber(2), **options)
+
+
+@pytest.mark.parametrize("seed", [seed for seed in range(48) if seed % 6 < 4])
+def test_a_file_is_strict_json_and_exact_to_the_bit(seed):
+    X, y, weight, options = random_fit(seed)
+    model = fit(X, y, weight, **options)
+    text = model.to_json()
+    json.loads(text, parse_constant=pytest.fail)
+    loaded = mb.Model.from_json(text)
+    assert loaded.to_json() == text
+    assert loaded.predict(X).tobytes() == model.predict(X).tobytes()
+    for name in ("trees", "params", "monotone", "loss", "base_score", "history", "best_iteration"):
+        assert getattr(loaded, name) == getattr(model, name)
+
+
+def test_paths_and_open_files(model, tmp_path):
+    for path in (tmp_path / "a.json", str(tmp_path / "b.json")):
+        model.save(path)
+        assert mb.load(path).to_json() == model.to_json()
+    for file in (io.StringIO(), io.BytesIO()):
+        model.save(file)
+        file.seek(0)
+        loaded = mb.load(file)
+        assert (loaded.feature_names, loaded.params) == (model.feature_names, model.params)
+    assert sorted(os.listdir(tmp_path)) == ["a.json", "b.json"]
+
+
+@pytest.mark.parametrize("encoding", ["utf-8-sig", "utf-16"])
+def test_a_file_that_an_editor_saved_again(model, tmp_path, encoding):
+    text = json.dumps(json.loads(model.to_json()), indent=2, sort_keys=True, ensure_ascii=False)
+    (tmp_path / "m.json").write_text(text, encoding=encoding, newline="\r\n")
+    assert mb.load(tmp_path / "m.json").to_json() == model.to_json()
+
+
+@posix_only
+def test_a_failed_save_leaves_the_old_file_whole(tmp_path):
+    path = tmp_path / "m.json"
+    path.write_text("old")
+    code = f"""
+import resource
+from cases import fit, w_table
+model = fit(*w_table())
+resource.setrlimit(resource.RLIMIT_FSIZE, (1000, 1000))
+try:
+    model.save({str(path)!r})
+except OSError:
+    print("failed")
+"""
+    assert run_python(code) == "failed"
+    assert path.read_text() == "old"
+    assert os.listdir(tmp_path) == ["m.json"]
+
+
+@posix_only
+def test_saving_keeps_permissions_and_links(model, tmp_path):
+    path, link = tmp_path / "m.json", tmp_path / "link.json"
+    path.touch(0o600)
+    link.symlink_to(path)
+    model.save(link)
+    assert link.is_symlink()
+    assert stat.S_IMODE(path.stat().st_mode) == 0o600
+    assert path.read_text() == model.to_json()
+
+
+def edited(model, path, value):
+    document = parent = json.loads(model.to_json())
+    for key in path[:-1]:
+        parent = parent[key]
+    if value is ...:
+        del parent[path[-1]]
+    else:
+        parent[path[-1]] = value
+    return json.dumps(document)
+
+
+@pytest.mark.parametrize(
+    ("path", "value", "message"),
+    [
+        (["format"], "other", "not a monoboost model"),
+        (["version"], 999, "upgrade monoboost"),
+        (["trees"], ..., "lacks the key 'trees'"),
+        (["surprise"], 1, "unknown key 'surprise'"),
+        (["base_score"], float("nan"), "bare NaN"),
+        (["base_score"], "1", "base_score"),
+        (["features"], [], "features is empty"),
+        (["features", 0, "name"], "c", "different names"),
+        (["features", 0, "direction"], -1, "disagrees"),
+        (["features", 0, "kind"], "sound", "unknown kind"),
+        (["loss", "params", "delta"], -1, "delta"),
+        (["params", "max_depth"], 0, "max_depth"),
+        (["trees", 1, "feature", 0], 4, r"node 0 of trees\[1\] has a feature"),
+        (["trees", 1, "feature", 0], -1, "has a feature"),
+        (["trees", 1, "feature", 0], 2**32, "int32"),
+        (["trees", 0, "left", 0], 0, "children"),
+        (["trees", 0, "left", 0], 1.0, "int32"),
+        (["trees", 0, "right", 0], 99, "children"),
+        (["trees", 0, "value", -1], "inf", "value"),
+        (["trees", 0, "value", -1], ..., "equally long"),
+        (["trees", 0, "threshold", 0], None, "threshold"),
+    ],
+)
+def test_damage_is_named(model, path, value, message):
+    with pytest.raises(ValueError, match=message):
+        mb.Model.from_json(edited(model, path, value))
+
+
+def test_a_tree_that_was_cut_short_is_refused(model):
+    tree = {key: values[:-2] for key, values in json.loads(model.to_json())["trees"][0].items()}
+    with pytest.raises(ValueError, match="outside the tree"):
+        mb.Model.from_json(edited(model, ["trees", 0], tree))
+
+
+@pytest.mark.parametrize(
+    "text", ["", "[]", "{", b"\xff\xfe\x00", "[" * 100_000, '{"a":1,"a":1}'], ids=len
+)
+def test_other_text_is_refused(text):
+    with pytest.raises(ValueError, match="model file"):
+        mb.Model.from_json(text)
+
+
+def paths_in(value, path=()):
+    if isinstance(value, dict | list):
+        for key in value if isinstance(value, dict) else range(len(value)):
+            yield (*path, key)
+            yield from paths_in(value[key], (*path, key))
+
+
+def test_any_one_edit_gives_a_working_model_or_a_value_error(model):
+    X, _ = w_table(rows=100)
+    values = [..., None, True, -1, 0, 3, 2**31 - 1, 10**400, 0.5, "inf", "x", [], [[1]], {}]
+    loaded = 0
+    for path in paths_in(json.loads(model.to_json())):
+        for value in values:
+            try:
+                damaged = mb.Model.from_json(edited(model, path, value))
+            except ValueError:
+                continue
+            rows = X[:, : damaged.n_features]
+            assert damaged.predict(rows)[0] == damaged.predict_one(rows[0])
+            loaded += 1
+    assert loaded > 100

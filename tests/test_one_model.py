@@ -1,0 +1,96 @@
+"""The same data, parameters and seed give the same bytes."""
+
+import numpy as np
+import pytest
+
+import monoboost as mb
+from cases import METHODS, W_DIRECTIONS, fit, random_fit, run_python, w_table
+
+LOSSES = ["squared_error", "logistic", mb.Huber(0.5), mb.Quantile(0.8)]
+
+
+def labels_for(loss, y):
+    return (y > 0.5) * 1.0 if loss == "logistic" else y
+
+
+@pytest.mark.usefixtures("many_cores")
+@pytest.mark.parametrize("seed", range(24))
+def test_any_thread_count(seed):
+    X, y, weight, options = random_fit(seed, rows=[700, 40_000][seed % 4 == 0 or seed % 5 == 0])
+    models = [fit(X, y, weight, n_jobs=n_jobs, **options) for n_jobs in (1, 2, 3, 8)]
+    assert len({model.to_json() for model in models}) == 1
+    assert len({models[0].predict(X, n_jobs=n_jobs).tobytes() for n_jobs in (1, 2, 5)}) == 1
+
+
+def test_any_instruction_set():
+    code = """
+import hashlib
+import monoboost as mb
+from cases import fit, random_fit
+digest = hashlib.sha256()
+for seed in range(36):
+    if seed % 6 != 4:  # that custom loss calls NumPy's exp
+        X, y, weight, options = random_fit(seed, rows=[400, 9000][seed % 5 < 2])
+        model = fit(X, y, weight, **options)
+        digest.update(model.to_json().encode() + model.predict(X).tobytes())
+print(mb.build_info()["isa"], digest.hexdigest())
+"""
+    results = dict(run_python(code, MONOBOOST_ISA=isa).split() for isa in ("baseline", "v3", "v4"))
+    assert {"baseline", mb.build_info()["isa"]} <= results.keys()
+    assert len(set(results.values())) == 1
+
+
+@pytest.mark.parametrize("seed", range(36))
+def test_any_row_order(seed):
+    fixed = {"subsample": 1, "validation_fraction": 0, "early_stopping_rounds": None}
+    X, y, weight, options = random_fit(seed, **fixed)
+    X[::7][X[::7] == 0] = -0.0
+    files = set()
+    for order in (np.arange(len(y)), np.random.default_rng(seed).permutation(len(y))):
+        rows = X[order], y[order], None if weight is None else weight[order]
+        validation = mb.Validation(*rows) if seed % 6 < 4 else None
+        files.add(fit(*rows, validation=validation, **options).to_json())
+    assert len(files) == 1
+
+
+def test_any_order_of_250_000_rows():
+    X, y = w_table(rows=250_000)
+    order = np.random.default_rng(0).permutation(len(y))
+    options = {"monotone": W_DIRECTIONS, "n_estimators": 20}
+    assert fit(X, y, **options).to_json() == fit(X[order], y[order], **options).to_json()
+
+
+@pytest.mark.parametrize("method", METHODS)
+@pytest.mark.parametrize("loss", LOSSES, ids=str)
+def test_rows_of_weight_zero_change_nothing(loss, method):
+    X, y = w_table()
+    y = labels_for(loss, y)
+    rng = np.random.default_rng(1)
+    places = rng.integers(0, len(y), 1000)
+    junk = rng.choice([np.nan, np.inf, -1e30, 0.123], (1000, 5))
+    padded = np.insert(X, places, junk[:, :4], axis=0), np.insert(y, places, junk[:, 4])
+    options = {"loss": loss, "tree_method": method, "subsample": 0.8, "n_estimators": 20}
+    weight = np.insert(np.ones(len(y)), places, 0)
+    assert fit(*padded, weight, **options).to_json() == fit(X, y, **options).to_json()
+
+
+@pytest.mark.parametrize("method", METHODS)
+@pytest.mark.parametrize("loss", LOSSES, ids=str)
+def test_whole_weights_are_repeated_rows(loss, method):
+    X, y = w_table()
+    y = labels_for(loss, y)
+    weight = np.random.default_rng(1).integers(1, 5, len(y))
+    options = {"loss": loss, "tree_method": method, "monotone": W_DIRECTIONS, "n_estimators": 40}
+    repeated = fit(np.repeat(X, weight, axis=0), np.repeat(y, weight), **options)
+    assert fit(X, y, weight, **options).to_json() == repeated.to_json()
+
+
+@pytest.mark.parametrize("option", ["subsample", "colsample_bytree", "validation_fraction"])
+def test_the_seed_decides_each_draw(option):
+    X, y = w_table()
+    first, again, other = (
+        fit(X, y, n_estimators=10, random_state=seed, **{option: 0.5}).predict(X)
+        for seed in (1, 1, 2)
+    )
+    assert (first == again).all()
+    assert (first != other).any()

@@ -1,0 +1,153 @@
+"""Threads, signals, forks, the progress bar and the import."""
+
+import os
+import subprocess
+import sys
+import threading
+import time
+from pathlib import Path
+
+import numpy as np
+import pytest
+from threadpoolctl import threadpool_limits
+
+import monoboost as mb
+from cases import fit, run_python, w_table
+from monoboost import _threads
+from monoboost._training import progress
+
+ROOT = Path(__file__).parent.parent
+posix_only = pytest.mark.skipif(sys.platform == "win32", reason="needs fork and POSIX signals")
+
+
+def test_build_info():
+    info = mb.build_info()
+    assert info["isa"] in ("baseline", "v3", "v4")
+    assert info["version"] == mb.__version__
+    assert 1 <= info["threads"] <= (os.cpu_count() if info["openmp"] else 1)
+
+
+def test_thread_limits_are_honoured():
+    with threadpool_limits(1):
+        assert mb.build_info()["threads"] == 1
+    code = "import monoboost; print(monoboost.build_info()['threads'])"
+    assert run_python(code, OMP_NUM_THREADS="1") == "1"
+
+
+@pytest.mark.parametrize(
+    ("membership", "files", "cores"),
+    [
+        ("0::/", {"cpu.max": "250000 100000\n"}, 3),
+        ("0::/", {"cpu.max": "max 100000\n"}, 64),
+        ("0::/a/b", {"a/cpu.max": "50000 100000\n", "a/b/cpu.max": "max 100000\n"}, 1),
+        (
+            "3:cpu,cpuacct:/x",
+            {"cpu/cpu.cfs_quota_us": "400\n", "cpu/cpu.cfs_period_us": "100\n"},
+            4,
+        ),
+        ("1:cpu:/", {"cpu/cpu.cfs_quota_us": "-1\n", "cpu/cpu.cfs_period_us": "100\n"}, 64),
+    ],
+)
+def test_cgroup_quotas_are_honoured(membership, files, cores, tmp_path, monkeypatch):
+    files = {f"sys/fs/cgroup/{name}": text for name, text in files.items()}
+    for name, text in (files | {"proc/self/cgroup": membership}).items():
+        (tmp_path / name).parent.mkdir(parents=True, exist_ok=True)
+        (tmp_path / name).write_text(text)
+    monkeypatch.setattr(_threads, "processors", lambda: 64)
+    assert _threads.usable_cores(tmp_path) == cores
+
+
+@posix_only
+def test_a_forked_child_can_train():
+    code = """
+import os, signal
+from cases import fit, w_table
+X, y = w_table(rows=50_000)
+before = fit(X, y, n_jobs=2, n_estimators=5).to_json()
+child = os.fork()
+signal.alarm(60)
+same = fit(X, y, n_jobs=2, n_estimators=5).to_json() == before
+if child == 0:
+    os._exit(not same)
+print(same, os.waitpid(child, 0)[1])
+"""
+    assert run_python(code) == "True 0"
+
+
+@posix_only
+@pytest.mark.parametrize("n_jobs", [1, 2])
+@pytest.mark.parametrize(
+    "call",
+    [
+        "fit(X, y, n_estimators=10**6, n_jobs=n_jobs)",
+        "fit(X, y, max_bins=65535, max_depth=60, n_jobs=n_jobs)",  # minutes inside one tree
+        "model.predict(np.broadcast_to(X[0], (10**8, 20)), n_jobs=n_jobs)",
+    ],
+    ids=["many trees", "one long tree", "prediction"],
+)
+def test_ctrl_c_answers_within_a_second(call, n_jobs):
+    code = f"""
+import os, signal, threading, time
+import numpy as np
+from cases import fit
+X, n_jobs = np.random.default_rng(0).random((200_000, 20)), {n_jobs}
+y = np.sin(9 * X).sum(axis=1)
+model = fit(X[:500], y[:500])
+signal.signal(signal.SIGINT, signal.default_int_handler)
+threading.Timer(0.6, os.kill, (os.getpid(), signal.SIGINT)).start()
+started = time.monotonic()
+try:
+    {call}
+except KeyboardInterrupt:
+    print(time.monotonic() - started - 0.6)
+assert fit(X[:500], y[:500]).trees == model.trees
+"""
+    assert float(run_python(code)) < 1
+
+
+def test_other_python_threads_run_during_a_native_call():
+    X, y = w_table()
+    model, ticks, done = fit(X, y), [], threading.Event()
+
+    def tick():
+        while not done.wait(0.001):
+            ticks.append(time.monotonic())
+
+    thread = threading.Thread(target=tick)
+    thread.start()
+    started = time.monotonic()
+    model.predict(np.broadcast_to(X[0], (2_000_000, 4)), n_jobs=1)
+    quarter = (time.monotonic() - started) / 4
+    done.set()
+    thread.join()
+    assert sum(started + quarter < moment < started + 3 * quarter for moment in ticks) > 10
+
+
+@pytest.mark.parametrize(
+    ("asked", "terminal", "quiet_seconds", "shown"),
+    [
+        (True, False, 1e9, True),
+        (False, True, 0, False),
+        (None, False, 0, False),
+        (None, True, 1e9, False),
+        (None, True, 0, True),
+    ],
+)
+def test_the_progress_bar(asked, terminal, quiet_seconds, shown, capsys, monkeypatch):
+    monkeypatch.setattr(progress, "QUIET_SECONDS", quiet_seconds)
+    monkeypatch.setattr(sys.stderr, "isatty", lambda: terminal)
+    assert len(mb.train(*w_table(), progress=asked).trees) == 100
+    assert ("100/100" in capsys.readouterr().err) == shown
+
+
+def test_importing_loads_no_extra():
+    extras = {"pandas", "polars", "pyarrow", "sklearn", "scipy", "narwhals", "tqdm"}
+    assert run_python(f"import sys, monoboost; print(list({extras} & set(sys.modules)))") == "[]"
+
+
+@pytest.mark.skipif(not (ROOT / "meson.build").exists(), reason="needs the source tree")
+def test_importing_the_unbuilt_source_says_what_happened():
+    done = subprocess.run(
+        [sys.executable, "-SBc", "import monoboost"], cwd=ROOT, capture_output=True, text=True
+    )
+    assert "imported from its source folder" in done.stderr
