@@ -8,10 +8,11 @@ import numpy as np
 from monoboost._core.dispatch cimport kernels
 from monoboost._core.team cimport pieces
 from monoboost._kernels.encode cimport bucket_of
-from monoboost._kernels.structs cimport BLOCK_ROWS, ROW_ALIGN, SWEPT_SPLITS
+from monoboost._kernels.structs cimport BLOCK_ROWS, ROW_ALIGN
 
 cdef enum:
-    TASK_BLOCKS = 16
+    LEVEL_FORKS = 40  # more cost as much as walking
+    TASK_BLOCKS = 4
     TASK_ROWS = TASK_BLOCKS * BLOCK_ROWS
 
 
@@ -46,6 +47,30 @@ cdef uint32_t last_code_within(const Ruler* ruler, double threshold) noexcept no
         else:
             high = middle
     return low + ruler.first_code
+
+
+cdef Py_ssize_t next_level_end(const Node* nodes, Py_ssize_t start, Py_ssize_t stop) noexcept nogil:
+    cdef Py_ssize_t i, end = stop
+    for i in range(start, stop):
+        end += 2 * (nodes[i].left >= 0)
+    return end
+
+
+cdef void plan_descent(const Node* nodes, Py_ssize_t count, CodedTree* tree) noexcept nogil:
+    """Sweep two levels at a time while nodes' numbers fit a byte and are few; walk the rest."""
+    cdef Py_ssize_t i, start = 0, stop = 1, middle, end
+    tree.n_forks = tree.steps = 0
+    while stop < count:
+        middle = next_level_end(nodes, start, stop)
+        end = next_level_end(nodes, stop, middle)
+        if tree.steps or end > 256 or middle - stop > 2 * LEVEL_FORKS:
+            tree.steps, start, stop = tree.steps + 1, stop, middle
+            continue
+        for i in range(start, stop):
+            if nodes[i].left >= 0:
+                tree.forks[tree.n_forks] = <uint8_t>i
+                tree.n_forks += 1
+        start, stop = middle, end
 
 
 cdef class Codebook:
@@ -85,8 +110,9 @@ cdef class Codebook:
                         CodedTree* tree) noexcept nogil:
         """Restate a tree for the codes. `columns` gives each node's, if it is not the feature."""
         cdef uint32_t sign = 1U << (8 * self.width - 1), shift, cut
-        cdef Py_ssize_t i, column, level_end = count
-        tree.nodes, tree.values, tree.n_swept, tree.steps = out, values, 0, 0
+        cdef Py_ssize_t i, column
+        tree.nodes, tree.values = out, values
+        plan_descent(nodes, count, tree)
         for i in range(count):
             values[i] = nodes[i].value
             if nodes[i].left < 0:
@@ -97,11 +123,6 @@ cdef class Codebook:
             shift = sign - (0 if nodes[i].default_left else self.rulers[column].first_code)
             cut = last_code_within(self.rulers + column, nodes[i].threshold)
             out[i] = CodedNode(column * stride, shift, cut + shift, nodes[i].left)
-            if tree.n_swept < SWEPT_SPLITS:
-                tree.swept[tree.n_swept] = <uint8_t>i
-                tree.n_swept += 1
-            elif tree.steps == 0 or i >= level_end:
-                tree.steps, level_end = tree.steps + 1, nodes[i].left
 
 
 cdef struct Pass:

@@ -7,6 +7,9 @@ from libc.stdint cimport (
 
 import numpy as np
 
+cdef enum:
+    TILE_ROWS = 256
+
 ctypedef fused number:
     double
     float
@@ -85,12 +88,16 @@ cdef class Columns:
         """These rows only, without a copy."""
         return Columns(self.arrays, rows if self.rows is None else np.asarray(self.rows)[rows])
 
-    def values(self, Py_ssize_t feature):
-        """One feature as a new float64 array."""
-        values = np.empty(self.n_rows)
-        cdef double[::1] out = values
+    def values(self, Py_ssize_t first, Py_ssize_t count):
+        """Some features, each as one row of a new float64 array."""
+        values = np.empty((count, self.n_rows))
+        cdef double[:, ::1] out = values
+        cdef Py_ssize_t j, start = 0
         with nogil:
-            self.read(feature, 0, self.n_rows, &out[0])
+            while start < self.n_rows:  # in tiles, since the features may share cache lines
+                for j in range(count):
+                    self.read(first + j, start, min(TILE_ROWS, self.n_rows - start), &out[j, start])
+                start += TILE_ROWS
         return values
 
     def wide_integers(self):

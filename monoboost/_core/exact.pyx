@@ -28,6 +28,7 @@ cdef class ExactFinder(SplitFinder):
         self.levels[1] = <Entry*>self.arena.take(size, sizeof(Entry))
         self.left_out = <uint8_t*>self.arena.take(coded.n_rows, 1)
         self.parts = <int*>self.arena.take(n_features, sizeof(int))
+        self.choose_shards(self.team.size)
         with nogil:
             self.team.run(sort_task, <void*>self, n_features, 5.0 * size)
 

@@ -7,7 +7,12 @@ from monoboost._core.team cimport Team
 from monoboost._kernels.structs cimport Envelope, Route, Rules, Search, Split, Sums
 
 cdef enum:
-    MOST_TASKS = 8192  # in one step of a level, and so also the most families in it
+    MOST_FAMILIES = 4096  # in one level
+
+
+cdef struct Span:
+    uint32_t start
+    uint32_t count
 
 
 cdef struct Bud:
@@ -21,7 +26,8 @@ cdef struct Bud:
     int depth
     Bud* children  # left, then right; NULL in a leaf
     uint32_t* rows
-    Py_ssize_t start  # of its rows, among the tree's
+    Span* spans  # while the team shares the node: each shard's part of `rows`
+    Py_ssize_t start  # of its rows, if all the tree's stood in the order of the leaves
     Py_ssize_t count
     Sums* cells
 
@@ -31,8 +37,8 @@ cdef struct Family:
     Bud* parent
     Bud* small
     Bud* large
-    int n_slices
-    Sums** slices  # the histograms of slices of small's rows; the first is small.cells
+    int n_partials
+    Sums** partials  # each shard's histogram of small; the first is small.cells
 
 
 cdef class SplitFinder:
@@ -44,6 +50,7 @@ cdef class SplitFinder:
     cdef const int8_t[::1] directions
     cdef uint8_t* in_use
     cdef Py_ssize_t n_parts
+    cdef int n_shards
     cdef Split* found  # two for each task of a level
     cdef readonly bint may_pack
 
@@ -56,6 +63,7 @@ cdef class SplitFinder:
     cdef void release(self, Bud* bud) noexcept nogil
     cdef double threshold(self, const Split* split) noexcept nogil
 
+    cdef void choose_shards(self, int wanted) noexcept
     cdef int search_level(self, Family* families, Py_ssize_t count) except -1 nogil
     cdef Search search_of(self, const Bud* bud, int feature) noexcept nogil
     cdef Route route_of(self, const Split* split) noexcept nogil

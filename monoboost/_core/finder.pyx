@@ -3,18 +3,23 @@
 from monoboost._core.team cimport pieces
 from monoboost._kernels.scan cimport beats
 
+cdef enum:
+    LEAST_SHARD_ROWS = 2048  # fewer do not pay for histograms of their own
+    MOST_SHARD_ROWS = 1 << 21  # so that Ctrl-C is seen soon
+
 cdef double TASK_COST = 1e7  # nanoseconds, so that Ctrl-C is seen soon
 
 
 cdef struct Level:
     void* finder
     Family* families
+    Py_ssize_t count
     Py_ssize_t runs  # tasks for each family
 
 
 cdef void search_run(SplitFinder self, const Level* level, Py_ssize_t task) noexcept nogil:
-    cdef const Family* family = level.families + task // level.runs
-    cdef Py_ssize_t part, run = task % level.runs
+    cdef const Family* family = level.families + task % level.count
+    cdef Py_ssize_t part, run = task // level.count
     cdef Split best[2]
     start_search(family, best)
     for part in range(self.n_parts * run // level.runs, self.n_parts * (run + 1) // level.runs):
@@ -35,7 +40,7 @@ cdef class SplitFinder:
     def __init__(self, Coded coded, const int8_t[::1] directions):
         self.arena, self.team, self.coded, self.directions = Arena(), coded.team, coded, directions
         self.in_use = <uint8_t*>self.arena.take(coded.book.n_columns, 1)
-        self.found = <Split*>self.arena.take(2 * MOST_TASKS, sizeof(Split))
+        self.found = <Split*>self.arena.take(2 * MOST_FAMILIES, sizeof(Split))
 
     cdef double cost(self, const Bud* bud) noexcept nogil:
         """Roughly the nanoseconds that the search of one node takes."""
@@ -61,8 +66,13 @@ cdef class SplitFinder:
     cdef double threshold(self, const Split* split) noexcept nogil:
         """The value up to which rows go left."""
 
+    cdef void choose_shards(self, int wanted) noexcept:
+        """Set into how many fixed ranges the rows are cut, for threads to keep to."""
+        self.n_shards = max(min(wanted, self.coded.n_rows // LEAST_SHARD_ROWS), 1)
+        self.n_shards *= pieces(self.coded.n_rows, self.n_shards * MOST_SHARD_ROWS)
+
     cdef int search_level(self, Family* families, Py_ssize_t count) except -1 nogil:
-        cdef Level level = Level(<void*>self, families, 0)
+        cdef Level level = Level(<void*>self, families, count, 0)
         cdef Py_ssize_t task, sibling
         cdef double cost = 0
         cdef Bud* bud
@@ -71,10 +81,10 @@ cdef class SplitFinder:
             cost += self.cost(families[task].small if families[task].parent == NULL
                               else families[task].parent)
         level.runs = max(pieces(4 * self.team.size, count), <Py_ssize_t>(cost / count / TASK_COST))
-        level.runs = max(1, min(level.runs, self.n_parts, MOST_TASKS // count))
+        level.runs = max(1, min(level.runs, self.n_parts, MOST_FAMILIES // count))
         self.team.run(search_task, &level, count * level.runs, cost)
         for task in range(2 * count * level.runs):
-            sibling = task // 2 // level.runs
+            sibling = task // 2 % count
             bud = families[sibling].large if task % 2 else families[sibling].small
             if bud != NULL and beats(self.found + task, &bud.split):
                 bud.split = self.found[task]
@@ -82,7 +92,9 @@ cdef class SplitFinder:
         return 0
 
     cdef Search search_of(self, const Bud* bud, int feature) noexcept nogil:
-        return Search(bud.total, bud.envelope, bud.unsplit, self.rules, feature,
+        cdef bint clamped = bud.value == bud.envelope.low or bud.value == bud.envelope.high
+        return Search(bud.total, bud.envelope, bud.unsplit, clamped, bud.count,
+                      bud.count < self.gradients.small_rows, self.rules, feature,
                       self.directions[feature], self.coded.book.rulers[feature].first_code,
                       self.coded.book.n_codes(feature))
 

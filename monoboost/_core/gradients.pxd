@@ -20,6 +20,7 @@ cdef class Gradients:
     cdef Sums total
     cdef int grad_exponent
     cdef int hess_exponent
+    cdef Py_ssize_t small_rows  # fewer rows than this sum to under 2^51
 
     cdef Arena arena
     cdef Team team

@@ -9,7 +9,7 @@ from monoboost._core.team cimport pieces
 from monoboost._kernels.structs cimport BLOCK_ROWS, COUNT_BITS, Weights
 
 cdef enum:
-    TASK_ROWS = 16 * BLOCK_ROWS
+    TASK_ROWS = 4 * BLOCK_ROWS
     PACKED_BITS = 63 - 2 * COUNT_BITS  # what is left beside a row count and room for carries
     PACK_FROM = 4096  # with fewer rows packing saves nothing, so they keep more bits
 
@@ -139,6 +139,7 @@ cdef class Gradients:
         if counts and self.weights.units >= PACK_FROM:
             bits = min(bits, PACKED_BITS)
         self.packed = self.may_pack and counts and weights.whole == NULL and bits <= PACKED_BITS
+        self.small_rows = 1LL << (51 - bits) if weights.whole == NULL else 0
         self.grad_exponent = exponent_to_fill(grad_bound * 1.0000001, bits)
         self.hess_exponent = 0 if counts else exponent_to_fill(hess_bound, bits)
         self.team.run(quantise_task, <void*>self, tasks, 2.0 * self.n_rows)

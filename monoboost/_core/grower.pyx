@@ -8,18 +8,17 @@ import numpy as np
 
 from monoboost._core.dispatch cimport kernels
 from monoboost._core.envelope cimport divide
-from monoboost._core.finder cimport MOST_TASKS, Bud, Family, SplitFinder
+from monoboost._core.finder cimport MOST_FAMILIES, Bud, Family, Span, SplitFinder
 from monoboost._core.gradients cimport Gradients
 from monoboost._core.memory cimport Arena
-from monoboost._core.team cimport Team, fetch_add, pieces
+from monoboost._core.team cimport Team, fetch_add
 from monoboost._kernels.arithmetic cimport clamp
 from monoboost._kernels.scan cimport score
 from monoboost._kernels.structs cimport Envelope, Node, Rules, Split, Sums
 
 cdef enum:
-    SHARES = 4  # a node is shared if it holds over 1 / (SHARES * threads) of the rows
-    LONE_ROWS = 1 << 21  # or more than this, so that Ctrl-C is seen soon
-    LEAST_CHUNK_ROWS = 8192
+    LEAST_SHARED_ROWS = 4096  # in fewer, swapping histograms between cores costs too much
+    MOST_LONE_ROWS = 1 << 21  # so that Ctrl-C is seen soon
 
 cdef double NOISE = 2.0 ** -46  # a gain below this share of the node's score is rounding error
 
@@ -30,16 +29,6 @@ NODE = np.dtype(
 )
 
 
-cdef struct Chunk:
-    # Part of a node's rows, partitioned on its own, and where its two sides then belong.
-    Bud* bud
-    Py_ssize_t start
-    Py_ssize_t count
-    Py_ssize_t n_left
-    Py_ssize_t left_at
-    Py_ssize_t right_at
-
-
 cdef class Grower:
     cdef Arena arena
     cdef Team team
@@ -47,19 +36,24 @@ cdef class Grower:
     cdef Gradients gradients
     cdef object params
     cdef int max_depth
+    cdef int shares  # the team shares no node with under 1 / shares of the rows
     cdef uint32_t* every_row
-    cdef uint32_t* orders[2]  # a partition reads a node's rows from one and writes the other
+    # A partition reads a node's rows from one list and writes them to the other.
+    cdef uint32_t* orders[2]  # the team's pair, in which each shard keeps to its range
+    cdef uint32_t* own_orders  # each thread's pair, of most_lone_rows each
+    cdef Py_ssize_t most_lone_rows
+    cdef Span* spans
+    cdef Py_ssize_t n_spans
     cdef Bud* buds
     cdef long long n_buds
     cdef Bud** queue
-    cdef Py_ssize_t shared_rows
     # Nodes that have a split and whose children may too: for the team, or for one thread.
     cdef Bud** shared
     cdef Py_ssize_t n_shared
     cdef Bud** lone
     cdef Py_ssize_t n_lone
+    cdef long long next_lone
     cdef Family* families
-    cdef Chunk* chunks
 
     def __init__(self, SplitFinder finder, Gradients gradients, params):
         cdef Py_ssize_t i, n_rows = finder.coded.n_rows
@@ -72,10 +66,22 @@ cdef class Grower:
             self.every_row[i] = <uint32_t>i
         self.buds = <Bud*>self.arena.take(most, sizeof(Bud))
         self.queue = <Bud**>self.arena.take(most, sizeof(Bud*))
-        self.shared = <Bud**>self.arena.take(MOST_TASKS, sizeof(Bud*))
-        self.lone = <Bud**>self.arena.take(3 * MOST_TASKS, sizeof(Bud*))
-        self.families = <Family*>self.arena.take(MOST_TASKS, sizeof(Family))
-        self.chunks = <Chunk*>self.arena.take(2 * MOST_TASKS, sizeof(Chunk))
+        self.shared = <Bud**>self.arena.take(MOST_FAMILIES, sizeof(Bud*))
+        self.lone = <Bud**>self.arena.take(3 * MOST_FAMILIES, sizeof(Bud*))
+        self.families = <Family*>self.arena.take(MOST_FAMILIES, sizeof(Family))
+        self.shares = max(32, 4 * self.team.size)
+        self.most_lone_rows = self.lone_limit(n_rows)
+        self.own_orders = <uint32_t*>self.arena.take(2 * self.team.size * self.most_lone_rows,
+                                                     sizeof(uint32_t))
+        most = min(most, 2 * self.max_depth * (self.shares + n_rows // MOST_LONE_ROWS) + 1)
+        self.spans = <Span*>self.arena.take(most * finder.n_shards, sizeof(Span))
+
+    cdef Py_ssize_t lone_limit(self, Py_ssize_t n_rows) noexcept nogil:
+        """The most rows in a node that is left to one thread."""
+        cdef Py_ssize_t worth_sharing = max(LEAST_SHARED_ROWS, n_rows // self.shares)
+        if self.team.size == 1:
+            return min(n_rows, MOST_LONE_ROWS)
+        return min(n_rows // self.team.size, worth_sharing, MOST_LONE_ROWS)
 
     def grow(self, const uint32_t[::1] rows, const uint32_t[::1] features):
         """Grow a tree on the current gradients of these rows and features; None means all."""
@@ -100,10 +106,12 @@ cdef class Grower:
         )
 
     cdef int grow_from(self, Bud* root) except -1 nogil:
-        self.n_buds, self.n_shared, self.n_lone = 1, 0, 0
-        self.shared_rows = LONE_ROWS
-        if self.team.size > 1:
-            self.shared_rows = min(LONE_ROWS, root.count // (SHARES * self.team.size))
+        cdef Py_ssize_t shard, start, n_shards = self.finder.n_shards
+        self.n_buds, self.n_shared, self.n_lone, self.n_spans = 1, 0, 0, n_shards
+        root.spans = self.spans
+        for shard in range(n_shards):
+            start = root.count * shard // n_shards
+            root.spans[shard] = Span(start, root.count * (shard + 1) // n_shards - start)
         root.envelope = Envelope(-INFINITY, INFINITY)
         self.plant(root, self.gradients.total_of(root.rows, root.count), 0)
         if not root.open:
@@ -113,7 +121,7 @@ cdef class Grower:
         self.finder.search_level(self.families, 1)
         self.enqueue(root)
         while self.n_shared or self.n_lone:
-            if self.n_shared and self.n_lone < 4 * SHARES * self.team.size:
+            if self.n_shared and self.n_lone < self.shares:
                 self.grow_level()
             else:
                 self.grow_subtrees()
@@ -126,9 +134,10 @@ cdef class Grower:
     cdef void plant(self, Bud* bud, Sums total, int depth) noexcept nogil:
         """Start a node that has its envelope as a leaf."""
         cdef Rules rules = self.finder.rules
+        cdef double curvature = total.hess + rules.reg_lambda
         bud.total, bud.depth, bud.children = total, depth, NULL
         bud.value = self.newton(total, bud.envelope)
-        bud.unsplit = score(total.grad, total.hess + rules.reg_lambda, bud.value)
+        bud.unsplit = score(total.grad, -curvature * bud.value, 1) / curvature if curvature else 0
         bud.split = Split(rules.min_score + NOISE * fabs(bud.unsplit), Sums(0, 0), -1, 0, 0, 0, 0)
         bud.open = depth < self.max_depth and total.hess // 2 >= rules.min_hess
 
@@ -148,33 +157,33 @@ cdef class Grower:
         bud.children = children
         return children[0].open or children[1].open
 
-    cdef uint32_t* other_order(self, const Bud* bud) noexcept nogil:
-        return self.orders[bud.rows == self.orders[0] + bud.start] + bud.start
-
-    cdef Family settle(self, Bud* bud, uint32_t* rows, Py_ssize_t n_left) noexcept nogil:
-        """Tell the children where their rows are."""
-        cdef Bud* left = bud.children
-        cdef Bud* right = left + 1
-        left.rows, left.start, left.count = rows, bud.start, n_left
-        right.rows, right.start, right.count = rows + n_left, bud.start + n_left, bud.count - n_left
-        if left.count <= right.count:
-            return Family(bud, left, right, 0, NULL)
-        return Family(bud, right, left, 0, NULL)
-
-    cdef void grow_alone(self, Bud* bud, int thread, int nesting) noexcept nogil:
+    cdef void grow_alone(self, Bud* bud, uint32_t* spare, int thread, int nesting) noexcept nogil:
         """Finish a branched node's subtree. Only small siblings recurse, so it stays shallow."""
         cdef Family family
-        cdef uint32_t* rows
+        cdef uint32_t* dealt
         while not self.team.should_stop(thread):
-            rows = self.other_order(bud)
-            family = self.settle(bud, rows, kernels.partition_rows(
-                self.finder.route_of(&bud.split), bud.rows, bud.count, rows))
+            dealt, spare = spare, bud.rows
+            family = settle(bud, kernels.partition_rows(
+                self.finder.route_of(&bud.split), bud.rows, bud.count, dealt))
+            bud.children[0].rows, bud.children[1].rows = dealt, dealt + bud.children[0].count
             self.finder.search_alone(&family, thread, nesting)
             if self.branch(family.small):
-                self.grow_alone(family.small, thread, nesting + 1)
-            bud = family.large
+                self.grow_alone(family.small, spare + (family.small.rows - dealt), thread,
+                                nesting + 1)
+            bud, spare = family.large, spare + (family.large.rows - dealt)
             if not self.branch(bud):
                 return
+
+    cdef void grow_next_subtree(self, int thread) noexcept nogil:
+        cdef Bud* bud = self.lone[fetch_add(&self.next_lone, 1)]
+        cdef uint32_t* rows = self.own_orders + 2 * thread * self.most_lone_rows
+        cdef Py_ssize_t shard, count = 0
+        for shard in range(self.finder.n_shards):
+            memcpy(rows + count, bud.rows + bud.spans[shard].start,
+                   bud.spans[shard].count * sizeof(uint32_t))
+            count += bud.spans[shard].count
+        bud.rows = rows
+        self.grow_alone(bud, rows + self.most_lone_rows, thread, 0)
 
     cdef int grow_subtrees(self) except -1 nogil:
         cdef Py_ssize_t i, j
@@ -185,6 +194,7 @@ cdef class Grower:
             while j > 0 and self.lone[j - 1].count < self.lone[j].count:
                 self.lone[j - 1], self.lone[j] = self.lone[j], self.lone[j - 1]
                 j -= 1
+        self.next_lone = 0
         self.team.run(subtree_task, <void*>self, self.n_lone, cost)
         for i in range(self.n_lone):
             self.finder.release(self.lone[i])
@@ -194,7 +204,7 @@ cdef class Grower:
     cdef void enqueue(self, Bud* bud) noexcept nogil:
         if not self.branch(bud):
             self.finder.release(bud)
-        elif bud.count > self.shared_rows:
+        elif bud.count > self.lone_limit(self.buds.count):
             self.shared[self.n_shared] = bud
             self.n_shared += 1
         else:
@@ -212,53 +222,33 @@ cdef class Grower:
         return 0
 
     cdef int partition_level(self) except -1 nogil:
-        """Partition the shared nodes in chunks, join each one's sides, and fill `families`."""
-        cdef Py_ssize_t f, k, start, size, rows = 0, n_chunks = 0, first = 0
+        """Partition the shared nodes, each shard on its own, and fill `families`."""
+        cdef Py_ssize_t f, side, shard, n_left, rows = 0, n_shards = self.finder.n_shards
         cdef Bud* bud
         for f in range(self.n_shared):
-            rows += self.shared[f].count
-        size = min(max(pieces(rows, 2 * self.team.size), LEAST_CHUNK_ROWS), LONE_ROWS)
-        for f in range(self.n_shared):
             bud = self.shared[f]
-            for k in range(pieces(bud.count, size)):
-                start = bud.count * k // pieces(bud.count, size)
-                self.chunks[n_chunks] = Chunk(
-                    bud, start, bud.count * (k + 1) // pieces(bud.count, size) - start, 0, 0, 0)
-                n_chunks += 1
-        self.team.run(partition_task, <void*>self, n_chunks, 1.5 * rows)
-        rows = 0
+            rows += bud.count
+            for side in range(2):
+                bud.children[side].rows = self.orders[bud.depth % 2]
+                bud.children[side].spans = self.spans + self.n_spans
+                self.n_spans += n_shards
+        self.team.run(partition_task, <void*>self, n_shards * self.n_shared, 1.5 * rows)
         for f in range(self.n_shared):
-            k = pieces(self.shared[f].count, size)
-            self.families[f] = self.plan_join(self.chunks + first, k)
-            first, rows = first + k, rows + (self.shared[f].count if k > 1 else 0)
-        return self.team.run(join_task, <void*>self, n_chunks, 0.5 * rows)
+            bud, n_left = self.shared[f], 0
+            for shard in range(n_shards):
+                n_left += bud.children[0].spans[shard].count
+            self.families[f] = settle(bud, n_left)
+        return 0
 
-    cdef Family plan_join(self, Chunk* chunks, Py_ssize_t count) noexcept nogil:
-        cdef Bud* bud = chunks[0].bud
-        cdef Py_ssize_t k, n_left = 0
-        if count == 1:
-            return self.settle(bud, self.other_order(bud), chunks[0].n_left)
-        for k in range(count):
-            chunks[k].left_at = n_left
-            n_left += chunks[k].n_left
-        for k in range(count):
-            chunks[k].right_at = n_left + chunks[k].start - chunks[k].left_at
-        # The root's own rows are not ours to overwrite.
-        return self.settle(bud, bud.rows if bud.depth else self.orders[1], n_left)
-
-    cdef void partition_chunk(self, Py_ssize_t task) noexcept nogil:
-        cdef Chunk* chunk = self.chunks + task
-        chunk.n_left = kernels.partition_rows(
-            self.finder.route_of(&chunk.bud.split), chunk.bud.rows + chunk.start, chunk.count,
-            self.other_order(chunk.bud) + chunk.start)
-
-    cdef void join_chunk(self, Py_ssize_t task) noexcept nogil:
-        cdef Chunk chunk = self.chunks[task]
-        cdef const uint32_t* dealt = self.other_order(chunk.bud) + chunk.start
-        cdef uint32_t* rows = chunk.bud.children.rows
-        if chunk.count < chunk.bud.count:
-            memcpy(rows + chunk.left_at, dealt, 4 * chunk.n_left)
-            memcpy(rows + chunk.right_at, dealt + chunk.n_left, 4 * (chunk.count - chunk.n_left))
+    cdef void partition_shard(self, Py_ssize_t task) noexcept nogil:
+        cdef Bud* bud = self.shared[task % self.n_shared]
+        cdef Py_ssize_t shard = task // self.n_shared
+        cdef Span span = bud.spans[shard]
+        cdef uint32_t n_left = kernels.partition_rows(
+            self.finder.route_of(&bud.split), bud.rows + span.start, span.count,
+            bud.children.rows + span.start)
+        bud.children[0].spans[shard] = Span(span.start, n_left)
+        bud.children[1].spans[shard] = Span(span.start + n_left, span.count - n_left)
 
     cdef harvest(self):
         """The tree in breadth-first order, back in the user's units."""
@@ -285,13 +275,20 @@ cdef class Grower:
         return tree
 
 
+cdef Family settle(Bud* bud, Py_ssize_t n_left) noexcept nogil:
+    """Tell the children how many rows they have."""
+    cdef Bud* left = bud.children
+    cdef Bud* right = left + 1
+    left.start, left.count = bud.start, n_left
+    right.start, right.count = bud.start + n_left, bud.count - n_left
+    if left.count <= right.count:
+        return Family(bud, left, right, 0, NULL)
+    return Family(bud, right, left, 0, NULL)
+
+
 cdef void subtree_task(void* context, Py_ssize_t task, int thread) noexcept nogil:
-    (<Grower>context).grow_alone((<Grower>context).lone[task], thread, 0)
+    (<Grower>context).grow_next_subtree(thread)
 
 
 cdef void partition_task(void* context, Py_ssize_t task, int thread) noexcept nogil:
-    (<Grower>context).partition_chunk(task)
-
-
-cdef void join_task(void* context, Py_ssize_t task, int thread) noexcept nogil:
-    (<Grower>context).join_chunk(task)
+    (<Grower>context).partition_shard(task)

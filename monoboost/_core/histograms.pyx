@@ -1,31 +1,24 @@
 """Split finding on histograms: sum the smaller sibling's rows, and subtract for the larger."""
 
-from libc.stdint cimport int8_t, int64_t
+from libc.stdint cimport int8_t
 
 from monoboost._core.coded cimport Coded
 from monoboost._core.dispatch cimport kernels
-from monoboost._core.finder cimport MOST_TASKS, Bud, Family, SplitFinder, start_search
+from monoboost._core.finder cimport MOST_FAMILIES, Bud, Family, Span, SplitFinder, start_search
 from monoboost._core.layout cimport Layout, Place
 from monoboost._core.team cimport pieces
-from monoboost._kernels.structs cimport Block, Search, Split, Sums
-
-cdef enum:
-    SLICE_ROWS = 1 << 20  # the most rows in a task, so that Ctrl-C is seen soon
-    LEAST_SLICE_ROWS = 1024  # fewer do not pay for a histogram of their own
-
-
-cdef struct Slice:
-    const Family* family
-    int index
+from monoboost._kernels.structs cimport Rows, Search, Split, Sums
 
 
 cdef class HistogramFinder(SplitFinder):
     cdef Layout layout
     cdef Sums* spare  # a chain of free histograms, each holding the address of the next
     cdef Sums** stacks  # for each thread, one histogram for each level of nesting
-    cdef int64_t** zeros  # for each thread, the packed cells of one block
-    cdef Slice* slices
-    cdef Sums** slice_cells
+    cdef void** scratch  # for each thread, the cells in which it sums a block
+    cdef Sums** partials
+    cdef Family* level
+    cdef Py_ssize_t level_size
+    cdef bint whole  # whether the tree sees every row
     cdef int* parts  # the places of the features in use, in block order
 
     def __init__(self, Coded coded, const int8_t[::1] directions, int max_depth):
@@ -35,15 +28,16 @@ cdef class HistogramFinder(SplitFinder):
         cdef int thread, nesting = min(max_depth, int(coded.n_rows).bit_length())
         # Emptying packed cells costs more than they save once features have many bins.
         self.may_pack = self.layout.n_cells <= 512 * n_features
-        self.slices = <Slice*>self.arena.take(2 * MOST_TASKS, sizeof(Slice))
-        self.slice_cells = <Sums**>self.arena.take(2 * MOST_TASKS, sizeof(Sums*))
+        # Threads that have blocks of features to themselves need not add up partial histograms.
+        self.choose_shards(pieces(self.team.size, max(1, self.layout.n_blocks // 2)))
+        self.partials = <Sums**>self.arena.take(MOST_FAMILIES * self.n_shards, sizeof(Sums*))
         self.parts = <int*>self.arena.take(n_features, sizeof(int))
         self.stacks = <Sums**>self.arena.take(self.team.size, sizeof(Sums*))
-        self.zeros = <int64_t**>self.arena.take(self.team.size, sizeof(int64_t*))
+        self.scratch = <void**>self.arena.take(self.team.size, sizeof(void*))
         for thread in range(self.team.size):
             self.stacks[thread] = <Sums*>self.arena.take(nesting * self.layout.n_cells,
                                                          sizeof(Sums))
-            self.zeros[thread] = <int64_t*>self.arena.take_zeros(self.layout.largest_block, 8)
+            self.scratch[thread] = self.arena.take_zeros(self.layout.scratch_cells, sizeof(Sums))
 
     cdef double cost(self, const Bud* bud) noexcept nogil:
         return 3.0 * self.layout.n_cells
@@ -51,7 +45,7 @@ cdef class HistogramFinder(SplitFinder):
     cdef int start_tree(self, const Bud* root) except -1 nogil:
         cdef int place
         self.layout.use(self.in_use)
-        self.n_parts = 0
+        self.n_parts, self.whole = 0, root.count == self.coded.n_rows
         for place in range(self.layout.block_starts[self.layout.n_blocks]):
             self.parts[self.n_parts] = place
             self.n_parts += self.in_use[self.layout.places[place].feature]
@@ -71,51 +65,45 @@ cdef class HistogramFinder(SplitFinder):
     cdef void release(self, Bud* bud) noexcept nogil:
         self.take_back(bud.cells)
 
-    cdef void fill(self, const Family* family, int index, int b, int thread) noexcept nogil:
-        """Sum one slice of the small sibling's rows into one block of the slice's histogram."""
-        cdef const Block* block = self.layout.blocks + b
-        cdef Py_ssize_t start = family.small.count * index // family.n_slices
-        cdef Py_ssize_t count = family.small.count * (index + 1) // family.n_slices - start
-        cdef Sums* cells = family.slices[index] + block.first_cell
-        if block.n_used == 0:
-            return
-        if self.gradients.packed:
-            kernels.fill_packed(block, family.small.rows + start, count,
-                                <int64_t*>self.gradients.rows, self.zeros[thread], cells)
-        else:
-            kernels.fill(block, family.small.rows + start, count, <Sums*>self.gradients.rows, cells)
+    cdef void fill(self, Py_ssize_t b, Rows rows, Sums* cells, int thread) noexcept nogil:
+        """Sum the rows into one block of a histogram."""
+        if self.layout.blocks[b].n_lanes:
+            kernels.fill(self.layout.blocks + b, rows, self.gradients.rows, self.gradients.packed,
+                         self.scratch[thread], cells)
+
+    cdef void fill_shard(self, Py_ssize_t task, int thread) noexcept nogil:
+        cdef const Family* family = self.level + task % self.level_size
+        cdef Py_ssize_t block = task // self.level_size % self.layout.n_blocks
+        cdef Py_ssize_t shard = task // self.level_size // self.layout.n_blocks
+        cdef Span span = family.small.spans[shard]
+        self.fill(block, Rows(family.small.rows + span.start, span.count,
+                              self.whole and family.parent == NULL), family.partials[shard], thread)
 
     cdef int prepare_level(self, Family* families, Py_ssize_t count) except -1 nogil:
-        cdef Py_ssize_t f, rows = 0, n_slices = 0, size, n_blocks = self.layout.n_blocks
-        cdef Family* family
-        cdef int index
+        cdef Py_ssize_t f, shard, rows = 0
+        self.level, self.level_size = families, count
         for f in range(count):
             rows += families[f].small.count
-        size = pieces(rows, pieces(2 * self.team.size, max(1, n_blocks)))
-        size = SLICE_ROWS if self.team.size == 1 else min(max(size, LEAST_SLICE_ROWS), SLICE_ROWS)
-        for f in range(count):
-            family = families + f
-            family.n_slices = <int>pieces(family.small.count, size)
-            family.slices = self.slice_cells + n_slices
-            for index in range(family.n_slices):
-                family.slices[index], self.slices[n_slices] = self.lend(), Slice(family, index)
-                n_slices += 1
-            hand_down(family)
-        return self.team.run(fill_task, <void*>self, n_slices * n_blocks,
+            families[f].n_partials = self.n_shards
+            families[f].partials = self.partials + f * self.n_shards
+            for shard in range(self.n_shards):
+                families[f].partials[shard] = self.lend()
+            hand_down(families + f)
+        return self.team.run(fill_task, <void*>self, self.n_shards * self.layout.n_blocks * count,
                              0.7 * rows * self.layout.updates)
 
     cdef void end_level(self, Family* families, Py_ssize_t count) noexcept nogil:
-        cdef Py_ssize_t f, index
+        cdef Py_ssize_t f, shard
         for f in range(count):
-            for index in range(1, families[f].n_slices):
-                self.take_back(families[f].slices[index])
+            for shard in range(1, self.n_shards):
+                self.take_back(families[f].partials[shard])
 
     cdef void search_alone(self, Family* family, int thread, int nesting) noexcept nogil:
         cdef Split best[2]
         cdef Py_ssize_t part
         cdef int block, filled = -1
         family.small.cells = self.stacks[thread] + nesting * self.layout.n_cells
-        family.n_slices, family.slices = 1, &family.small.cells
+        family.n_partials, family.partials = 1, &family.small.cells
         hand_down(family)
         start_search(family, best)
         for part in range(self.n_parts):
@@ -123,7 +111,8 @@ cdef class HistogramFinder(SplitFinder):
             if block != filled:  # each block is searched while it is still in the cache
                 if self.team.should_stop(thread):
                     return
-                self.fill(family, 0, block, thread)
+                self.fill(block, Rows(family.small.rows, family.small.count, False),
+                          family.small.cells, thread)
                 filled = block
             self.search_part(family, part, best)
         family.small.split, family.large.split = best[0], best[1]
@@ -147,7 +136,7 @@ cdef class HistogramFinder(SplitFinder):
 
 
 cdef inline void hand_down(Family* family) noexcept nogil:
-    family.small.cells = family.slices[0]
+    family.small.cells = family.partials[0]
     if family.parent != NULL:
         family.large.cells = family.parent.cells
 
@@ -157,8 +146,8 @@ cdef inline void reduce(const Family* family, const Place* place) noexcept nogil
     cdef Sums* cells = family.small.cells + place.first_cell
     cdef Sums rest = family.small.total
     cdef Py_ssize_t k
-    for k in range(1, family.n_slices):
-        kernels.add_cells(cells, family.slices[k] + place.first_cell, place.n_cells)
+    for k in range(1, family.n_partials):
+        kernels.add_cells(cells, family.partials[k] + place.first_cell, place.n_cells)
     if place.common >= 0:
         for k in range(place.n_cells):
             rest.grad -= cells[k].grad
@@ -166,10 +155,5 @@ cdef inline void reduce(const Family* family, const Place* place) noexcept nogil
         cells[place.common] = rest
 
 
-cdef void fill_slice(HistogramFinder self, Py_ssize_t task, int thread) noexcept nogil:
-    cdef Slice piece = self.slices[task // self.layout.n_blocks]
-    self.fill(piece.family, piece.index, <int>(task % self.layout.n_blocks), thread)
-
-
 cdef void fill_task(void* context, Py_ssize_t task, int thread) noexcept nogil:
-    fill_slice(<HistogramFinder>context, task, thread)
+    (<HistogramFinder>context).fill_shard(task, thread)

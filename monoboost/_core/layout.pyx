@@ -3,7 +3,7 @@
 from libc.stdint cimport int64_t, uint8_t, uint16_t, uint32_t
 
 from monoboost._core.team cimport pieces
-from monoboost._kernels.structs cimport BLOCK_ROWS
+from monoboost._kernels.structs cimport BLOCK_ROWS, LANE_CELLS, Lane
 
 cdef enum:
     LINE = 64  # bytes in a cache line, and the most in a dense row
@@ -31,9 +31,19 @@ cdef tuple commonest(Coded coded, Py_ssize_t feature):
     return leader, <double>others / count
 
 
-cdef list group(Coded coded, list features, Py_ssize_t most):
-    """Deal features into as few even groups as hold `most` each and fit the cache."""
-    cdef Py_ssize_t size = pieces(len(features), max(1, pieces(len(features), most))), cells = 0
+cdef bint is_varied(Coded coded, list features):
+    """A cell that is updated twice running stalls a loop over few features."""
+    cdef Py_ssize_t i, row, feature, count = min(SAMPLE // 8, coded.n_rows - 1), repeats = 0
+    for feature in features:
+        for i in range(count):
+            row = i * (coded.n_rows - 1) // count
+            repeats += coded.code(feature, row) == coded.code(feature, row + 1)
+    return 8 * repeats < count * len(features)
+
+
+cdef list group(Coded coded, list features, Py_ssize_t size):
+    """Deal features into groups of `size`, or fewer where their cells would not fit the cache."""
+    cdef Py_ssize_t cells = 0
     groups = []
     for feature in features:
         cells += coded.book.n_codes(feature)
@@ -74,11 +84,15 @@ cdef inline void copy_rows(Layout self, Copy* job, const bin_code* codes, Py_ssi
             for i in range(start, stop):
                 if column[i] != common:
                     (<uint16_t*>block.codes)[ends[i - start]] = (
-                        places[j].first_cell - block.first_cell + column[i])
+                        places[j].first_cell - places.first_cell + column[i])
                     ends[i - start] += 1
-    if job.counting:
-        for i in range(start, stop):
-            starts[i + 1] = ends[i - start]
+    # Lists are padded to a multiple of four with four spare cells.
+    for i in range(start, stop if starts != NULL else start):
+        if job.counting:
+            starts[i + 1] = pieces(ends[i - start], 4) * 4
+        else:
+            for j in range(ends[i - start], starts[i + 1]):
+                (<uint16_t*>block.codes)[j] = block.n_cells + j % 4
 
 
 cdef void copy_block(Layout self, Copy* job, Py_ssize_t start) noexcept nogil:
@@ -106,17 +120,17 @@ cdef int add_block(Layout self, list features, dict commons) except -1:
     cdef Py_ssize_t i, n_rows = self.coded.n_rows, first = self.block_starts[self.n_blocks]
     cdef int64_t* starts
     block.width, block.n_features = self.coded.book.width, len(features)
-    block.first_cell = self.n_cells
     for i, feature in enumerate(features):
         self.places[first + i] = Place(feature, self.n_blocks, self.n_cells,
                                        self.coded.book.n_codes(feature), commons.get(feature, -1))
         self.n_cells += self.places[first + i].n_cells
-    block.n_cells = self.n_cells - block.first_cell
-    self.n_cells = pieces(self.n_cells, 4) * 4  # no two blocks share a cache line
-    self.largest_block = max(self.largest_block, block.n_cells)
+        block.n_cells += self.places[first + i].n_cells
+    # Room for the spare cells, and no cache line shared with the next block.
+    self.n_cells = pieces(self.n_cells + 4, 4) * 4
+    self.scratch_cells = max(self.scratch_cells, block.n_cells + 4,
+                             0 if commons else block.n_features * LANE_CELLS)
     self.block_starts[self.n_blocks + 1] = first + block.n_features
-    block.places = <uint32_t*>self.arena.take(2 * block.n_features, sizeof(uint32_t))
-    block.offsets = block.places + block.n_features
+    block.lanes = <Lane*>self.arena.take(block.n_features, sizeof(Lane))
     if commons:
         block.row_starts = starts = <int64_t*>self.arena.take_zeros(n_rows + 1, sizeof(int64_t))
         copy(self, self.n_blocks, True)
@@ -127,6 +141,7 @@ cdef int add_block(Layout self, list features, dict commons) except -1:
     else:
         block.stride = 1 << (len(features) - 1).bit_length()  # no row straddles two cache lines
         block.codes = self.arena.take(n_rows * block.stride, block.width)
+        block.varied = is_varied(self.coded, features)
         self.updates += block.n_features
     copy(self, self.n_blocks, False)
     self.n_blocks += 1
@@ -154,20 +169,29 @@ cdef class Layout:
         for features in sparse:
             add_block(self, features, commons)
         dense = [feature for feature in varying if feature not in commons]
-        for features in group(coded, dense, LINE // coded.book.width):
+        count = pieces(len(dense), LINE // coded.book.width)
+        if count >= 2 * coded.team.size:  # the same number for each thread
+            count = pieces(count, coded.team.size) * coded.team.size
+        for features in group(coded, dense, pieces(len(dense), max(1, count))):
             add_block(self, features, {})
 
     cdef void use(self, const uint8_t* in_use) noexcept nogil:
         """Have the blocks sum only these features."""
         cdef Block* block
-        cdef const Place* place
+        cdef const Place* places
+        cdef uint32_t scratch_cell
         cdef int b, j
         for b in range(self.n_blocks):
-            block = self.blocks + b
-            block.n_used = 0
+            block, places = self.blocks + b, self.places + self.block_starts[b]
+            block.n_lanes = scratch_cell = 0
+            if block.row_starts != NULL:
+                block.lanes[0] = Lane(NULL, 0, 0, block.n_cells + 4, places.first_cell)
+                block.n_lanes = 1
+                continue
             for j in range(block.n_features):
-                place = self.places + self.block_starts[b] + j
-                if in_use[place.feature]:
-                    (<uint32_t*>block.places)[block.n_used] = j
-                    (<uint32_t*>block.offsets)[block.n_used] = place.first_cell - block.first_cell
-                    block.n_used += 1
+                if in_use[places[j].feature]:
+                    block.lanes[block.n_lanes] = Lane(
+                        self.coded.column(places[j].feature), j, scratch_cell, places[j].n_cells,
+                        places[j].first_cell)
+                    block.n_lanes += 1
+                    scratch_cell += LANE_CELLS if block.width == 1 else places[j].n_cells

@@ -1,3 +1,5 @@
+from monoboost._core.memory cimport Arena
+
 ctypedef void (*Task)(void* context, Py_ssize_t index, int thread) noexcept nogil
 
 cdef extern from *:
@@ -16,6 +18,8 @@ cdef class Team:
     cdef readonly int size
     cdef double last_poll
     cdef long long interrupted
+    cdef Arena arena
+    cdef long long* cursors
 
     cdef int run(self, Task task, void* context, Py_ssize_t count, double cost) except -1 nogil
     cdef bint should_stop(self, int thread) noexcept nogil

@@ -42,6 +42,9 @@ cdef extern from *:
 cdef extern from "Python.h":
     int PyErr_CheckSignals() noexcept  # leaves the exception set, for Team.run to report
 
+cdef enum:
+    CURSOR_STRIDE = 16  # so that no two threads' cursors share a cache line
+
 cdef double POLL_SECONDS = 0.05
 cdef double SERIAL_COST = 20000  # nanoseconds of work that are not worth sharing
 cdef bint threads_work = MONOBOOST_OPENMP
@@ -53,21 +56,28 @@ cdef struct Queue:
     Task task
     void* context
     long long count
-    long long claimed
+    int n_ranges
     long long finished
 
 
 cdef void drain(Team team, Queue* queue, int thread) noexcept nogil:
-    cdef long long index
-    while True:
-        index = fetch_add(&queue.claimed, 1)
-        if index >= queue.count:
-            break
-        if not team.should_stop(thread):
-            queue.task(queue.context, index, thread)
-        fetch_add(&queue.finished, 1)
+    """Work through the thread's own range of tasks, then help with the others."""
+    cdef long long index, start, stop, done = 0
+    cdef int step, owner
+    for step in range(queue.n_ranges):
+        owner = (thread + step) % queue.n_ranges
+        start = queue.count * owner // queue.n_ranges
+        stop = queue.count * (owner + 1) // queue.n_ranges
+        while True:
+            index = start + fetch_add(team.cursors + owner * CURSOR_STRIDE, 1)
+            if index >= stop:
+                break
+            if not team.should_stop(thread):
+                queue.task(queue.context, index, thread)
+            done += 1
+    fetch_add(&queue.finished, done)
     # The caller's thread waits here rather than at the barrier, so that it can see Ctrl-C.
-    while thread == 0 and fetch_add(&queue.finished, 0) < queue.count:
+    while thread == 0 and (<volatile long long*>&queue.finished)[0] < queue.count:
         team.should_stop(0)
         sched_yield()
 
@@ -87,13 +97,21 @@ cdef class Team:
 
     def __init__(self, int size):
         self.size = size if threads_work else 1
-        self.last_poll = monotonic()
+        self.last_poll, self.arena = monotonic(), Arena()
+        self.cursors = <long long*>self.arena.take(self.size * CURSOR_STRIDE, sizeof(long long))
 
     cdef int run(self, Task task, void* context, Py_ssize_t count, double cost) except -1 nogil:
-        """Run tasks 0 to count - 1, which take about `cost` nanoseconds in all."""
-        cdef Queue queue = Queue(task, context, count, 0, 0)
+        """Run tasks 0 to count - 1, which take about `cost` nanoseconds in all.
+
+        Each thread starts on the same share of the tasks every time. Number them by the rows or
+        features that they touch, and that data stays in one core's cache.
+        """
+        cdef bint alone = count <= 1 or cost < SERIAL_COST
+        cdef Queue queue = Queue(task, context, count, 1 if alone else self.size, 0)
         cdef int thread
-        if self.size == 1 or count <= 1 or cost < SERIAL_COST:
+        for thread in range(queue.n_ranges):
+            self.cursors[thread * CURSOR_STRIDE] = 0
+        if queue.n_ranges == 1:
             drain(self, &queue, 0)
         else:
             # Always the whole team: libgomp ends the threads that a smaller region leaves out.

@@ -20,8 +20,8 @@ Edges = tuple[Array, bool]  # one feature's, and whether it has missing values
 def bin_book(columns: Columns, weights: "Array | None", max_bins: int, team: Team) -> Codebook:
     """Return codes for bins: at quantiles of the integer weights, or one a value where they fit."""
 
-    def edges(feature: int) -> Edges:
-        values, counts = columns.values(feature), None
+    def edges(feature: int, values: Array) -> Edges:
+        counts = None
         if weights is None:
             values.sort()
         else:
@@ -37,8 +37,8 @@ def bin_book(columns: Columns, weights: "Array | None", max_bins: int, team: Tea
 def value_book(columns: Columns, team: Team) -> Codebook:
     """Return a code for each distinct value, so that any threshold falls between two codes."""
 
-    def edges(feature: int) -> Edges:
-        values = np.unique(columns.values(feature))
+    def edges(feature: int, values: Array) -> Edges:
+        values = np.unique(values)
         return np.append(-np.inf, values[np.isfinite(values)]), bool(np.isnan(values[-1]))
 
     return _codebook(edges, columns, team)
@@ -47,15 +47,24 @@ def value_book(columns: Columns, team: Team) -> Codebook:
 def same_bins(book: Codebook, columns: Columns, team: Team) -> Codebook:
     """Return the bins of `book` for other rows, which may be missing in other features."""
 
-    def edges(feature: int) -> Edges:
-        return book.edges[feature], bool(np.isnan(columns.values(feature)).any())
+    def edges(feature: int, values: Array) -> Edges:
+        return book.edges[feature], bool(np.isnan(values).any())
 
     return _codebook(edges, columns, team)
 
 
-def _codebook(edges: Callable[[int], Edges], columns: Columns, team: Team) -> Codebook:
+def _codebook(edges: Callable[[int, Array], Edges], columns: Columns, team: Team) -> Codebook:
     count = columns.n_features
-    found = team.map(edges, count, SORT_COST * columns.n_rows * count)
+    # Reading a few features at once is quicker, within less memory than training needs anyway.
+    size = min(8, max(1, count // (5 * team.size)))
+
+    def some(group: int) -> list[Edges]:
+        first = group * size
+        values = columns.values(first, min(size, count - first))
+        return [edges(first + j, own) for j, own in enumerate(values)]
+
+    groups = team.map(some, -(-count // size), SORT_COST * columns.n_rows * count)
+    found = [own for group in groups for own in group]
     return Codebook([own for own, _ in found], [missing for _, missing in found], range(count))
 
 

@@ -35,6 +35,11 @@ cdef inline int64_t ceiling(double x) noexcept nogil:
     return nearest(x) + ((x + rounder()) - rounder() < x)
 
 
+cdef inline double small_to_double(int64_t n) noexcept nogil:
+    """For |n| < 2^51."""
+    return from_bits(n + to_bits(rounder())) - rounder()
+
+
 cdef inline double high_part(int64_t n) noexcept nogil:
     """n without its low 32 bits, exactly. Only AVX-512 converts a vector of int64 itself."""
     return from_bits((<uint64_t>n >> 32) ^ 0x4530000080000000ULL) - from_bits(0x4530000080000000ULL)
@@ -42,6 +47,15 @@ cdef inline double high_part(int64_t n) noexcept nogil:
 
 cdef inline double low_part(int64_t n) noexcept nogil:
     return from_bits((<uint64_t>n & 0xFFFFFFFFULL) | 0x4330000000000000ULL) - 4503599627370496.0
+
+
+cdef inline double to_double(int64_t n) noexcept nogil:
+    return high_part(n) + low_part(n)
+
+
+cdef inline double difference(int64_t a, int64_t b) noexcept nogil:
+    """to_double(a - b), from the parts that to_double(b) needs anyway."""
+    return (high_part(a) - high_part(b)) + (low_part(a) - low_part(b))
 
 
 cdef inline double exp(double x) noexcept nogil:

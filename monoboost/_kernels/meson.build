@@ -16,7 +16,7 @@ foreach name, flags : instruction_sets
     name,
     'table.pyx',
     cython_args: ['--module-name', 'monoboost._kernels.' + name],
-    c_args: flags,
+    c_args: flags + cc.get_supported_arguments('-funroll-loops'),
     install: true,
     subdir: 'monoboost/_kernels',
   )

@@ -18,10 +18,9 @@ cdef inline Py_ssize_t deal(Route route, const any_code* codes, const uint32_t* 
                             Py_ssize_t count, uint32_t* out) noexcept nogil:
     cdef Py_ssize_t i, n_left = 0
     cdef uint32_t row
-    for i in range(count):
+    for i in range(count):  # a later row overwrites the copy at the wrong end
         row = rows[i]
-        out[n_left] = row
-        out[count - 1 - i + n_left] = row
+        out[n_left] = out[count - 1 - i + n_left] = row
         n_left += goes_left(route, codes[row])
     return n_left
 

@@ -6,7 +6,8 @@ cdef enum:
     BLOCK_ROWS = 512  # rows that a kernel takes at once, in buffers on its stack
     ROW_ALIGN = 64  # columns of codes may be read up to a multiple of this many rows
     COUNT_BITS = 12  # a packed sum is (gradient << COUNT_BITS) + rows
-    SWEPT_SPLITS = 127  # as many splits as keep every node's number within a byte
+    LANE_CELLS = 280  # from one byte feature's scratch cells to the next: staggered in the cache
+    MOST_FORKS = 128
     LOCKSTEP = 10  # trees that one row walks at once
 
 cdef enum LossKind:
@@ -53,6 +54,9 @@ cdef struct Search:
     Sums total
     Envelope envelope
     double unsplit  # the node's own score
+    bint clamped  # whether its value lies on the envelope
+    Py_ssize_t n_rows
+    bint small  # whether every sum of the node's rows is under 2^51
     Rules rules
     int32_t feature
     int direction
@@ -71,17 +75,29 @@ cdef struct Route:
     uint32_t low
     uint32_t cut
 
+cdef struct Rows:
+    const uint32_t* numbers
+    Py_ssize_t count
+    bint consecutive
+
+cdef struct Lane:
+    # A run of cells that is summed in a thread's scratch space, then moved to a histogram.
+    const void* column  # the feature's codes, column by column
+    uint32_t place  # in a row
+    uint32_t scratch_cell
+    uint32_t n_cells
+    Py_ssize_t first_cell
+
 cdef struct Block:
-    # Some features' codes, row by row. Cells are counted from the block's first.
+    # Some features' codes, row by row.
     const void* codes
     int width  # bytes in a code
     Py_ssize_t stride  # codes in a row
-    const int64_t* row_starts  # if set, a row lists cells, and leaves out each common one
-    const uint32_t* places  # for each feature in use, its place in the row
-    const uint32_t* offsets  # for each feature in use, its first cell
-    int n_used
+    const int64_t* row_starts  # if set, a row lists scratch cells, less each common one
+    Lane* lanes  # one for each feature in use; one for them all if the rows are lists
+    int n_lanes
     int n_features
-    Py_ssize_t first_cell
+    bint varied  # whether neighbouring rows seldom share a code
     Py_ssize_t n_cells
 
 cdef struct Ruler:
@@ -115,9 +131,9 @@ cdef struct CodedNode:
 cdef struct CodedTree:
     const CodedNode* nodes
     const double* values
-    int n_swept
-    int steps  # levels left to walk after the sweep
-    uint8_t swept[SWEPT_SPLITS]
+    int n_forks
+    int steps  # levels left to walk after the forks
+    uint8_t forks[MOST_FORKS]  # splits near the root, each applied along with its children
 
 cdef struct Step:
     # A row moves to `left` + (row[feature] > threshold). A leaf leads to itself.
@@ -158,9 +174,7 @@ cdef struct Kernels:
     void (*draw_keys)(uint32_t, uint32_t, Py_ssize_t, uint32_t*) noexcept nogil
     Py_ssize_t (*count_up_to)(const uint32_t*, Py_ssize_t, uint32_t) noexcept nogil
 
-    void (*fill)(const Block*, const uint32_t*, Py_ssize_t, const Sums*, Sums*) noexcept nogil
-    void (*fill_packed)(const Block*, const uint32_t*, Py_ssize_t, const int64_t*, int64_t*,
-                        Sums*) noexcept nogil
+    void (*fill)(const Block*, Rows, const void*, bint, void*, Sums*) noexcept nogil
     void (*add_cells)(Sums*, const Sums*, Py_ssize_t) noexcept nogil
     void (*subtract_cells)(Sums*, const Sums*, Py_ssize_t) noexcept nogil
     void (*scan_cells)(const Search*, const Sums*, Split*) noexcept nogil

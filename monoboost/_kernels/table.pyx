@@ -6,7 +6,7 @@ Kernels must be `cdef inline` in a .pxd: any other function would run as baselin
 from cpython.pycapsule cimport PyCapsule_New
 
 from monoboost._kernels.encode cimport encode
-from monoboost._kernels.histogram cimport add_cells, fill, fill_packed, subtract_cells
+from monoboost._kernels.histogram cimport add_cells, fill, subtract_cells
 from monoboost._kernels.losses cimport derivatives, row_losses, sigmoids
 from monoboost._kernels.partition cimport partition_entries, partition_rows
 from monoboost._kernels.rounding cimport add_limbs, largest, pack_sums, pair_sums, round_values
@@ -32,7 +32,6 @@ kernels.select = select
 kernels.draw_keys = draw_keys
 kernels.count_up_to = count_up_to
 kernels.fill = fill
-kernels.fill_packed = fill_packed
 kernels.add_cells = add_cells
 kernels.subtract_cells = subtract_cells
 kernels.scan_cells = scan_cells

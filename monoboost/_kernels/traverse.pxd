@@ -19,19 +19,19 @@ cdef inline bint goes_right(signed_code code, int32_t shift, int32_t cut) noexce
 
 cdef inline void sweep(const CodedTree* tree, const signed_code* codes, int count,
                        uint8_t* at) noexcept nogil:
-    """Apply each top split to every row, moving those that stand on it: a vector at a time."""
-    cdef CodedNode node
-    cdef const signed_code* column
-    cdef uint8_t here, left, moved
-    cdef int k, i
-    count = (count + ROW_ALIGN - 1) & -ROW_ALIGN
-    memset(at, 0, count)
-    for k in range(tree.n_swept):
-        here = tree.swept[k]
-        node = tree.nodes[here]
-        column, left = codes + node.column, <uint8_t>node.left
-        for i in range(count):
-            moved = left + goes_right(column[i], node.shift, node.cut)
+    """Move every row that stands on a fork two levels down: a vector of rows at a time."""
+    cdef CodedNode top, left, right
+    cdef uint8_t here, low, high, moved
+    cdef Py_ssize_t k, i, padded = (count + ROW_ALIGN - 1) & -ROW_ALIGN
+    memset(at, 0, padded)
+    for k in range(tree.n_forks):
+        here = tree.forks[k]
+        top = tree.nodes[here]
+        left, right = tree.nodes[top.left], tree.nodes[top.left + 1]
+        for i in range(padded):
+            low = left.left + goes_right(codes[left.column + i], left.shift, left.cut)
+            high = right.left + goes_right(codes[right.column + i], right.shift, right.cut)
+            moved = high if goes_right(codes[top.column + i], top.shift, top.cut) else low
             at[i] = moved if at[i] == here else at[i]
 
 
@@ -64,15 +64,23 @@ cdef inline void find_leaves(const CodedTree* tree, const void* codes, int width
 cdef inline void add_trees(const CodedTree* trees, Py_ssize_t n_trees, const void* codes,
                            int width, int count, double* raw) noexcept nogil:
     """Add the trees' leaf values, in order, to the scores of up to BLOCK_ROWS rows."""
-    cdef int32_t leaves[BLOCK_ROWS]
-    cdef const double* values
-    cdef Py_ssize_t t
-    cdef int i
-    for t in range(n_trees):
-        find_leaves(trees + t, codes, width, count, leaves)
-        values = trees[t].values
-        for i in range(count):
-            raw[i] += values[leaves[i]]
+    cdef int32_t leaves[4][BLOCK_ROWS]
+    cdef const double* values[4]
+    cdef Py_ssize_t i, k, t = 0, together
+    cdef double total
+    while t < n_trees:
+        together = 4 if t + 4 <= n_trees else 1
+        for k in range(together):
+            find_leaves(trees + t + k, codes, width, count, leaves[k])
+            values[k] = trees[t + k].values
+        if together == 4:  # so that a score is loaded and stored less often
+            for i in range(count):
+                total = (raw[i] + values[0][leaves[0][i]]) + values[1][leaves[1][i]]
+                raw[i] = (total + values[2][leaves[2][i]]) + values[3][leaves[3][i]]
+        else:
+            for i in range(count):
+                raw[i] += values[0][leaves[0][i]]
+        t += together
 
 
 cdef inline double walk_groups(const Walk* walk, const double* row, bint missing) noexcept nogil:
