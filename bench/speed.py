@@ -1,6 +1,6 @@
 """Time monoboost beside XGBoost, LightGBM, scikit-learn and CatBoost, in one run.
 
-    python bench/speed.py --data DIR --chart docs/speed.svg
+python bench/speed.py --data DIR --chart docs/speed.svg
 """
 
 import argparse

@@ -83,7 +83,7 @@ def test_table_faults_name_the_column(kind):
         model.predict(make({"income ": [1], "Age": [3]}))
     with pytest.raises(TypeError, match="column 'Age'"):
         model.predict(make({"Income": [1], "Age": ["3"]}))
-    with pytest.raises(ValueError, match="no column named 'Incom'. Did you mean 'Income'"):
+    with pytest.raises(ValueError, match=r"no column named 'Incom'\. Did you mean 'Income'"):
         fit(make({"Income": [1, 2]}), [0, 1], monotone={"Incom": 1})
 
 

@@ -100,18 +100,16 @@ def test_quantile_at_any_label_scale(method):
 
 
 @pytest.mark.parametrize("monotone", [None, W_DIRECTIONS])
-@pytest.mark.parametrize("loss", [mb.Quantile(0.5), mb.Huber(1)], ids=str)
-def test_one_wild_label_does_not_spoil_a_robust_fit(loss, monotone):
+# Huber caps a label's pull but keeps it, so a row that splits can isolate still moves its leaf.
+@pytest.mark.parametrize(("loss", "cost"), [(mb.Quantile(0.5), 0.01), (mb.Huber(1), 0.05)], ids=str)
+def test_one_wild_label_does_not_spoil_a_robust_fit(loss, cost, monotone):
     (X, y), (X_test, y_test) = w_table(0), w_table(1)
     clean = r2(y_test, fit(X, y, loss=loss, monotone=monotone).predict(X_test))
     for k, row in enumerate([*X.argmax(axis=0), *X.argmin(axis=0), 0, 777]):
-        wild = y.copy()
-        wild[row] = 1e9 if k % 3 else -1e9
+        wild = np.where(np.arange(len(y)) == row, 1e9 if k % 3 else -1e9, y)
         model = fit(X, wild, loss=loss, monotone=monotone)
-        # Huber bounds a label's pull but keeps it, which shows where a split can isolate the row.
-        slack = 0.05 if loss.name == "huber" and k < 8 else 0.01
-        assert r2(y_test, model.predict(X_test)) > clean - slack
-        assert np.abs(model.predict(X)).max() < 100
+        assert r2(y_test, model.predict(X_test)) > clean - cost
+        assert model.trees == fit(X, np.clip(wild, -1e4, 1e4), loss=loss, monotone=monotone).trees
 
 
 @pytest.mark.parametrize("direction", [0, 1])

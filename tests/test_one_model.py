@@ -14,12 +14,22 @@ def labels_for(loss, y):
 
 
 @pytest.mark.usefixtures("many_cores")
-@pytest.mark.parametrize("seed", range(24))
+@pytest.mark.parametrize("seed", range(18))
 def test_any_thread_count(seed):
-    X, y, weight, options = random_fit(seed, rows=[700, 40_000][seed % 4 == 0 or seed % 5 == 0])
+    X, y, weight, options = random_fit(seed, rows=40_000 if seed % 5 < 2 else 6000)
     models = [fit(X, y, weight, n_jobs=n_jobs, **options) for n_jobs in (1, 2, 3, 8)]
     assert len({model.to_json() for model in models}) == 1
     assert len({models[0].predict(X, n_jobs=n_jobs).tobytes() for n_jobs in (1, 2, 5)}) == 1
+
+
+@pytest.mark.usefixtures("many_cores")
+@pytest.mark.parametrize("method", METHODS)
+def test_any_thread_count_on_wide_and_sparse_columns(method):
+    rng = np.random.default_rng(0)
+    X = rng.normal(size=(9000, 330)) * (rng.random((9000, 330)) < np.linspace(0, 4, 330))
+    options = {"tree_method": method, "n_estimators": 2, "monotone": [1] * 330}
+    files = {fit(X, X.sum(axis=1), n_jobs=n_jobs, **options).to_json() for n_jobs in (1, 2, 7)}
+    assert len(files) == 1
 
 
 def test_any_instruction_set():

@@ -3,7 +3,7 @@ from libc.stdint cimport uint32_t
 from monoboost._core.columns cimport Columns
 from monoboost._core.memory cimport Arena
 from monoboost._core.team cimport Team
-from monoboost._kernels.structs cimport CodedNode, CodedTree, Node, Route, Ruler
+from monoboost._kernels.structs cimport CodedNode, CodedTree, Node, Ruler
 
 
 cdef class Codebook:
@@ -11,8 +11,8 @@ cdef class Codebook:
     cdef readonly list edges
     cdef Ruler* rulers
     cdef Py_ssize_t* features
-    cdef readonly Py_ssize_t n_columns
-    cdef readonly int width
+    cdef Py_ssize_t n_columns
+    cdef int width
 
     cdef uint32_t n_codes(self, Py_ssize_t column) noexcept nogil
     cdef void encode(self, Columns columns, Py_ssize_t start, int count, char* out,
@@ -26,7 +26,7 @@ cdef class Coded:
     cdef Arena arena
     cdef Team team
     cdef readonly Codebook book
-    cdef readonly Py_ssize_t n_rows
+    cdef Py_ssize_t n_rows
     cdef char* codes
     cdef Py_ssize_t stride
 

@@ -8,7 +8,7 @@ import numpy as np
 from monoboost._core.dispatch cimport kernels
 from monoboost._core.team cimport pieces
 from monoboost._kernels.encode cimport bucket_of
-from monoboost._kernels.structs cimport BLOCK_ROWS, ROW_ALIGN
+from monoboost._kernels.structs cimport BLOCK_ROWS, FEW_EDGES, ROW_ALIGN
 
 cdef enum:
     LEVEL_FORKS = 40  # more cost as much as walking
@@ -18,11 +18,13 @@ cdef enum:
 
 cdef Ruler make_ruler(const double[::1] edges, bint missing, Arena arena) except *:
     cdef Py_ssize_t k, count = edges.shape[0], first = 0, last = count - 1
-    cdef Py_ssize_t buckets = min(4 * count + 1, max(count, 1024))
+    cdef Py_ssize_t buckets = min(16 * count + 1, max(count, 1024))
     cdef Ruler ruler = Ruler(NULL, NULL, 0, 0, buckets - 1, 2, count + 1, missing)
     cdef uint32_t* starts = <uint32_t*>arena.take_zeros(buckets + 1, sizeof(uint32_t))
     while first < last and not isfinite(edges[first]):
         first += 1
+    while first < last and not isfinite(edges[last]):
+        last -= 1
     if first < last:
         ruler.origin, ruler.scale = edges[first], (buckets - 1) / (edges[last] - edges[first])
     for k in range(count):
@@ -31,8 +33,8 @@ cdef Ruler make_ruler(const double[::1] edges, bint missing, Arena arena) except
         while ruler.window <= starts[k + 1]:
             ruler.window *= 2
         starts[k + 1] += starts[k]
-    cdef double* uppers = <double*>arena.take(count + ruler.window, sizeof(double))
-    for k in range(count + ruler.window):
+    cdef double* uppers = <double*>arena.take(count + ruler.window + FEW_EDGES, sizeof(double))
+    for k in range(count + ruler.window + FEW_EDGES):
         uppers[k] = edges[k] if k < count else INFINITY
     ruler.uppers, ruler.starts = uppers, starts
     return ruler

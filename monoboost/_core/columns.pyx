@@ -88,17 +88,14 @@ cdef class Columns:
         """These rows only, without a copy."""
         return Columns(self.arrays, rows if self.rows is None else np.asarray(self.rows)[rows])
 
-    def values(self, Py_ssize_t first, Py_ssize_t count):
-        """Some features, each as one row of a new float64 array."""
-        values = np.empty((count, self.n_rows))
-        cdef double[:, ::1] out = values
+    def copy_to(self, Py_ssize_t first, double[:, ::1] out):
+        """Fill each row of `out` with one feature, from `first` on."""
         cdef Py_ssize_t j, start = 0
         with nogil:
             while start < self.n_rows:  # in tiles, since the features may share cache lines
-                for j in range(count):
+                for j in range(out.shape[0]):
                     self.read(first + j, start, min(TILE_ROWS, self.n_rows - start), &out[j, start])
                 start += TILE_ROWS
-        return values
 
     def wide_integers(self):
         """Yield the position and the values of each feature that holds 64-bit integers."""

@@ -56,12 +56,15 @@ cdef Py_ssize_t place_edges(const double* values, int64_t* totals, Py_ssize_t co
     return placed
 
 
-def bin_edges(double[::1] values, const int64_t[::1] weights, Py_ssize_t max_bins, bint missing):
-    """Thresholds between at most max_bins bins of sorted, present values, which are spoilt."""
+def bin_edges(double[::1] values, const int64_t[::1] weights, Py_ssize_t max_bins, bint missing,
+              int64_t[::1] totals):
+    """Thresholds between at most max_bins bins of sorted, present values, which are spoilt.
+
+    `totals` is scratch space, longer than the values.
+    """
     cdef Py_ssize_t k, count = values.shape[0]
     if count == 0:
         return np.empty(0)
-    cdef int64_t[::1] totals = np.empty(count + 1, np.int64)
     cdef const int64_t* repeats = NULL
     if weights is not None:
         repeats = &weights[0]

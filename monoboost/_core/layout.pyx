@@ -9,6 +9,7 @@ cdef enum:
     LINE = 64  # bytes in a cache line, and the most in a dense row
     BLOCK_CELLS = 64 * 256
     SAMPLE = 1024
+    CHEAP_BYTES = 1500000
 
 cdef double SPARSE_SHARE = 0.3  # a feature is sparse if no more of its rows leave the common code
 cdef double SPARSE_OVERHEAD = 12  # a sparse row's own cost, counted in histogram updates
@@ -139,7 +140,10 @@ cdef int add_block(Layout self, list features, dict commons) except -1:
         block.codes = self.arena.take(starts[n_rows], sizeof(uint16_t))
         self.updates += <double>starts[n_rows] / n_rows + SPARSE_OVERHEAD
     else:
-        block.stride = 1 << (len(features) - 1).bit_length()  # no row straddles two cache lines
+        # Where the memory is cheap, rows are padded so that none straddles two cache lines.
+        block.stride = 1 << (len(features) - 1).bit_length()
+        if block.stride - block.n_features > max(8, CHEAP_BYTES // n_rows):
+            block.stride = block.n_features
         block.codes = self.arena.take(n_rows * block.stride, block.width)
         block.varied = is_varied(self.coded, features)
         self.updates += block.n_features

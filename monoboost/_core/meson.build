@@ -32,6 +32,7 @@ foreach name : [
     install: true,
     subdir: 'monoboost/_core',
   )
+  py.install_sources(name + '.pyi', subdir: 'monoboost/_core')
 endforeach
 
 py.install_sources('__init__.py', subdir: 'monoboost/_core')

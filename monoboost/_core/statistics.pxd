@@ -6,8 +6,8 @@ from monoboost._kernels.structs cimport Weights
 cdef class RowWeights:
     cdef const double[::1] values
     cdef Weights weights
-    cdef readonly int bits
-    cdef readonly int64_t units
+    cdef int bits
+    cdef int64_t units
 
     cdef Weights starting_at(self, Py_ssize_t row) noexcept nogil
 

@@ -87,7 +87,7 @@ cdef void call(void* context, Py_ssize_t index, int thread) noexcept nogil:
         function, results, errors = <tuple>context
         try:
             if not errors:
-                results[index] = function(index)
+                results[index] = function(index, thread)
         except BaseException as error:
             errors.append(error)
 
@@ -129,7 +129,7 @@ cdef class Team:
         return (<volatile long long*>&self.interrupted)[0] != 0
 
     def map(self, function, Py_ssize_t count, double cost):
-        """Return [function(0), ..., function(count - 1)], for a function that frees the GIL."""
+        """Return function(index, thread) for each index. The function should free the GIL."""
         results, errors = [None] * count, []
         context = (function, results, errors)
         with nogil:

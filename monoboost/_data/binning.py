@@ -19,8 +19,9 @@ Edges = tuple[Array, bool]  # one feature's, and whether it has missing values
 
 def bin_book(columns: Columns, weights: "Array | None", max_bins: int, team: Team) -> Codebook:
     """Return codes for bins: at quantiles of the integer weights, or one a value where they fit."""
+    totals = np.empty((team.size, columns.n_rows + 1), np.int64)
 
-    def edges(feature: int, values: Array) -> Edges:
+    def edges(feature: int, values: Array, thread: int) -> Edges:
         counts = None
         if weights is None:
             values.sort()
@@ -29,7 +30,7 @@ def bin_book(columns: Columns, weights: "Array | None", max_bins: int, team: Tea
             values, counts = values[order], weights[order]
         present = int(values.searchsorted(np.nan))
         missing = present < len(values)
-        return bin_edges(values[:present], counts, max_bins, missing), missing
+        return bin_edges(values[:present], counts, max_bins, missing, totals[thread]), missing
 
     return _codebook(edges, columns, team)
 
@@ -37,7 +38,7 @@ def bin_book(columns: Columns, weights: "Array | None", max_bins: int, team: Tea
 def value_book(columns: Columns, team: Team) -> Codebook:
     """Return a code for each distinct value, so that any threshold falls between two codes."""
 
-    def edges(feature: int, values: Array) -> Edges:
+    def edges(feature: int, values: Array, thread: int) -> Edges:
         values = np.unique(values)
         return np.append(-np.inf, values[np.isfinite(values)]), bool(np.isnan(values[-1]))
 
@@ -47,21 +48,25 @@ def value_book(columns: Columns, team: Team) -> Codebook:
 def same_bins(book: Codebook, columns: Columns, team: Team) -> Codebook:
     """Return the bins of `book` for other rows, which may be missing in other features."""
 
-    def edges(feature: int, values: Array) -> Edges:
+    def edges(feature: int, values: Array, thread: int) -> Edges:
         return book.edges[feature], bool(np.isnan(values).any())
 
     return _codebook(edges, columns, team)
 
 
-def _codebook(edges: Callable[[int, Array], Edges], columns: Columns, team: Team) -> Codebook:
+def _codebook(edges: Callable[[int, Array, int], Edges], columns: Columns, team: Team) -> Codebook:
     count = columns.n_features
     # Reading a few features at once is quicker, within less memory than training needs anyway.
     size = min(8, max(1, count // (5 * team.size)))
 
-    def some(group: int) -> list[Edges]:
+    # Memory that a worker thread allocated would stay with that thread once freed.
+    copies = np.empty((team.size, size, columns.n_rows))
+
+    def some(group: int, thread: int) -> list[Edges]:
         first = group * size
-        values = columns.values(first, min(size, count - first))
-        return [edges(first + j, own) for j, own in enumerate(values)]
+        values = copies[thread, : count - first]
+        columns.copy_to(first, values)
+        return [edges(first + j, own, thread) for j, own in enumerate(values)]
 
     groups = team.map(some, -(-count // size), SORT_COST * columns.n_rows * count)
     found = [own for group in groups for own in group]

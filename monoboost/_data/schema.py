@@ -56,7 +56,7 @@ class Schema:
             raise ValueError(
                 f"the row has {len(row)} values, but the model has {self.n_features} features"
             )
-        return row.astype(np.float64)
+        return np.array(row, dtype=np.float64)
 
     def _check_width(self, width: int) -> None:
         if width != self.n_features:

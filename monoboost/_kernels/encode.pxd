@@ -1,8 +1,8 @@
 # From values to codes.
 
-from libc.stdint cimport int32_t, uint8_t, uint16_t, uint32_t
+from libc.stdint cimport int32_t, int64_t, uint8_t, uint16_t, uint32_t
 
-from monoboost._kernels.structs cimport BLOCK_ROWS, Ruler
+from monoboost._kernels.structs cimport BLOCK_ROWS, FEW_EDGES, Ruler
 
 
 cdef inline int32_t bucket_of(const Ruler* ruler, double x) noexcept nogil:
@@ -12,14 +12,29 @@ cdef inline int32_t bucket_of(const Ruler* ruler, double x) noexcept nogil:
     return <int32_t>(x if x < ruler.last_bucket else ruler.last_bucket)
 
 
-cdef inline void encode(const Ruler* shared, const double* values, int count, void* out,
-                        int width) noexcept nogil:
-    """Write the codes of up to BLOCK_ROWS values, each `width` bytes wide. NaN gives 0."""
-    cdef Ruler ruler = shared[0]
-    cdef uint32_t found[BLOCK_ROWS]
+cdef inline void count_below(const Ruler* ruler, int n_edges, const double* values, int count,
+                             uint32_t* found) noexcept nogil:
+    """Compare with every edge: quicker than a search where they are few, and their number fixed."""
+    cdef double edges[FEW_EDGES]
+    cdef int64_t totals[BLOCK_ROWS]  # as wide as the values, or each comparison is narrowed
+    cdef int64_t total
+    cdef Py_ssize_t i, k
+    for k in range(n_edges):
+        edges[k] = ruler.uppers[k]
+    for i in range(count):
+        total = 0
+        for k in range(n_edges):
+            total += -<int64_t>(edges[k] < values[i])
+        totals[i] = total
+    for i in range(count):
+        found[i] = <uint32_t>-totals[i]
+
+
+cdef inline void search(Ruler ruler, const double* values, int count,
+                        uint32_t* found) noexcept nogil:
     cdef uint32_t half = ruler.window >> 1, at
     cdef const double* probes
-    cdef int i
+    cdef Py_ssize_t i
     for i in range(count):
         found[i] = bucket_of(&ruler, values[i])
     for i in range(count):
@@ -31,8 +46,24 @@ cdef inline void encode(const Ruler* shared, const double* values, int count, vo
         probes = ruler.uppers + half - 1
         for i in range(count):
             found[i] += half & -<uint32_t>(probes[found[i]] < values[i])
+
+
+cdef inline void encode(const Ruler* ruler, const double* values, int count, void* out,
+                        int width) noexcept nogil:
+    """Write the codes of up to BLOCK_ROWS values, each `width` bytes wide. NaN gives 0."""
+    cdef uint32_t found[BLOCK_ROWS]
+    cdef uint32_t first_code = ruler.first_code
+    cdef Py_ssize_t i
+    if ruler.n_uppers <= 4 + 1:
+        count_below(ruler, 4, values, count, found)
+    elif ruler.n_uppers <= 8 + 1:
+        count_below(ruler, 8, values, count, found)
+    elif ruler.n_uppers <= FEW_EDGES + 1:
+        count_below(ruler, FEW_EDGES, values, count, found)
+    else:
+        search(ruler[0], values, count, found)
     for i in range(count):
-        found[i] = (found[i] + ruler.first_code) & -<uint32_t>(values[i] == values[i])
+        found[i] = (found[i] + first_code) & -<uint32_t>(values[i] == values[i])
     if width == 1:
         for i in range(count):
             (<uint8_t*>out)[i] = <uint8_t>found[i]

@@ -71,6 +71,8 @@ cdef inline void add_dense(const Block* shared, const bin_code* codes, const uin
     for i in range(count):
         later = rows[min(i + AHEAD, count - 1)]
         prefetch(codes + later * block.stride)
+        if block.stride & (block.stride - 1):
+            prefetch(codes + (later + 1) * block.stride - 1)
         prefetch(sums + later)
         if block.n_lanes == block.n_features:
             add_row(&block, codes + rows[i] * block.stride, True, sums[rows[i]], cells)

@@ -44,8 +44,10 @@ cdef inline bint beats(const Split* a, const Split* b) noexcept nogil:
     return a.cut < b.cut if a.cut != b.cut else a.default_left > b.default_left
 
 
-cdef inline Sides sides_of(Sums left, Sums total, double ridge, bint small) noexcept nogil:
+cdef inline Sides sides_of(Sums cut, Sums extra, Sums total, double ridge,
+                           bint small) noexcept nogil:
     """Both sides are rounded once from exact sums, so mirrored splits tie exactly."""
+    cdef Sums left = Sums(cut.grad + extra.grad, cut.hess + extra.hess)
     if small:
         return Sides(small_to_double(left.grad),
                      small_to_double(total.grad) - small_to_double(left.grad),
@@ -65,7 +67,7 @@ cdef inline bint may_reach(const Search* search, const Sums* cuts, int count, Su
     cdef int i
     goal = (goal + search.unsplit) - 1e-9 * (goal + fabs(search.unsplit))
     for i in range(count):
-        s = sides_of(Sums(cuts[i].grad + extra.grad, cuts[i].hess + extra.hess), total, ridge, small)
+        s = sides_of(cuts[i], extra, total, ridge, small)
         all_short &= to_bits(s.gl * s.gl * s.dr + s.dl * (s.gr * s.gr - goal * s.dr))
     return all_short == 0
 
@@ -80,7 +82,7 @@ cdef inline double score_cuts(const Search* search, const Sums* cuts, int count,
     cdef int64_t top = 0
     cdef int i
     for i in range(count):
-        s = sides_of(Sums(cuts[i].grad + extra.grad, cuts[i].hess + extra.hess), total, ridge, small)
+        s = sides_of(cuts[i], extra, total, ridge, small)
         left = clamp(s.gl, -high * s.dl, -low * s.dl)
         right = clamp(s.gr, -high * s.dr, -low * s.dr)
         both = (score(s.gl, left, s.dr) + score(s.gr, right, s.dl)) / (s.dl * s.dr) - unsplit

@@ -7,6 +7,7 @@ cdef enum:
     ROW_ALIGN = 64  # columns of codes may be read up to a multiple of this many rows
     COUNT_BITS = 12  # a packed sum is (gradient << COUNT_BITS) + rows
     LANE_CELLS = 280  # from one byte feature's scratch cells to the next: staggered in the cache
+    FEW_EDGES = 14  # a value is compared with each of this many, rather than searched for
     MOST_FORKS = 128
     LOCKSTEP = 10  # trees that one row walks at once
 

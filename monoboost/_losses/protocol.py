@@ -45,6 +45,6 @@ class Loss(ABC):
         raise NotImplementedError(f"the loss {self.name!r} does not renew leaves")
 
 
-def inherits(loss: Loss, method: str, owner: type[Loss]) -> bool:
+def inherits(loss: Loss, method: str, owner: type) -> bool:
     """Tell whether the loss runs `owner`'s own version of a method."""
     return getattr(getattr(loss, method), "__func__", None) is getattr(owner, method)

@@ -10,7 +10,7 @@ import numpy as np
 from monoboost._data.arrays import Array
 
 T = TypeVar("T")
-JSON_NAMES = {list: "an array", dict: "an object", str: "a string"}
+JSON_NAMES: dict[type, str] = {list: "an array", dict: "an object", str: "a string"}
 INFINITIES = {"inf": math.inf, "-inf": -math.inf}  # JSON has no number for these
 
 

@@ -58,14 +58,17 @@ class Model:
         """
         score = self._forest.raw_score(row)
         if score is None:
-            schema = self._contents.schema
-            row = schema.ordered(row)
-            score = self._forest.raw_score(row)
-            if score is None:
-                score = self._forest.raw_score(schema.row(row))
+            score = self._score_other(row)
         if raw:
             return score
         return self._link(score) if self._link else float(self._transform(np.array([score]))[0])
+
+    def _score_other(self, row: Any) -> float:
+        """Score a row that is not a plain list, tuple or float array."""
+        schema = self._contents.schema
+        values = schema.ordered(row)
+        score = self._forest.raw_score(values)
+        return self._score_other(schema.row(values)) if score is None else score
 
     def _transform(self, scores: Floats) -> Floats:
         predictions = np.asarray(self.loss.transform(scores), dtype=np.float64)

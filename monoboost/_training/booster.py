@@ -21,6 +21,7 @@ from monoboost._training.renewal import Renewal
 from monoboost._training.rows import Rows
 
 AUTO_EXACT_ROWS = 2000
+THREAD_VALUES = 5000  # fewer values than this do not keep a further thread busy
 
 
 class Booster:
@@ -30,7 +31,8 @@ class Booster:
         self, rows: Rows, loss: Loss, monotone: tuple[int, ...], base_score: float, params: Params
     ) -> None:
         self._rows, self._loss, self._params = rows, loss, params
-        self._team = team = Team(thread_count(params.n_jobs))
+        busy = 1 + len(rows) * rows.columns.n_features // THREAD_VALUES
+        self._team = team = Team(min(thread_count(params.n_jobs), busy))
         small = params.tree_method == "auto" and len(rows) <= AUTO_EXACT_ROWS
         self._exact = small or params.tree_method == "exact"
         directions = np.array(monotone, np.int8)

@@ -91,8 +91,8 @@ def refuse_small_weights(loss: Loss, rows: Rows, base_score: float, params: Para
             and not allows_a_split(hess * rows.weight)
         ):
             raise ValueError(
-                f"the weights sum to {rows.weight.sum():.6g} over {len(rows)} rows, so no split can "
-                f"give both children min_child_weight={params.min_child_weight:g}. Scale the "
+                f"the weights sum to {rows.weight.sum():.6g} over {len(rows)} rows, so no split "
+                f"can give both children min_child_weight={params.min_child_weight:g}. Scale the "
                 "weights to a mean of 1 (weight / weight.mean()), or lower min_child_weight and "
                 "reg_lambda."
             )

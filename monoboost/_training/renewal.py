@@ -41,7 +41,7 @@ class Fence:
     def _reach(self, residual: Array, weight: Array) -> float:
         """Return the greatest residual that enough weight, from two rows or more, attains."""
         order = np.lexsort((weight, -residual))
-        place = max(1, np.searchsorted(np.cumsum(weight[order]), self._support))
+        place = max(1, int(np.searchsorted(np.cumsum(weight[order]), self._support)))
         return float(residual[order[place]]) if place < len(order) else -np.inf
 
 

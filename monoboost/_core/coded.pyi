@@ -1,0 +1,17 @@
+from collections.abc import Sequence
+
+from monoboost._core.columns import Columns
+from monoboost._core.team import Team
+from monoboost._data.arrays import Array
+
+class Codebook:
+    edges: list[Array]
+    def __init__(
+        self, edges: list[Array], missing: list[bool], features: Sequence[int]
+    ) -> None: ...
+
+class Coded:
+    book: Codebook
+    def __init__(self, columns: Columns, book: Codebook, team: Team) -> None: ...
+    def add_tree(self, nodes: Array, raw: Array) -> None: ...
+    def find_leaves(self, nodes: Array) -> Array: ...

@@ -1,0 +1,6 @@
+from monoboost._data.arrays import Array
+
+def residuals_by_leaf(
+    leaves: Array, n_nodes: int, rows: Array | None, y: Array, raw: Array, weight: Array | None
+) -> tuple[Array, Array, Array]: ...
+def restore_order(nodes: Array, directions: Array) -> None: ...

@@ -1,0 +1,3 @@
+from monoboost._core.finder import SplitFinder
+
+class ExactFinder(SplitFinder): ...

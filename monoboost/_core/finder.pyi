@@ -1,0 +1,6 @@
+from monoboost._core.coded import Coded
+from monoboost._data.arrays import Array
+
+class SplitFinder:
+    may_pack: bool
+    def __init__(self, coded: Coded, directions: Array) -> None: ...

@@ -1,0 +1,12 @@
+import numpy as np
+
+from monoboost._core.finder import SplitFinder
+from monoboost._core.gradients import Gradients
+from monoboost._data.arrays import Array
+from monoboost._params import Params
+
+NODE: np.dtype[np.void]
+
+class Grower:
+    def __init__(self, finder: SplitFinder, gradients: Gradients, params: Params) -> None: ...
+    def grow(self, rows: Array | None, features: Array | None) -> Array: ...

@@ -1,0 +1,6 @@
+from monoboost._core.coded import Coded
+from monoboost._core.finder import SplitFinder
+from monoboost._data.arrays import Array
+
+class HistogramFinder(SplitFinder):
+    def __init__(self, coded: Coded, directions: Array, max_depth: int) -> None: ...

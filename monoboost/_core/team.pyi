@@ -1,0 +1,14 @@
+from collections.abc import Callable
+from typing import TypeVar
+
+_T = TypeVar("_T")
+
+OPENMP: bool
+
+class Team:
+    size: int
+    def __init__(self, size: int) -> None: ...
+    def map(self, function: Callable[[int, int], _T], count: int, cost: float) -> list[_T]: ...
+
+def processors() -> int: ...
+def thread_limit() -> int: ...

@@ -1,0 +1,32 @@
+"""The code in the README and the docs runs."""
+
+import re
+import runpy
+from pathlib import Path
+
+import pytest
+
+ROOT = Path(__file__).parent.parent
+BLOCK = re.compile(r"^```python\n(.*?)^```", re.MULTILINE | re.DOTALL)
+PAGES = [
+    page
+    for page in (ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md")))
+    if BLOCK.search(page.read_text("utf-8"))
+]
+
+
+@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+def test_a_page_runs_from_top_to_bottom(page, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    names = {}
+    for block in BLOCK.findall(page.read_text("utf-8")):
+        exec(compile(block, str(page), "exec"), names)
+
+
+def test_the_diamonds_example(capsys):
+    runpy.run_path(str(ROOT / "docs/examples/diamonds.py"), run_name="__main__")
+    printed = capsys.readouterr().out
+    trees, error = re.search(r"at (\d+) trees.*RMSE ([\d.]+)", printed).groups()
+    assert int(trees) < 5000
+    assert float(error) < 0.1
+    assert len(re.findall(r"monotone 0, free [1-9]", printed)) == 4
