@@ -9,7 +9,7 @@ project(
 
 py = import('python').find_installation(pure: false)
 cc = meson.get_compiler('c')
-openmp = dependency('openmp', language: 'c', required: false)
+openmp = dependency('openmp', language: 'c', required: get_option('openmp'))
 
 add_project_arguments(
   cc.get_supported_arguments(

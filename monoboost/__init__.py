@@ -1,5 +1,7 @@
 """Gradient-boosted trees whose monotone constraints are a guarantee."""
 
+from typing import TYPE_CHECKING, Any
+
 try:
     from monoboost._core import dispatch as _dispatch  # noqa: F401
 except ImportError as error:
@@ -41,3 +43,19 @@ __all__ = [
     "register_loss",
     "train",
 ]
+
+# The estimators load on first use, and stay out of __all__ so that `import *` needs no extra.
+_ESTIMATORS = ("MonoBoostClassifier", "MonoBoostRegressor", "XGBoostRegressor")
+
+if TYPE_CHECKING:
+    from monoboost.sklearn import MonoBoostClassifier as MonoBoostClassifier
+    from monoboost.sklearn import MonoBoostRegressor as MonoBoostRegressor
+    from monoboost.sklearn import XGBoostRegressor as XGBoostRegressor
+else:
+
+    def __getattr__(name: str) -> Any:
+        if name not in _ESTIMATORS:
+            raise AttributeError(f"module 'monoboost' has no attribute {name!r}")
+        from monoboost import sklearn
+
+        return getattr(sklearn, name)

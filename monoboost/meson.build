@@ -5,11 +5,14 @@ py.install_sources(
   '_directions.py',
   '_params.py',
   '_threads.py',
+  'cython_api.pxd',
+  'cython_api.pyi',
   'py.typed',
+  'sklearn.py',
   subdir: 'monoboost',
 )
 
-foreach folder : ['_data', '_losses', '_model', '_training']
+foreach folder : ['_data', '_losses', '_model', '_sklearn', '_training']
   install_subdir(
     folder,
     install_dir: py.get_install_dir() / 'monoboost',
@@ -20,3 +23,5 @@ endforeach
 
 subdir('_kernels')
 subdir('_core')
+
+py.extension_module('cython_api', 'cython_api.pyx', install: true, subdir: 'monoboost')

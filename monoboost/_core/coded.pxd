@@ -1,6 +1,6 @@
 from libc.stdint cimport uint32_t
 
-from monoboost._core.columns cimport Columns
+from monoboost._core.columns cimport Source
 from monoboost._core.memory cimport Arena
 from monoboost._core.team cimport Team
 from monoboost._kernels.structs cimport CodedNode, CodedTree, Node, Ruler
@@ -15,7 +15,7 @@ cdef class Codebook:
     cdef int width
 
     cdef uint32_t n_codes(self, Py_ssize_t column) noexcept nogil
-    cdef void encode(self, Columns columns, Py_ssize_t start, int count, char* out,
+    cdef void encode(self, Source source, Py_ssize_t start, int count, char* out,
                      Py_ssize_t stride) noexcept nogil
     cdef void translate(self, const Node* nodes, Py_ssize_t count, const Py_ssize_t* columns,
                         Py_ssize_t stride, CodedNode* out, double* values,

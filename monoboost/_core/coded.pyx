@@ -5,6 +5,7 @@ from libc.stdint cimport int32_t, uint8_t, uint16_t, uint32_t
 
 import numpy as np
 
+from monoboost._core.columns cimport Columns, read
 from monoboost._core.dispatch cimport kernels
 from monoboost._core.team cimport pieces
 from monoboost._kernels.encode cimport bucket_of
@@ -96,14 +97,14 @@ cdef class Codebook:
     cdef uint32_t n_codes(self, Py_ssize_t column) noexcept nogil:
         return self.rulers[column].n_uppers + self.rulers[column].first_code
 
-    cdef void encode(self, Columns columns, Py_ssize_t start, int count, char* out,
+    cdef void encode(self, Source source, Py_ssize_t start, int count, char* out,
                      Py_ssize_t stride) noexcept nogil:
         """Code up to BLOCK_ROWS rows into columns that lie `stride` codes apart."""
         cdef double values[BLOCK_ROWS]
         cdef Py_ssize_t j
         for j in range(self.n_columns):
             if j == 0 or self.features[j] != self.features[j - 1]:
-                columns.read(self.features[j], start, count, values)
+                read(source, self.features[j], start, count, values)
             kernels.encode(self.rulers + j, values, count, out + j * stride * self.width,
                            self.width)
 
@@ -129,7 +130,7 @@ cdef class Codebook:
 
 cdef struct Pass:
     void* coded
-    void* columns
+    const Source* source
     const CodedTree* tree
     double* raw
     int32_t* leaves
@@ -152,8 +153,8 @@ cdef void each_block(Coded coded, const Pass* job, Py_ssize_t first, int n_block
     for block in range(first, min(first + n_blocks, pieces(coded.n_rows, BLOCK_ROWS))):
         start = block * BLOCK_ROWS
         count, codes = min(BLOCK_ROWS, coded.n_rows - start), coded.codes + start * width
-        if job.columns != NULL:
-            coded.book.encode(<Columns>job.columns, start, count, codes, coded.stride)
+        if job.source != NULL:
+            coded.book.encode(job.source[0], start, count, codes, coded.stride)
         elif job.raw != NULL:
             kernels.add_trees(job.tree, 1, codes, width, count, job.raw + start)
         else:
@@ -181,7 +182,7 @@ cdef class Coded:
         # An odd multiple, so that the same rows of different columns share no cache set.
         self.stride = (pieces(self.n_rows, ROW_ALIGN) | 1) * ROW_ALIGN
         self.codes = <char*>self.arena.take(book.n_columns * self.stride, book.width)
-        cdef Pass job = Pass(<void*>self, <void*>columns, NULL, NULL, NULL)
+        cdef Pass job = Pass(<void*>self, &columns.source, NULL, NULL, NULL)
         with nogil:
             team.run(code_rows, &job, pieces(self.n_rows, BLOCK_ROWS),
                      3.0 * self.n_rows * book.n_columns)

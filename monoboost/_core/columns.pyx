@@ -31,6 +31,32 @@ cdef inline void widen(const number* first, Py_ssize_t stride, const int64_t* ro
         out[i] = (<const number*>(<const char*>first + row * stride))[0]
 
 
+cdef void read(Source source, Py_ssize_t feature, Py_ssize_t start, Py_ssize_t count,
+               double* out) noexcept nogil:
+    cdef Column c = source.columns[feature]
+    cdef const int64_t* rows = source.rows
+    if c.kind == b"f" and c.size == 8:
+        widen(<const double*>c.data, c.stride, rows, start, count, out)
+    elif c.kind == b"f":
+        widen(<const float*>c.data, c.stride, rows, start, count, out)
+    elif c.kind == b"i" and c.size == 8:
+        widen(<const int64_t*>c.data, c.stride, rows, start, count, out)
+    elif c.kind == b"i" and c.size == 4:
+        widen(<const int32_t*>c.data, c.stride, rows, start, count, out)
+    elif c.kind == b"i" and c.size == 2:
+        widen(<const int16_t*>c.data, c.stride, rows, start, count, out)
+    elif c.kind == b"i":
+        widen(<const int8_t*>c.data, c.stride, rows, start, count, out)
+    elif c.size == 8:
+        widen(<const uint64_t*>c.data, c.stride, rows, start, count, out)
+    elif c.size == 4:
+        widen(<const uint32_t*>c.data, c.stride, rows, start, count, out)
+    elif c.size == 2:
+        widen(<const uint16_t*>c.data, c.stride, rows, start, count, out)
+    else:
+        widen(<const uint8_t*>c.data, c.stride, rows, start, count, out)
+
+
 cdef class Columns:
     """Matrices or single columns side by side, and optionally a choice of their rows.
 
@@ -44,45 +70,21 @@ cdef class Columns:
         self.arrays, self.rows, self.arena = arrays, rows, Arena()
         self.n_rows = len(arrays[0]) if rows is None else rows.shape[0]
         self.n_features = sum([array.shape[1] if array.ndim == 2 else 1 for array in arrays])
-        self.columns = <Column*>self.arena.take(self.n_features, sizeof(Column))
+        cdef Column* columns = <Column*>self.arena.take(self.n_features, sizeof(Column))
+        self.source = Source(columns, NULL, self.n_rows)
+        if rows is not None:
+            self.source.rows = &rows[0]
         for array in arrays:
             kind = ord(array.dtype.kind)
             PyObject_GetBuffer(array, &view, PyBUF_STRIDES)
             width = view.shape[1] if view.ndim == 2 else 1
             for j in range(width):
-                self.columns[taken + j] = Column(
+                columns[taken + j] = Column(
                     <const char*>view.buf + j * view.strides[view.ndim - 1],
                     view.strides[0], kind, <char>view.itemsize,
                 )
             taken += width
             PyBuffer_Release(&view)
-
-    cdef void read(self, Py_ssize_t feature, Py_ssize_t start, Py_ssize_t count,
-                   double* out) noexcept nogil:
-        cdef Column c = self.columns[feature]
-        cdef const int64_t* rows = NULL
-        if self.rows is not None:
-            rows = &self.rows[0]
-        if c.kind == b"f" and c.size == 8:
-            widen(<const double*>c.data, c.stride, rows, start, count, out)
-        elif c.kind == b"f":
-            widen(<const float*>c.data, c.stride, rows, start, count, out)
-        elif c.kind == b"i" and c.size == 8:
-            widen(<const int64_t*>c.data, c.stride, rows, start, count, out)
-        elif c.kind == b"i" and c.size == 4:
-            widen(<const int32_t*>c.data, c.stride, rows, start, count, out)
-        elif c.kind == b"i" and c.size == 2:
-            widen(<const int16_t*>c.data, c.stride, rows, start, count, out)
-        elif c.kind == b"i":
-            widen(<const int8_t*>c.data, c.stride, rows, start, count, out)
-        elif c.size == 8:
-            widen(<const uint64_t*>c.data, c.stride, rows, start, count, out)
-        elif c.size == 4:
-            widen(<const uint32_t*>c.data, c.stride, rows, start, count, out)
-        elif c.size == 2:
-            widen(<const uint16_t*>c.data, c.stride, rows, start, count, out)
-        else:
-            widen(<const uint8_t*>c.data, c.stride, rows, start, count, out)
 
     def take(self, rows):
         """These rows only, without a copy."""
@@ -94,7 +96,8 @@ cdef class Columns:
         with nogil:
             while start < self.n_rows:  # in tiles, since the features may share cache lines
                 for j in range(out.shape[0]):
-                    self.read(first + j, start, min(TILE_ROWS, self.n_rows - start), &out[j, start])
+                    read(self.source, first + j, start, min(TILE_ROWS, self.n_rows - start),
+                         &out[j, start])
                 start += TILE_ROWS
 
     def wide_integers(self):

@@ -1,5 +1,5 @@
 from monoboost._core.coded cimport Codebook
-from monoboost._core.columns cimport Columns
+from monoboost._core.columns cimport Source
 from monoboost._core.memory cimport Arena
 from monoboost._kernels.structs cimport CodedTree, Walk
 
@@ -14,5 +14,8 @@ cdef class Forest:
     cdef CodedTree* trees
 
     cdef int prepare_batches(self) except -1
-    cdef void score_block(self, Columns columns, Py_ssize_t start, int count, char* scratch,
+    cdef Py_ssize_t scratch_size(self) noexcept nogil
+    cdef void score_block(self, Source source, Py_ssize_t start, char* scratch,
                           double* raw) noexcept nogil
+    cdef void score_matrix(self, const double* rows, Py_ssize_t n_rows, Py_ssize_t length,
+                           double* raw) noexcept nogil

@@ -4,10 +4,12 @@ from cpython.buffer cimport PyBUF_FORMAT, PyBUF_STRIDES, PyBuffer_Release, PyObj
 from cpython.mem cimport PyMem_Free, PyMem_Malloc
 from libc.math cimport INFINITY, NAN
 from libc.stdint cimport int32_t, int64_t, uint8_t, uint32_t
+from libc.stdlib cimport free, malloc
 from libc.string cimport memcpy, strcmp
 
 import numpy as np
 
+from monoboost._core.columns cimport Column, Columns, read
 from monoboost._core.dispatch cimport kernels
 from monoboost._core.team cimport Team, pieces
 from monoboost._kernels.structs cimport BLOCK_ROWS, LOCKSTEP, ROW_ALIGN, CodedNode, Node, Step
@@ -22,7 +24,7 @@ cdef object ndarray = np.ndarray
 
 cdef struct Batch:
     void* forest
-    void* columns
+    Source source
     char* scratch
     Py_ssize_t scratch_size  # for each thread
     double* raw
@@ -30,10 +32,8 @@ cdef struct Batch:
 
 cdef void score_task(void* context, Py_ssize_t task, int thread) noexcept nogil:
     cdef Batch* job = <Batch*>context
-    cdef Py_ssize_t start = task * BLOCK_ROWS
-    (<Forest>job.forest).score_block(
-        <Columns>job.columns, start, min(BLOCK_ROWS, (<Columns>job.columns).n_rows - start),
-        job.scratch + thread * job.scratch_size, job.raw + start)
+    (<Forest>job.forest).score_block(job.source, task * BLOCK_ROWS,
+                                     job.scratch + thread * job.scratch_size, job.raw)
 
 
 cdef tuple byte_columns(nodes):
@@ -122,6 +122,8 @@ cdef class Forest:
                          base_score)
 
     cdef int prepare_batches(self) except -1:
+        if self.book is not None:
+            return 0
         cdef const Node[::1] nodes = self.nodes
         cdef const int64_t[::1] first = self.starts
         book, node_columns = byte_columns(self.nodes)
@@ -138,19 +140,44 @@ cdef class Forest:
             self.book, self.trees = book, trees
         return 0
 
-    cdef void score_block(self, Columns columns, Py_ssize_t start, int count, char* scratch,
+    cdef Py_ssize_t scratch_size(self) noexcept nogil:
+        """The bytes for one row of values or one block of codes, in whole cache lines."""
+        return max(pieces(self.walk.n_features, 8) * 64,
+                   0 if self.book is None else (self.book.n_columns + 1) * STRIDE)
+
+    cdef void score_block(self, Source source, Py_ssize_t start, char* scratch,
                           double* raw) noexcept nogil:
-        cdef Py_ssize_t i, j
+        cdef Py_ssize_t i, j, count = min(BLOCK_ROWS, source.n_rows - start)
         if count >= FEW_ROWS:
-            for i in range(count):
+            for i in range(start, start + count):
                 raw[i] = self.walk.base_score
-            self.book.encode(columns, start, count, scratch, STRIDE)
-            kernels.add_trees(self.trees, self.walk.n_trees, scratch, 1, count, raw)
+            self.book.encode(source, start, count, scratch, STRIDE)
+            kernels.add_trees(self.trees, self.walk.n_trees, scratch, 1, count, raw + start)
             return
-        for i in range(count):
+        for i in range(start, start + count):
             for j in range(self.walk.n_features):
-                columns.read(j, start + i, 1, <double*>scratch + j)
-            raw[i] = kernels.walk_row(&self.walk, <double*>scratch)
+                read(source, j, i, 1, <double*>scratch + j)
+            raw[i] = kernels.walk_row(&self.walk, <double*>scratch, self.walk.n_features)
+
+    cdef void score_matrix(self, const double* rows, Py_ssize_t n_rows, Py_ssize_t length,
+                           double* raw) noexcept nogil:
+        """Score consecutive rows of `length` values on this thread, after `prepare_batches`."""
+        cdef Py_ssize_t i, width = self.walk.n_features
+        cdef double missing = NAN
+        cdef Column* columns = NULL
+        if n_rows >= FEW_ROWS:
+            columns = <Column*>malloc(width * sizeof(Column) + self.scratch_size())
+        if columns == NULL:
+            for i in range(n_rows):
+                raw[i] = kernels.walk_row(&self.walk, rows + i * length, length)
+            return
+        for i in range(width):
+            columns[i] = (Column(<const char*>(rows + i), 8 * length, b"f", 8) if i < length
+                          else Column(<const char*>&missing, 0, b"f", 8))
+        for i in range(pieces(n_rows, BLOCK_ROWS)):
+            self.score_block(Source(columns, NULL, n_rows), i * BLOCK_ROWS,
+                             <char*>(columns + width), raw)
+        free(columns)
 
     def raw_scores(self, Columns columns, int threads):
         """The raw score of each row. The columns must be the model's features."""
@@ -158,12 +185,10 @@ cdef class Forest:
         cdef double[::1] raw = scores
         cdef Team team = Team(threads)
         cdef Arena arena = Arena()
-        cdef Py_ssize_t size = pieces(self.walk.n_features, 8) * 64
         if columns.n_rows >= FEW_ROWS:
-            if self.book is None:
-                self.prepare_batches()
-            size = max(size, (self.book.n_columns + 1) * STRIDE)
-        cdef Batch job = Batch(<void*>self, <void*>columns, <char*>arena.take(team.size, size),
+            self.prepare_batches()
+        cdef Py_ssize_t size = self.scratch_size()
+        cdef Batch job = Batch(<void*>self, columns.source, <char*>arena.take(team.size, size),
                                size, &raw[0])
         with nogil:
             team.run(score_task, &job, pieces(columns.n_rows, BLOCK_ROWS),
@@ -177,6 +202,6 @@ cdef class Forest:
             raise MemoryError
         try:
             if read_row(row, values, self.walk.n_features):
-                return kernels.walk_row(&self.walk, values)
+                return kernels.walk_row(&self.walk, values, self.walk.n_features)
         finally:
             PyMem_Free(values)

@@ -17,6 +17,8 @@ cdef extern from *:
     #endif
 
     #ifdef _WIN32
+    #define WIN32_LEAN_AND_MEAN
+    #define NOMINMAX
     #include <windows.h>
     #define sched_yield() SwitchToThread()
     #else

@@ -44,12 +44,18 @@ def numeric_array(data: Any, name: str) -> Array:
     return array
 
 
+def is_missing(value: Any) -> bool:
+    """Tell whether one value is None, pandas' NA, or unequal to itself as NaN is."""
+    na = getattr(sys.modules.get("pandas"), "NA", None)
+    return value is None or value is na or (np.ndim(value) == 0 and bool(value != value))
+
+
 def _number(value: Any, name: str, index: int, shape: tuple[int, ...]) -> float:
-    if value is None or value is getattr(sys.modules.get("pandas"), "NA", None):
-        return math.nan
     unreal = complex | np.complexfloating | np.timedelta64
     if isinstance(value, numbers.Number | np.bool_) and not isinstance(value, unreal):
         with contextlib.suppress(OverflowError):
             return float(value)  # type: ignore[arg-type]
+    elif is_missing(value):
+        return math.nan
     where = f" at row {np.unravel_index(index, shape)[0]}" if shape else ""
     raise TypeError(f"{name} must hold real numbers, but has {value!r:.60}{where}")

@@ -157,7 +157,7 @@ cdef struct Kernels:
     void (*encode)(const Ruler*, const double*, int, void*, int) noexcept nogil
     void (*find_leaves)(const CodedTree*, const void*, int, int, int32_t*) noexcept nogil
     void (*add_trees)(const CodedTree*, Py_ssize_t, const void*, int, int, double*) noexcept nogil
-    double (*walk_row)(const Walk*, const double*) noexcept nogil
+    double (*walk_row)(const Walk*, const double*, Py_ssize_t) noexcept nogil
 
     void (*derivatives)(LossSpec, const double*, const double*, Py_ssize_t, double*,
                         double*) noexcept nogil

@@ -1,5 +1,6 @@
 # From rows to leaves: blocks of coded rows, or one row of values.
 
+from libc.math cimport NAN
 from libc.stdint cimport int8_t, int16_t, int32_t, uint8_t, uint32_t
 from libc.string cimport memset
 
@@ -83,7 +84,8 @@ cdef inline void add_trees(const CodedTree* trees, Py_ssize_t n_trees, const voi
         t += together
 
 
-cdef inline double walk_groups(const Walk* walk, const double* row, bint missing) noexcept nogil:
+cdef inline double walk_groups(const Walk* walk, const double* row, Py_ssize_t length,
+                               bint missing) noexcept nogil:
     """Walk LOCKSTEP trees at once, so that their loads overlap."""
     cdef uint32_t at[LOCKSTEP]
     cdef const Step* steps = walk.steps
@@ -98,7 +100,7 @@ cdef inline double walk_groups(const Walk* walk, const double* row, bint missing
         for _ in range(walk.depths[group]):
             for k in range(LOCKSTEP):
                 step = steps + at[k]
-                x = row[step.feature]
+                x = row[step.feature] if not missing or step.feature < length else NAN
                 right = x > step.threshold
                 if missing:
                     right |= (x != x) & walk.default_right[at[k]]
@@ -108,10 +110,12 @@ cdef inline double walk_groups(const Walk* walk, const double* row, bint missing
     return raw
 
 
-cdef inline double walk_row(const Walk* walk, const double* row) noexcept nogil:
-    """The raw score of one row of n_features values."""
-    cdef int missing = 0
+cdef inline double walk_row(const Walk* walk, const double* row, Py_ssize_t length) noexcept nogil:
+    """The raw score of one row, which is missing past `length`."""
+    cdef int missing = length < walk.n_features
     cdef Py_ssize_t j
-    for j in range(walk.n_features):
+    for j in range(length):
         missing |= row[j] != row[j]
-    return walk_groups(walk, row, True) if missing else walk_groups(walk, row, False)
+    if missing:
+        return walk_groups(walk, row, length, True)
+    return walk_groups(walk, row, length, False)

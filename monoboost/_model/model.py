@@ -166,5 +166,13 @@ def load(path_or_file: storage.PathOrFile) -> Model:
     return Model.from_json(storage.read(path_or_file))
 
 
+def as_model(source: Any) -> Model:
+    """Return a Model, or the one in a fitted estimator."""
+    model = getattr(source, "model_", source)
+    if not isinstance(model, Model):
+        raise TypeError(f"expected a Model or a fitted estimator, not {source!r:.80}")
+    return model
+
+
 def _unpickle(text: str, loss: Loss) -> Model:
     return Model(file_format.from_json(text, loss))

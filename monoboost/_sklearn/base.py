@@ -1,0 +1,78 @@
+"""What every estimator shares: scikit-learn's rules for input, around one Model."""
+
+from typing import Any
+
+import numpy as np
+from sklearn.base import BaseEstimator
+from sklearn.utils import Tags, check_random_state
+from sklearn.utils.validation import check_is_fitted, column_or_1d, validate_data
+
+from monoboost._data.arrays import Array, numeric_array
+from monoboost._data.tables import is_table
+from monoboost._model.model import Model
+from monoboost._params import Params
+from monoboost._training.holdout import Validation
+from monoboost._training.train import train
+
+
+class ModelEstimator(BaseEstimator):
+    """An estimator that keeps a `Model` in `model_`."""
+
+    model_: Model
+    n_features_in_: int
+    n_jobs: int | None
+
+    def _train(
+        self, X: Any, y: Any, weight: Any, validation: Validation | None, fields: dict[str, Any]
+    ) -> None:
+        """Fit `model_` to input that has passed `_features`, with these fields of `Params`."""
+        seed = fields["random_state"]
+        if seed is None or isinstance(seed, np.random.RandomState):
+            fields["random_state"] = check_random_state(seed).randint(2**31 - 1)
+        params = Params(**fields)
+        self.model_ = train(X, y, params, weight=weight, validation=validation, progress=False)
+
+    def _features(self, X: Any, *, reset: bool = False) -> Any:
+        """Check X as scikit-learn does. Arrays of numbers and tables are not copied."""
+        if reset:
+            vars(self).pop("model_", None)  # it would not match what is recorded of the new X
+        elif (
+            type(X) is np.ndarray
+            and X.shape[1:] == (self.n_features_in_,)
+            and X.dtype.kind in "fiub"
+            and not hasattr(self, "feature_names_in_")
+        ):
+            return X  # scikit-learn's checks would take far longer than predicting a row
+        if is_table(X):
+            return validate_data(self, X, reset=reset, skip_check_array=True)
+        return validate_data(self, _unmasked(X, "X"), reset=reset, ensure_all_finite=False)
+
+    def _predict(self, X: Any, *, raw: bool = False) -> Array:
+        if not self.__sklearn_is_fitted__():
+            check_is_fitted(self)
+        return self.model_.predict(self._features(X), raw=raw, n_jobs=self.n_jobs)
+
+    @property
+    def feature_importances_(self) -> Array:
+        """Each feature's share of the total gain."""
+        check_is_fitted(self)
+        gains = self.model_.feature_importance("gain")
+        return gains / gains.sum() if gains.any() else gains
+
+    def __sklearn_is_fitted__(self) -> bool:
+        return hasattr(self, "model_")
+
+    def __sklearn_tags__(self) -> Tags:
+        tags = super().__sklearn_tags__()
+        tags.input_tags.allow_nan = True
+        return tags
+
+
+def label_vector(y: Any) -> Array:
+    """Return y in one dimension, with scikit-learn's warning for a column."""
+    return np.asarray(column_or_1d(_unmasked(y, "y"), warn=True))
+
+
+def _unmasked(data: Any, name: str) -> Any:
+    """Turn masked entries into NaN, since scikit-learn would read what lies under the mask."""
+    return numeric_array(data, name) if isinstance(data, np.ma.MaskedArray) else data

@@ -1,0 +1,49 @@
+"""From a classifier's labels to 0 and 1."""
+
+from typing import Any
+
+import numpy as np
+from sklearn.utils.multiclass import check_classification_targets
+
+from monoboost._data.arrays import Array, is_missing
+from monoboost._data.labels import per_row
+
+
+def counted_rows(labels: Array, weight: Any) -> "Array | slice":
+    """Return the rows whose labels matter: all but those of weight 0."""
+    if weight is None:
+        return slice(None)
+    counted = per_row(weight, "weight", len(labels)) != 0
+    return counted if counted.any() else slice(None)  # training names that fault
+
+
+def distinct(labels: Array, rows: "Array | slice", name: str) -> Array:
+    """Return the sorted classes among those rows, none of which may be missing."""
+    found = set(labels[rows]) if labels.dtype == object else np.unique(labels[rows])
+    if any(map(is_missing, found)):
+        row = next(i for i in np.arange(len(labels))[rows] if is_missing(labels[i]))
+        raise ValueError(f"{name} is missing (NaN or null) at row {row}")
+    return np.unique(np.array(list(found), labels.dtype))
+
+
+def two_classes(labels: Array, weight: Any) -> Array:
+    """Return the two classes of the training labels, sorted."""
+    rows = counted_rows(labels, weight)
+    classes = distinct(labels, rows, "y")
+    if len(classes) > 2:
+        check_classification_targets(labels[rows])
+        raise ValueError(f"Only binary classification is supported. y has {len(classes)} classes.")
+    if len(classes) < 2:
+        raise ValueError(f"y needs two classes, but has one class or none: {classes.tolist()}")
+    return classes
+
+
+def is_second_class(labels: Array, weight: Any, classes: Array, name: str) -> Array:
+    """Return whether each label is classes[1], having made sure that it is one of the two."""
+    rows = counted_rows(labels, weight)
+    unknown = set(distinct(labels, rows, name).tolist()).difference(classes.tolist())
+    if unknown:
+        raise ValueError(f"{name} has the label {min(unknown)!r}, not one of {classes.tolist()}")
+    second = np.zeros(len(labels), bool)
+    second[rows] = labels[rows] == classes[1]
+    return second

@@ -1,0 +1,117 @@
+"""A preset of the engine with XGBoost's exact method and defaults."""
+
+import inspect
+from typing import Any, Self
+
+import numpy as np
+from sklearn.base import RegressorMixin
+from sklearn.utils import Tags
+
+from monoboost._checks import real_number, suggestion
+from monoboost._data.arrays import Array, numeric_array
+from monoboost._data.labels import refuse_rows
+from monoboost._data.tables import Table, is_table
+from monoboost._sklearn.base import ModelEstimator, label_vector
+
+# Each parameter's default, and its other spellings.
+PARAMETERS: dict[str, tuple[Any, tuple[str, ...]]] = {
+    "n_estimators": (100, ("nEstimators", "num_boost_round", "num_round")),
+    "learning_rate": (0.3, ("learningRate", "eta")),
+    "max_depth": (6, ("maxDepth",)),
+    "reg_lambda": (1.0, ("lambda", "lambda_", "regLambda")),
+    "gamma": (0.0, ("min_split_loss", "minSplitLoss")),
+    "min_child_weight": (1.0, ("minChildWeight",)),
+    "subsample": (1.0, ()),
+    "colsample_bytree": (1.0, ("colsampleByTree", "colsampleBytree", "colsample_by_tree")),
+    "base_score": (0.5, ("baseScore",)),
+    "random_state": (0, ("randomState", "seed")),
+    "monotone_constraints": (None, ("monotoneConstraints", "monotone")),
+    "n_jobs": (None, ("nJobs", "nthread")),
+}
+NAME_OF = {other: name for name, (_, others) in PARAMETERS.items() for other in (name, *others)}
+
+
+def by_name(given: dict[str, Any]) -> dict[str, Any]:
+    """Return the parameters under their own names. Spellings of one must agree."""
+    spelt: dict[str, str] = {}
+    for spelling, value in given.items():
+        first = spelt.setdefault(NAME_OF.get(spelling, spelling), spelling)
+        if first != spelling and not np.array_equal(given[first], value):
+            raise ValueError(
+                f"{first}={given[first]!r} and {spelling}={value!r} are one parameter, and disagree"
+            )
+    return {name: given[spelling] for name, spelling in spelt.items()}
+
+
+class XGBoostRegressor(RegressorMixin, ModelEstimator):
+    """Exact greedy boosting on squared error, with XGBoost's defaults.
+
+    Each parameter also takes its camelCase and XGBoost spellings, such as `learningRate` and
+    `eta`. `learning_rate` must be in (0, 1]. A split needs more gain than `gamma`, and gain
+    includes the factor 1/2. NaN and infinities are refused.
+
+    Attributes:
+        model_: The fitted `Model`.
+    """
+
+    def __init__(self, **params: Any) -> None:
+        for spelling in params.keys() - NAME_OF:
+            raise TypeError(f"no parameter named {spelling!r}.{suggestion(spelling, NAME_OF)}")
+        defaults = {name: default for name, (default, _) in PARAMETERS.items()}
+        vars(self).update(defaults | by_name(params))
+
+    # scikit-learn reads the parameters from here. Real defaults would hide which were given.
+    __init__.__signature__ = inspect.Signature(  # type: ignore[attr-defined]
+        [
+            inspect.Parameter("self", inspect.Parameter.POSITIONAL_OR_KEYWORD),
+            *(
+                inspect.Parameter(name, inspect.Parameter.KEYWORD_ONLY, default=default)
+                for name, (default, _) in PARAMETERS.items()
+            ),
+        ]
+    )
+
+    def __setattr__(self, name: str, value: Any) -> None:
+        super().__setattr__(NAME_OF.get(name, name), value)
+
+    def __getattr__(self, name: str) -> Any:
+        return object.__getattribute__(self, NAME_OF.get(name, name))
+
+    def set_params(self, **params: Any) -> Self:
+        """Set parameters, in any spelling."""
+        super().set_params(**by_name(params))
+        return self
+
+    def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
+        """Fit to finite features and labels."""
+        fields = {name: getattr(self, name) for name in PARAMETERS} | {"tree_method": "exact"}
+        real_number("learning_rate", fields["learning_rate"], "(0, 1]")
+        fields["min_split_gain"] = real_number("gamma", fields.pop("gamma"), "[0, inf)")
+        fields["monotone"] = fields.pop("monotone_constraints")
+        self._train(self._features(X, reset=True), label_vector(y), sample_weight, None, fields)
+        return self
+
+    def predict(self, X: Any) -> Array:
+        """Return one prediction for each row."""
+        return self._predict(X)
+
+    def _features(self, X: Any, *, reset: bool = False) -> Any:
+        X = super()._features(X, reset=reset)
+        if is_table(X):
+            table = Table(X)
+            for name in table.names:
+                _refuse_non_finite(table.column(name), repr(name))
+        elif not np.isfinite(matrix := numeric_array(X, "X")).all():
+            for position, column in enumerate(matrix.T):
+                _refuse_non_finite(column, str(position))
+        return X
+
+    def __sklearn_tags__(self) -> Tags:
+        tags = super().__sklearn_tags__()
+        tags.input_tags.allow_nan = False
+        return tags
+
+
+def _refuse_non_finite(values: Array, column: str) -> None:
+    rule = "XGBoostRegressor needs finite values; MonoBoostRegressor takes NaN and infinity"
+    refuse_rows(~np.isfinite(values), values, None, f"column {column} of X", rule)
