@@ -1,6 +1,6 @@
 """Time XGBoostRegressor, the estimators, the Cython API and the import, beside what they replace.
 
-    python bench/interfaces.py
+python bench/interfaces.py
 """
 
 import importlib
@@ -51,9 +51,16 @@ def time_estimators() -> None:
                 partial(ours.fit, task.X, y), partial(mb.train, task.X, y, mb.Params(loss=loss))
             )
             one, theirs = seconds(
-                *(partial(row_by_row, e.predict, task.X[:500, None]) for e in (ours, peer.fit(task.X, y)))
+                *(
+                    partial(row_by_row, e.predict, task.X[:500, None])
+                    for e in (ours, peer.fit(task.X, y))
+                )
             )
-            timings = [f"{fit / train - 1:+.1%}", f"{one / 500 * 1e6:.1f} µs", f"{theirs / one:.0f}x"]
+            timings = [
+                f"{fit / train - 1:+.1%}",
+                f"{one / 500 * 1e6:.1f} µs",
+                f"{theirs / one:.0f}x",
+            ]
             rows.append([type(ours).__name__, str(len(y)), *timings])
     header = ["Estimator", "Rows", "Fit, against train", "Predict one row", "XGBoost's estimator"]
     print_table("Estimators", header, rows)
@@ -87,7 +94,10 @@ def time_cython() -> None:
 
 
 def time_import() -> None:
-    code = "import numpy, time; t = time.perf_counter(); import monoboost; print(time.perf_counter() - t)"
+    code = (
+        "import numpy, time; t = time.perf_counter(); "
+        "import monoboost; print(time.perf_counter() - t)"
+    )
     best = min(float(subprocess.check_output([sys.executable, "-Pc", code])) for _ in range(7))
     print(f"\nImporting monoboost after NumPy takes {best * 1e3:.0f} ms.")
 

@@ -1,6 +1,6 @@
 """Compare XGBoostRegressor with XGBoost's exact method on real tables, and explain where they part.
 
-    python bench/parity.py --data DIR
+python bench/parity.py --data DIR
 """
 
 import argparse
@@ -47,9 +47,8 @@ def first_difference(
 
 
 def compare(task: tasks.Task) -> list[str]:
-    # XGBoost reads float32, so both get values that it can hold; rows with NaN are left out.
-    complete = ~np.isnan(task.X).any(axis=1)
-    X, y = (a[complete].astype(np.float32).astype(np.float64) for a in (task.X, task.y))
+    # XGBoost reads float32, so both get values that it can hold. The preset takes no NaN.
+    X, y = (np.nan_to_num(a, nan=-1).astype(np.float32).astype(float) for a in (task.X, task.y))
     ours = mb.XGBoostRegressor().fit(X, y).model_
     booster = xgboost.XGBRegressor(tree_method="exact", base_score=0.5).fit(X, y).get_booster()
     trees = json.loads(booster.save_raw("json"))["learner"]["gradient_booster"]["model"]["trees"]
@@ -62,7 +61,7 @@ def compare(task: tasks.Task) -> list[str]:
         raw += mb.Model.from_json(json.dumps(alone)).predict(X)
     else:
         same = len(trees)
-    error = np.abs(raw - booster.inplace_predict(X, (0, same))).max() if same else 0
+    error = np.abs(raw - booster.inplace_predict(X, iteration_range=(0, same))).max() if same else 0
     final = tasks.Task("", X, y, [], task.loss).loss_of
     losses = f"{final(ours.predict(X)) / final(booster.inplace_predict(X)) - 1:+.2%}"
     return [task.name, str(same), f"{error / np.abs(y).max():.0e}", cause, losses]

@@ -60,7 +60,9 @@ def real(name: str, folder: Path) -> Task:
     table = pd.read_parquet(folder / about["file"])
     y = table.pop(about["target"]).to_numpy(np.float64)
     table = table.drop(columns=[*about["exclude"], about.get("split")], errors="ignore")
-    for column in about["categorical"]:
+    for column in table.select_dtypes(exclude=["number", "bool"]).columns.union(
+        about["categorical"]
+    ):
         codes = table[column].astype("category").cat.codes
         table[column] = codes.where(codes >= 0)
     X = np.ascontiguousarray(table.to_numpy(np.float64, na_value=np.nan))

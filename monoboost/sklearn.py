@@ -114,7 +114,7 @@ class MonoBoostClassifier(ClassifierMixin, _MonoBoost):
     def predict(self, X: Any) -> Array:
         """Return each row's likelier class."""
         second = self._predict(X) > 0.5
-        return self.classes_[second.astype(np.intp)]
+        return np.asarray(self.classes_[second.astype(np.intp)])
 
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()

@@ -1,7 +1,10 @@
 from collections.abc import Iterator
 
+from typing_extensions import disjoint_base
+
 from monoboost._data.arrays import Array
 
+@disjoint_base
 class Columns:
     n_rows: int
     n_features: int
@@ -9,3 +12,5 @@ class Columns:
     def take(self, rows: Array) -> Columns: ...
     def copy_to(self, first: int, out: Array) -> None: ...
     def wide_integers(self) -> Iterator[tuple[int, Array]]: ...
+
+__pyx_capi__: dict[str, object]

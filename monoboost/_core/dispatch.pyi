@@ -1,1 +1,3 @@
 ISA: str
+
+__pyx_capi__: dict[str, object]

@@ -1,22 +1,28 @@
 """Exact greedy split finding: each feature's rows are sorted once, and stay sorted in nodes."""
 
 from libc.math cimport INFINITY
-from libc.stdint cimport int8_t, uint8_t, uint32_t
+from libc.stdint cimport int8_t, uint32_t
 from libc.string cimport memset
 
 from monoboost._core.coded cimport Coded
 from monoboost._core.dispatch cimport kernels
 from monoboost._core.edges cimport midway
 from monoboost._core.finder cimport Bud, Family, SplitFinder, start_search
-from monoboost._kernels.structs cimport Entry, Route, Ruler, Search, Split, Sums
+from monoboost._kernels.structs cimport Entry, Ruler, Search, Split, Sums
 
 
 cdef class ExactFinder(SplitFinder):
-    """Needs a codebook whose edges are the features' own values."""
+    """Needs a codebook whose edges are the features' own values.
+
+    Each split numbers its rows again, within the children's ranges, and moves their sums along.
+    A node then reads only its own small part of memory.
+    """
 
     cdef Entry* sorted  # every row, feature by feature
     cdef Entry* levels[2]  # the nodes of even and of odd depth
-    cdef uint8_t* left_out  # 1 for a row that this tree does not see
+    cdef Sums* level_sums[2]
+    cdef uint32_t* numbers  # each row's number in the next level
+    cdef Family* level
     cdef bint sampled
     cdef int* parts  # the features in use
 
@@ -26,7 +32,9 @@ cdef class ExactFinder(SplitFinder):
         self.sorted = <Entry*>self.arena.take(size, sizeof(Entry))
         self.levels[0] = <Entry*>self.arena.take(size + 4 * n_features, sizeof(Entry))
         self.levels[1] = <Entry*>self.arena.take(size, sizeof(Entry))
-        self.left_out = <uint8_t*>self.arena.take(coded.n_rows, 1)
+        self.level_sums[0] = <Sums*>self.arena.take(coded.n_rows, sizeof(Sums))
+        self.level_sums[1] = <Sums*>self.arena.take(coded.n_rows, sizeof(Sums))
+        self.numbers = <uint32_t*>self.arena.take(coded.n_rows, sizeof(uint32_t))
         self.parts = <int*>self.arena.take(n_features, sizeof(int))
         self.choose_shards(self.team.size)
         with nogil:
@@ -58,9 +66,10 @@ cdef class ExactFinder(SplitFinder):
             self.n_parts += self.in_use[i]
         self.sampled = root.count < self.coded.n_rows
         if self.sampled:
-            memset(self.left_out, 1, self.coded.n_rows)
+            memset(self.numbers, 0xFF, self.coded.n_rows * sizeof(uint32_t))
             for i in range(root.count):
-                self.left_out[root.rows[i]] = 0
+                self.numbers[root.rows[i]] = <uint32_t>i
+                self.level_sums[0][i] = (<const Sums*>self.gradients.rows)[root.rows[i]]
         return 0
 
     cdef Entry* entries(self, const Bud* bud, int feature) noexcept nogil:
@@ -69,17 +78,33 @@ cdef class ExactFinder(SplitFinder):
             level = self.sorted
         return level + feature * self.coded.n_rows + bud.start
 
+    cdef const Sums* sums(self, const Bud* bud) noexcept nogil:
+        if bud.depth == 0 and not self.sampled:
+            return <const Sums*>self.gradients.rows
+        return self.level_sums[bud.depth % 2]
+
+    cdef void renumber(self, const Bud* bud) noexcept nogil:
+        kernels.renumber(self.route_of(&bud.split), self.entries(bud, bud.split.feature), bud.count,
+                         bud.start, bud.children[1].start, self.sums(bud), self.numbers,
+                         self.level_sums[(bud.depth + 1) % 2])
+
+    cdef int prepare_level(self, Family* families, Py_ssize_t count) except -1 nogil:
+        if families.parent == NULL:
+            return 0
+        self.level = families
+        return self.team.run(renumber_task, <void*>self, count, 2.0 * count * families.parent.count)
+
     cdef void search_part(self, const Family* family, Py_ssize_t part, Split* best) noexcept nogil:
         cdef int feature = self.parts[part], k
         cdef const Bud* parent = family.parent
         cdef const Bud* bud
         cdef Search search
         if parent != NULL:
-            kernels.partition_entries(self.route_of(&parent.split), self.entries(parent, feature),
-                                      parent.count, parent.children.count,
-                                      self.entries(parent.children, feature))
+            kernels.partition_entries(self.numbers, parent.children[1].start,
+                                      self.entries(parent, feature), parent.count,
+                                      parent.children.count, self.entries(parent.children, feature))
         elif self.sampled:
-            kernels.partition_entries(Route(self.left_out, 1, 0, 0),
+            kernels.partition_entries(self.numbers, family.small.count,
                                       self.sorted + feature * self.coded.n_rows, self.coded.n_rows,
                                       family.small.count, self.entries(family.small, feature))
         for k in range(2):
@@ -87,11 +112,12 @@ cdef class ExactFinder(SplitFinder):
             if bud != NULL and bud.open:
                 search = self.search_of(bud, feature)
                 kernels.scan_entries(&search, self.entries(bud, feature), bud.count,
-                                     <const Sums*>self.gradients.rows, best + k)
+                                     self.sums(bud), best + k)
 
     cdef void search_alone(self, Family* family, int thread, int nesting) noexcept nogil:
         cdef Split best[2]
         cdef Py_ssize_t part
+        self.renumber(family.parent)
         start_search(family, best)
         for part in range(self.n_parts):
             if family.parent.count > 4096 and self.team.should_stop(thread):
@@ -109,3 +135,7 @@ cdef class ExactFinder(SplitFinder):
 
 cdef void sort_task(void* context, Py_ssize_t feature, int thread) noexcept nogil:
     (<ExactFinder>context).sort(feature)
+
+
+cdef void renumber_task(void* context, Py_ssize_t task, int thread) noexcept nogil:
+    (<ExactFinder>context).renumber((<ExactFinder>context).level[task].parent)

@@ -1,6 +1,9 @@
+from typing_extensions import disjoint_base
+
 from monoboost._core.columns import Columns
 from monoboost._data.arrays import Array
 
+@disjoint_base
 class Forest:
     row_cost: float
     def __init__(self, nodes: Array, starts: Array, n_features: int, base_score: float) -> None: ...

@@ -1,8 +1,11 @@
+from typing_extensions import disjoint_base
+
 from monoboost._core.losses import LossKernel
 from monoboost._core.statistics import RowWeights
 from monoboost._core.team import Team
 from monoboost._data.arrays import Array
 
+@disjoint_base
 class Gradients:
     def __init__(self, n_rows: int, weights: RowWeights, may_pack: bool, team: Team) -> None: ...
     def set_from_loss(self, loss: LossKernel, y: Array, raw: Array) -> None: ...

@@ -1,4 +1,7 @@
+from typing_extensions import disjoint_base
+
 from monoboost._core.coded import Coded
 
+@disjoint_base
 class Layout:
     def __init__(self, coded: Coded) -> None: ...

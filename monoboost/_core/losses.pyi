@@ -1,7 +1,10 @@
+from typing_extensions import disjoint_base
+
 from monoboost._data.arrays import Array
 
 KINDS: dict[str, int]
 
+@disjoint_base
 class LossKernel:
     def __init__(self, name: str, parameter: float = 0.0) -> None: ...
     def derivatives(self, y: Array, raw: Array) -> tuple[Array, Array]: ...

@@ -1,8 +1,13 @@
+from typing_extensions import disjoint_base
+
 from monoboost._data.arrays import Array
 
+@disjoint_base
 class RowWeights:
     def __init__(self, values: Array | None, n_rows: int) -> None: ...
     def integers(self, n_rows: int) -> Array: ...
 
 def mean(values: Array, weight: Array | None) -> float: ...
 def quantile(values: Array, weight: Array | None, alpha: float) -> float: ...
+
+__pyx_capi__: dict[str, object]

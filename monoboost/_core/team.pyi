@@ -1,10 +1,13 @@
 from collections.abc import Callable
 from typing import TypeVar
 
+from typing_extensions import disjoint_base
+
 _T = TypeVar("_T")
 
 OPENMP: bool
 
+@disjoint_base
 class Team:
     size: int
     def __init__(self, size: int) -> None: ...

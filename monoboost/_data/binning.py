@@ -17,7 +17,7 @@ EXACT_INTEGERS = 2.0**53  # float64 holds every integer up to here
 Edges = tuple[Array, bool]  # one feature's, and whether it has missing values
 
 
-def bin_book(columns: Columns, weights: "Array | None", max_bins: int, team: Team) -> Codebook:
+def bin_book(columns: Columns, weights: Array | None, max_bins: int, team: Team) -> Codebook:
     """Return codes for bins: at quantiles of the integer weights, or one a value where they fit."""
     totals = np.empty((team.size, columns.n_rows + 1), np.int64)
 

@@ -28,7 +28,7 @@ def read_only(array: Array) -> Array:
     return view
 
 
-def refuse_rows(bad: Array, values: Array, rows: "Array | None", name: str, rule: str) -> None:
+def refuse_rows(bad: Array, values: Array, rows: Array | None, name: str, rule: str) -> None:
     """Raise ValueError for the first bad value, under its number in `rows` if those are given."""
     if bad.any():
         first = int(bad.argmax())

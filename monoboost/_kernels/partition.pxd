@@ -2,7 +2,7 @@
 
 from libc.stdint cimport uint8_t, uint16_t, uint32_t
 
-from monoboost._kernels.structs cimport Entry, Route
+from monoboost._kernels.structs cimport Entry, Route, Sums
 
 ctypedef fused any_code:
     uint8_t
@@ -35,21 +35,31 @@ cdef inline Py_ssize_t partition_rows(Route route, const uint32_t* rows, Py_ssiz
     return deal(route, <const uint32_t*>route.codes, rows, count, out)
 
 
-cdef inline void deal_in_order(Route route, const any_code* codes, const Entry* entries,
-                               Py_ssize_t count, Py_ssize_t n_left, Entry* out) noexcept nogil:
-    cdef Py_ssize_t i, left, seen_left = 0
+cdef inline void renumber(Route route, const Entry* entries, Py_ssize_t count, uint32_t start,
+                          uint32_t boundary, const Sums* sums, uint32_t* numbers,
+                          Sums* moved) noexcept nogil:
+    """Give left rows numbers from `start` and right rows from `boundary`, and move their sums.
+
+    The entries are those of the split's own feature.
+    """
+    cdef Py_ssize_t i
+    cdef uint32_t number
     for i in range(count):
-        left = goes_left(route, codes[entries[i].row])
-        out[(seen_left & -left) | ((n_left + i - seen_left) & (left - 1))] = entries[i]
+        if goes_left(route, entries[i].code):
+            number, start = start, start + 1
+        else:
+            number, boundary = boundary, boundary + 1
+        numbers[entries[i].row], moved[number] = number, sums[entries[i].row]
+
+
+cdef inline void partition_entries(const uint32_t* numbers, uint32_t boundary,
+                                   const Entry* entries, Py_ssize_t count, Py_ssize_t n_left,
+                                   Entry* out) noexcept nogil:
+    """Write the n_left entries numbered below `boundary`, then the others, each still sorted."""
+    cdef Py_ssize_t i, left, seen_left = 0
+    cdef Entry entry
+    for i in range(count):
+        entry = Entry(numbers[entries[i].row], entries[i].code)
+        left = entry.row < boundary
+        out[(seen_left & -left) | ((n_left + i - seen_left) & (left - 1))] = entry
         seen_left += left
-
-
-cdef inline void partition_entries(Route route, const Entry* entries, Py_ssize_t count,
-                                   Py_ssize_t n_left, Entry* out) noexcept nogil:
-    """Write the n_left left entries, then the right ones, each still sorted."""
-    if route.width == 1:
-        deal_in_order(route, <const uint8_t*>route.codes, entries, count, n_left, out)
-    elif route.width == 2:
-        deal_in_order(route, <const uint16_t*>route.codes, entries, count, n_left, out)
-    else:
-        deal_in_order(route, <const uint32_t*>route.codes, entries, count, n_left, out)

@@ -182,4 +182,7 @@ cdef struct Kernels:
     void (*scan_entries)(const Search*, const Entry*, Py_ssize_t, const Sums*,
                          Split*) noexcept nogil
     Py_ssize_t (*partition_rows)(Route, const uint32_t*, Py_ssize_t, uint32_t*) noexcept nogil
-    void (*partition_entries)(Route, const Entry*, Py_ssize_t, Py_ssize_t, Entry*) noexcept nogil
+    void (*renumber)(Route, const Entry*, Py_ssize_t, uint32_t, uint32_t, const Sums*, uint32_t*,
+                     Sums*) noexcept nogil
+    void (*partition_entries)(const uint32_t*, uint32_t, const Entry*, Py_ssize_t, Py_ssize_t,
+                              Entry*) noexcept nogil

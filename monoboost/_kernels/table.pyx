@@ -8,7 +8,7 @@ from cpython.pycapsule cimport PyCapsule_New
 from monoboost._kernels.encode cimport encode
 from monoboost._kernels.histogram cimport add_cells, fill, subtract_cells
 from monoboost._kernels.losses cimport derivatives, row_losses, sigmoids
-from monoboost._kernels.partition cimport partition_entries, partition_rows
+from monoboost._kernels.partition cimport partition_entries, partition_rows, renumber
 from monoboost._kernels.rounding cimport add_limbs, largest, pack_sums, pair_sums, round_values
 from monoboost._kernels.scan cimport scan_cells, scan_entries
 from monoboost._kernels.selection cimport count_up_to, draw_keys, select
@@ -37,6 +37,7 @@ kernels.subtract_cells = subtract_cells
 kernels.scan_cells = scan_cells
 kernels.scan_entries = scan_entries
 kernels.partition_rows = partition_rows
+kernels.renumber = renumber
 kernels.partition_entries = partition_entries
 
 table = PyCapsule_New(&kernels, "monoboost.kernels", NULL)

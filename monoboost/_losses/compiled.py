@@ -15,7 +15,7 @@ def floats(values: Any) -> Floats:
     return np.ascontiguousarray(values, dtype=np.float64)
 
 
-def weights(weight: Any) -> "Floats | None":
+def weights(weight: Any) -> Floats | None:
     """Return weights as the kernels take them: None stands for all ones."""
     return None if weight is None else floats(weight)
 
@@ -29,7 +29,7 @@ class CompiledLoss(Loss):
     def grad_hess(self, y: Floats, raw: Floats) -> tuple[Floats, Floats]:
         return self._kernel().derivatives(floats(y), floats(raw))
 
-    def metric(self, y: Floats, raw: Floats, weight: "Floats | None" = None) -> float:
+    def metric(self, y: Floats, raw: Floats, weight: Floats | None = None) -> float:
         return mean(self._kernel().row_losses(floats(y), floats(raw)), weights(weight))
 
     def _check_labels(self, y: Floats, rows: Any) -> None:

@@ -23,7 +23,7 @@ class Logistic(CompiledLoss):
     def _kernel(self) -> LossKernel:
         return LossKernel("logistic")
 
-    def init_score(self, y: Floats, weight: "Floats | None" = None) -> float:
+    def init_score(self, y: Floats, weight: Floats | None = None) -> float:
         share = mean(floats(y), weights(weight))
         return log(max(share, LEAST_SHARE) / max(1 - share, LEAST_SHARE))
 

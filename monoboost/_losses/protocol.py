@@ -5,7 +5,7 @@ from typing import Any, TypeAlias
 
 import numpy as np
 
-Floats: TypeAlias = "np.ndarray[Any, np.dtype[np.float64]]"
+Floats: TypeAlias = np.ndarray[Any, np.dtype[np.float64]]
 
 
 class Loss(ABC):

@@ -20,10 +20,10 @@ class SquaredError(CompiledLoss):
     def _kernel(self) -> LossKernel:
         return LossKernel("squared_error")
 
-    def init_score(self, y: Floats, weight: "Floats | None" = None) -> float:
+    def init_score(self, y: Floats, weight: Floats | None = None) -> float:
         return mean(floats(y), weights(weight))
 
-    def metric(self, y: Floats, raw: Floats, weight: "Floats | None" = None) -> float:
+    def metric(self, y: Floats, raw: Floats, weight: Floats | None = None) -> float:
         errors = self._kernel().row_losses(floats(y), floats(raw))
         largest = float(errors.max())
         if not 0 < largest < math.inf:
@@ -50,7 +50,7 @@ class Huber(CompiledLoss):
     def _kernel(self) -> LossKernel:
         return LossKernel("huber", self.delta)
 
-    def init_score(self, y: Floats, weight: "Floats | None" = None) -> float:
+    def init_score(self, y: Floats, weight: Floats | None = None) -> float:
         return quantile(y, weights(weight), 0.5)
 
     def loss_params(self) -> dict[str, Any]:
@@ -73,10 +73,10 @@ class Quantile(CompiledLoss):
     def _kernel(self) -> LossKernel:
         return LossKernel("quantile", self.alpha)
 
-    def init_score(self, y: Floats, weight: "Floats | None" = None) -> float:
+    def init_score(self, y: Floats, weight: Floats | None = None) -> float:
         return quantile(y, weights(weight), self.alpha)
 
-    def renew_leaf(self, residual: Floats, weight: "Floats | None" = None) -> float:
+    def renew_leaf(self, residual: Floats, weight: Floats | None = None) -> float:
         return quantile(residual, weights(weight), self.alpha)
 
     def loss_params(self) -> dict[str, Any]:

@@ -35,7 +35,7 @@ class ModelEstimator(BaseEstimator):
     def _features(self, X: Any, *, reset: bool = False) -> Any:
         """Check X as scikit-learn does. Arrays of numbers and tables are not copied."""
         if reset:
-            vars(self).pop("model_", None)  # it would not match what is recorded of the new X
+            self.__dict__.pop("model_", None)  # it would not match what is recorded of the new X
         elif (
             type(X) is np.ndarray
             and X.shape[1:] == (self.n_features_in_,)

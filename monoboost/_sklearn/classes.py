@@ -9,7 +9,7 @@ from monoboost._data.arrays import Array, is_missing
 from monoboost._data.labels import per_row
 
 
-def counted_rows(labels: Array, weight: Any) -> "Array | slice":
+def counted_rows(labels: Array, weight: Any) -> Array | slice:
     """Return the rows whose labels matter: all but those of weight 0."""
     if weight is None:
         return slice(None)
@@ -17,7 +17,7 @@ def counted_rows(labels: Array, weight: Any) -> "Array | slice":
     return counted if counted.any() else slice(None)  # training names that fault
 
 
-def distinct(labels: Array, rows: "Array | slice", name: str) -> Array:
+def distinct(labels: Array, rows: Array | slice, name: str) -> Array:
     """Return the sorted classes among those rows, none of which may be missing."""
     found = set(labels[rows]) if labels.dtype == object else np.unique(labels[rows])
     if any(map(is_missing, found)):

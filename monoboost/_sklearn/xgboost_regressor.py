@@ -58,7 +58,7 @@ class XGBoostRegressor(RegressorMixin, ModelEstimator):
         for spelling in params.keys() - NAME_OF:
             raise TypeError(f"no parameter named {spelling!r}.{suggestion(spelling, NAME_OF)}")
         defaults = {name: default for name, (default, _) in PARAMETERS.items()}
-        vars(self).update(defaults | by_name(params))
+        self.__dict__.update(defaults | by_name(params))
 
     # scikit-learn reads the parameters from here. Real defaults would hide which were given.
     __init__.__signature__ = inspect.Signature(  # type: ignore[attr-defined]

@@ -77,6 +77,6 @@ class Booster:
         self._coded.add_tree(tree, self._raw)
         return tree
 
-    def _draw(self, what: str, count: int, share: float, round_: int) -> "Array | None":
+    def _draw(self, what: str, count: int, share: float, round_: int) -> Array | None:
         key = (what, self._params.random_state, round_)
         return None if share == 1 else sample(count, share, key)

@@ -58,7 +58,7 @@ def hold_out(
     return rows, None
 
 
-def _draw_held_out(classes: "Array | None", n_rows: int, params: Params) -> Array:
+def _draw_held_out(classes: Array | None, n_rows: int, params: Params) -> Array:
     """Mark the same share of each class, leaving at least one of its rows on either side."""
     keys = random_keys(n_rows, ("validation", params.random_state))
     held = np.zeros(n_rows, bool)

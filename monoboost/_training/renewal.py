@@ -54,7 +54,7 @@ class Renewal:
         self._loss, self._rows, self._coded, self._directions = loss, rows, coded, directions
         self._fence = Fence(rows, base_score) if inherits(loss, "renew_leaf", Quantile) else None
 
-    def renew(self, tree: Array, raw: Array, sample: "Array | None", rate: float) -> None:
+    def renew(self, tree: Array, raw: Array, sample: Array | None, rate: float) -> None:
         """Renew the tree in place, from the rows that it was grown on."""
         leaves, rows = self._coded.find_leaves(tree), self._rows
         residuals, weights, ends = residuals_by_leaf(

@@ -20,7 +20,7 @@ class Rows:
 
     columns: Columns
     y: Array
-    weight: "Array | None"
+    weight: Array | None
 
     def __len__(self) -> int:
         return len(self.y)
