@@ -5,6 +5,7 @@ import subprocess
 import sys
 import threading
 import time
+from importlib import metadata
 from pathlib import Path
 
 import numpy as np
@@ -23,7 +24,7 @@ posix_only = pytest.mark.skipif(sys.platform == "win32", reason="needs fork and 
 def test_build_info():
     info = mb.build_info()
     assert info["isa"] in ("baseline", "v3", "v4")
-    assert info["version"] == mb.__version__
+    assert info["version"] == mb.__version__ == metadata.version("monoboost-trees")
     assert 1 <= info["threads"] <= (os.cpu_count() if info["openmp"] else 1)
 
 

@@ -23,14 +23,24 @@ def test_plain_lists_and_the_defaults():
     ours = XGBoostRegressor().fit(X5, Y5)
     # XGBoost stops splitting at an absolute gain of 1e-6, a little short of the labels.
     np.testing.assert_allclose(ours.predict(X5), theirs().fit(X5, Y5).predict(X5), atol=2e-3)
-    np.testing.assert_allclose(ours.predict([[1.4], [3.6]]), [1.8, 5.2], atol=1e-6)
+    np.testing.assert_allclose(ours.predict([[1.5], [3.5]]), [3.1, 5.2], atol=1e-6)
 
 
 def test_matches_xgboost_on_diamonds():
     example = runpy.run_path(str(Path(__file__).parent.parent / "docs/examples/diamonds.py"))
     X, price = example["read_diamonds"]()
-    ours, expected = (e.fit(X, price).predict(X) for e in (XGBoostRegressor(), theirs()))
+    X = X.astype(np.float32)  # or the two would round a midpoint differently
+    ours, expected = (e.fit(X[::2], price[::2]).predict(X) for e in (XGBoostRegressor(), theirs()))
     np.testing.assert_allclose(ours, expected, atol=2e-6 * price.max())
+
+
+@pytest.mark.parametrize(
+    "pair", [(20240131, 20240132), (1e-50, 2e-50), (1e39, 2e39), (1, 1 + 1e-15)]
+)
+def test_values_that_float32_would_merge_stay_apart(pair):
+    X = np.repeat(pair, 20)[:, None]
+    predictions = XGBoostRegressor().fit(X, np.repeat([0, 1], 20)).predict(X[::20])
+    np.testing.assert_allclose(predictions, [0, 1], atol=1e-6)
 
 
 @pytest.mark.parametrize(

@@ -101,11 +101,12 @@ cdef class Columns:
                 start += TILE_ROWS
 
     def wide_integers(self):
-        """Yield the position and the values of each feature that holds 64-bit integers."""
+        """Yield the position and the values of each feature in an array of integers past 2^53."""
         rows, feature = slice(None) if self.rows is None else np.asarray(self.rows), 0
         for array in self.arrays:
             matrix = array if array.ndim == 2 else array[:, None]
-            if matrix.dtype.kind in "iu" and matrix.itemsize == 8:
+            wide = matrix.dtype.kind in "iu" and matrix.itemsize == 8
+            if wide and max(-int(matrix.min()), int(matrix.max())) > 1 << 53:
                 for j in range(matrix.shape[1]):
                     yield feature + j, matrix[rows, j]
             feature += matrix.shape[1]

@@ -12,7 +12,6 @@ from monoboost._data.arrays import Array
 from monoboost._data.schema import Schema
 
 SORT_COST = 15.0  # nanoseconds for each value
-EXACT_INTEGERS = 2.0**53  # float64 holds every integer up to here
 
 Edges = tuple[Array, bool]  # one feature's, and whether it has missing values
 
@@ -76,12 +75,11 @@ def _codebook(edges: Callable[[int, Array, int], Edges], columns: Columns, team:
 def refuse_merged_integers(columns: Columns, schema: Schema) -> None:
     """Raise ValueError if float64 cannot tell two of a feature's integers apart."""
     for feature, stored in columns.wide_integers():
-        if max(-int(stored.min()), int(stored.max())) > EXACT_INTEGERS:
-            distinct = np.unique(stored)
-            merged = np.flatnonzero(np.diff(distinct.astype(np.float64)) == 0)
-            if len(merged):
-                low, high = distinct[merged[0] : merged[0] + 2]
-                raise ValueError(
-                    f"{schema.describe(feature)} holds {low} and {high}, which are one number in "
-                    "float64. Subtract an offset, or convert the column to float to accept that."
-                )
+        distinct = np.unique(stored)
+        merged = np.flatnonzero(np.diff(distinct.astype(np.float64)) == 0)
+        if len(merged):
+            low, high = distinct[merged[0] : merged[0] + 2]
+            raise ValueError(
+                f"{schema.describe(feature)} holds {low} and {high}, which are one number in "
+                "float64. Subtract an offset, or convert the column to float to accept that."
+            )

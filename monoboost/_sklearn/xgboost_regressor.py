@@ -12,6 +12,7 @@ from monoboost._data.arrays import Array, numeric_array
 from monoboost._data.labels import refuse_rows
 from monoboost._data.tables import Table, is_table
 from monoboost._sklearn.base import ModelEstimator, label_vector
+from monoboost._sklearn.thresholds import with_xgboosts_thresholds
 
 # Each parameter's default, and its other spellings.
 PARAMETERS: dict[str, tuple[Any, tuple[str, ...]]] = {
@@ -88,7 +89,9 @@ class XGBoostRegressor(RegressorMixin, ModelEstimator):
         real_number("learning_rate", fields["learning_rate"], "(0, 1]")
         fields["min_split_gain"] = real_number("gamma", fields.pop("gamma"), "[0, inf)")
         fields["monotone"] = fields.pop("monotone_constraints")
-        self._train(self._features(X, reset=True), label_vector(y), sample_weight, None, fields)
+        X = self._features(X, reset=True)
+        self._train(X, label_vector(y), sample_weight, None, fields)
+        self.model_ = with_xgboosts_thresholds(self.model_, X)
         return self
 
     def predict(self, X: Any) -> Array:

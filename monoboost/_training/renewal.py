@@ -3,7 +3,7 @@
 import numpy as np
 
 from monoboost._core.coded import Coded
-from monoboost._core.envelope import residuals_by_leaf, restore_order
+from monoboost._core.renewal import residuals_by_leaf, restore_order
 from monoboost._core.statistics import mean, quantile
 from monoboost._data.arrays import Array
 from monoboost._losses.protocol import Loss, inherits

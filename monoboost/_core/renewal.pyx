@@ -6,9 +6,10 @@ from libc.stdint cimport int8_t, int32_t, int64_t, uint32_t
 import numpy as np
 
 from monoboost._core.dispatch cimport kernels
+from monoboost._core.envelope cimport divide
 from monoboost._core.memory cimport Arena
 from monoboost._kernels.arithmetic cimport clamp
-from monoboost._kernels.structs cimport Node
+from monoboost._kernels.structs cimport Envelope, Node
 
 
 def residuals_by_leaf(const int32_t[::1] leaves, Py_ssize_t n_nodes, const uint32_t[::1] rows,

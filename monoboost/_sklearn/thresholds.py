@@ -1,0 +1,33 @@
+"""Sending a value that lies on a threshold the way that XGBoost does."""
+
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+
+from monoboost._model.model import Model
+
+
+def with_xgboosts_thresholds(model: Model, X: Any) -> Model:
+    """Return the model with `x <= threshold` made to mean XGBoost's `float32(x) < threshold`.
+
+    Whole numbers often lie midway between two others, so this matters to many new rows. A
+    threshold between training values that float32 can hardly tell apart stays where it is.
+    """
+    contents = model._contents
+    nodes, columns = contents.trees.nodes.copy(), contents.schema.columns(X)
+    features, thresholds = nodes["feature"].copy(), nodes["threshold"]
+    with np.errstate(over="ignore", invalid="ignore"):  # past float32's range, nothing moves
+        rounded = thresholds.astype(np.float32)
+        middle = (np.nextafter(rounded, -np.inf).astype(np.float64) + rounded) / 2
+        moved = np.where(middle.astype(np.float32) < rounded, middle, np.nextafter(middle, -np.inf))
+        reach = 4 * np.abs(np.spacing(rounded))
+    values = np.empty((1, columns.n_rows))
+    for feature in np.unique(features[features >= 0]):
+        columns.copy_to(feature, values)
+        own, seen = np.flatnonzero((features == feature) & np.isfinite(reach)), np.unique(values)
+        low, high = (seen.searchsorted(thresholds[own] + side * reach[own]) for side in (-1, 1))
+        free = own[high - low < 2]
+        thresholds[free] = moved[free]
+    nodes.flags.writeable = False
+    return Model(replace(contents, trees=replace(contents.trees, nodes=nodes)))
