@@ -17,11 +17,14 @@ cdef extern from *:
 cdef class Team:
     cdef readonly int size
     cdef double last_poll
+    cdef double credit
+    cdef double alone_until
     cdef long long interrupted
     cdef Arena arena
     cdef long long* cursors
 
     cdef int run(self, Task task, void* context, Py_ssize_t count, double cost) except -1 nogil
+    cdef void judge(self, double saved) noexcept nogil
     cdef bint should_stop(self, int thread) noexcept nogil
 
 

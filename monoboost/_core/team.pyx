@@ -49,6 +49,8 @@ cdef enum:
 
 cdef double POLL_SECONDS = 0.05
 cdef double SERIAL_COST = 20000  # nanoseconds of work that are not worth sharing
+cdef double MOST_CREDIT = 0.02  # seconds saved by threads that may excuse a later delay
+cdef double BACK_OFF = 20  # seconds alone for each second lost
 cdef bint threads_work = MONOBOOST_OPENMP
 
 OPENMP = MONOBOOST_OPENMP
@@ -60,6 +62,8 @@ cdef struct Queue:
     long long count
     int n_ranges
     long long finished
+    double started
+    double alone_seconds  # what the caller would have taken alone, at the pace of its own tasks
 
 
 cdef void drain(Team team, Queue* queue, int thread) noexcept nogil:
@@ -78,6 +82,8 @@ cdef void drain(Team team, Queue* queue, int thread) noexcept nogil:
                 queue.task(queue.context, index, thread)
             done += 1
     fetch_add(&queue.finished, done)
+    if thread == 0 and done > 0:
+        queue.alone_seconds = (monotonic() - queue.started) * queue.count / done
     # The caller's thread waits here rather than at the barrier, so that it can see Ctrl-C.
     while thread == 0 and (<volatile long long*>&queue.finished)[0] < queue.count:
         team.should_stop(0)
@@ -99,7 +105,7 @@ cdef class Team:
 
     def __init__(self, int size):
         self.size = size if threads_work else 1
-        self.last_poll, self.arena = monotonic(), Arena()
+        self.last_poll, self.credit, self.arena = monotonic(), MOST_CREDIT / 10, Arena()
         self.cursors = <long long*>self.arena.take(self.size * CURSOR_STRIDE, sizeof(long long))
 
     cdef int run(self, Task task, void* context, Py_ssize_t count, double cost) except -1 nogil:
@@ -108,8 +114,9 @@ cdef class Team:
         Each thread starts on the same share of the tasks every time. Number them by the rows or
         features that they touch, and that data stays in one core's cache.
         """
-        cdef bint alone = count <= 1 or cost < SERIAL_COST
-        cdef Queue queue = Queue(task, context, count, 1 if alone else self.size, 0)
+        cdef double now = monotonic()
+        cdef bint alone = count <= 1 or cost < SERIAL_COST or now < self.alone_until
+        cdef Queue queue = Queue(task, context, count, 1 if alone else self.size, 0, now, cost / 1e9)
         cdef int thread
         for thread in range(queue.n_ranges):
             self.cursors[thread * CURSOR_STRIDE] = 0
@@ -119,7 +126,17 @@ cdef class Team:
             # Always the whole team: libgomp ends the threads that a smaller region leaves out.
             for thread in prange(self.size, num_threads=self.size, schedule="static"):
                 drain(self, &queue, thread)
+            self.judge(queue.alone_seconds - (monotonic() - now))
         return -1 if self.interrupted else 0
+
+    cdef void judge(self, double saved) noexcept nogil:
+        """Work alone for a while if threads have been costing more time than they save.
+
+        When other work holds the cores, OpenMP's barrier can wait milliseconds for a thread.
+        """
+        self.credit = min(self.credit + saved, MOST_CREDIT)
+        if self.credit < 0:
+            self.alone_until, self.credit = monotonic() + min(-BACK_OFF * self.credit, 1), 0
 
     cdef bint should_stop(self, int thread) noexcept nogil:
         """Whether a signal handler has raised. Long tasks ask now and then, and return if so."""
