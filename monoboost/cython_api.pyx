@@ -2,20 +2,20 @@
 
 from libc.math cimport NAN
 
-from monoboost._core cimport forest as core
+from monoboost._core.forest cimport Forest as Trees
 from monoboost._kernels.arithmetic cimport sigmoid
 
 from monoboost._model.model import as_model
 
 
 cdef const Forest* forest_of(object model) except NULL:
-    cdef core.Forest forest = as_model(model)._forest
+    cdef Trees forest = as_model(model)._forest
     forest.prepare_batches()
     return <const Forest*><void*>forest
 
 
 cdef Py_ssize_t n_features(const Forest* forest) noexcept nogil:
-    return (<core.Forest><void*>forest).walk.n_features
+    return (<Trees><void*>forest).walk.n_features
 
 
 cdef Py_ssize_t n_outputs(const Forest* forest) noexcept nogil:
@@ -34,7 +34,7 @@ cdef int predict_raw_batch(const Forest* forest, const double* rows, Py_ssize_t 
         for i in range(n_rows):
             out[i] = NAN
         return -1
-    (<core.Forest><void*>forest).score_matrix(rows, n_rows, length, out)
+    (<Trees><void*>forest).score_matrix(rows, n_rows, length, out)
     return 0
 
 

@@ -32,9 +32,10 @@ cdef class ExactFinder(SplitFinder):
         self.sorted = <Entry*>self.arena.take(size, sizeof(Entry))
         self.levels[0] = <Entry*>self.arena.take(size + 4 * n_features, sizeof(Entry))
         self.levels[1] = <Entry*>self.arena.take(size, sizeof(Entry))
-        self.level_sums[0] = <Sums*>self.arena.take(coded.n_rows, sizeof(Sums))
-        self.level_sums[1] = <Sums*>self.arena.take(coded.n_rows, sizeof(Sums))
-        self.numbers = <uint32_t*>self.arena.take(coded.n_rows, sizeof(uint32_t))
+        # One buffer for all that is read at random, so that it gets huge pages sooner.
+        self.level_sums[0] = <Sums*>self.arena.take(3 * coded.n_rows, sizeof(Sums))
+        self.level_sums[1] = self.level_sums[0] + coded.n_rows
+        self.numbers = <uint32_t*>(self.level_sums[1] + coded.n_rows)
         self.parts = <int*>self.arena.take(n_features, sizeof(int))
         self.choose_shards(self.team.size)
         with nogil:

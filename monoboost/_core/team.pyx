@@ -116,7 +116,8 @@ cdef class Team:
         """
         cdef double now = monotonic()
         cdef bint alone = count <= 1 or cost < SERIAL_COST or now < self.alone_until
-        cdef Queue queue = Queue(task, context, count, 1 if alone else self.size, 0, now, cost / 1e9)
+        cdef int n_ranges = 1 if alone else self.size
+        cdef Queue queue = Queue(task, context, count, n_ranges, 0, now, cost / 1e9)
         cdef int thread
         for thread in range(queue.n_ranges):
             self.cursors[thread * CURSOR_STRIDE] = 0

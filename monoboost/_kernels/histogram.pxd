@@ -2,17 +2,8 @@
 
 from libc.stdint cimport int64_t, uint8_t, uint16_t, uint32_t
 
+from monoboost._kernels.prefetch cimport prefetch
 from monoboost._kernels.structs cimport COUNT_BITS, LANE_CELLS, Block, Lane, Rows, Sums
-
-cdef extern from *:
-    """
-    #if defined(__GNUC__) || defined(__clang__)
-    #define monoboost_prefetch(address) __builtin_prefetch(address)
-    #else
-    #define monoboost_prefetch(address) ((void)0)
-    #endif
-    """
-    void prefetch "monoboost_prefetch"(const void* address) noexcept nogil
 
 cdef enum:
     AHEAD = 16  # rows between a prefetch and its use

@@ -7,6 +7,7 @@ from libc.stdint cimport int64_t, uint32_t, uint64_t
 from monoboost._kernels.arithmetic cimport (
     clamp, difference, from_bits, small_to_double, to_bits, to_double,
 )
+from monoboost._kernels.prefetch cimport prefetch
 from monoboost._kernels.structs cimport Entry, Search, Split, Sums
 
 cdef enum:
@@ -208,6 +209,7 @@ cdef inline void scan_entries(const Search* search, const Entry* entries, Py_ssi
     while start < count - 1:
         stop, kept = min(start + BATCH, count - 1), 0
         for i in range(start, stop):
+            prefetch(sums + entries[min(i + 48, count - 1)].row)
             left.grad += sums[entries[i].row].grad
             left.hess += sums[entries[i].row].hess
             cuts.left[kept] = left

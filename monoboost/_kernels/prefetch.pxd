@@ -1,0 +1,9 @@
+cdef extern from *:
+    """
+    #if defined(__GNUC__) || defined(__clang__)
+    #define monoboost_prefetch(address) __builtin_prefetch(address)
+    #else
+    #define monoboost_prefetch(address) ((void)0)
+    #endif
+    """
+    void prefetch "monoboost_prefetch"(const void* address) noexcept nogil
