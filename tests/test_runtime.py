@@ -72,7 +72,8 @@ if child == 0:
     os._exit(not same)
 print(same, os.waitpid(child, 0)[1])
 """
-    assert run_python(code) == "True 0"
+    # Importing scikit-learn sets this variable, which changes how clang's OpenMP meets a fork.
+    assert run_python(code, KMP_INIT_AT_FORK="FALSE") == "True 0"
 
 
 @posix_only

@@ -26,8 +26,12 @@ cdef extern from *:
     #endif
 
     #if defined(_OPENMP) && defined(__ELF__)
+    /* LLVM's and Intel's runtimes, known by a function of their own, keep their threads when
+       paused, and importing scikit-learn turns off their own handling of a fork. */
+    extern int kmp_get_blocktime(void);
+    #pragma weak kmp_get_blocktime
     #pragma weak omp_pause_resource_all
-    #define MONOBOOST_CAN_PAUSE (omp_pause_resource_all != NULL)
+    #define MONOBOOST_CAN_PAUSE (omp_pause_resource_all != NULL && kmp_get_blocktime == NULL)
     #define monoboost_pause() omp_pause_resource_all(omp_pause_soft)
     #else
     #define MONOBOOST_CAN_PAUSE 0
