@@ -19,7 +19,12 @@ def counted_rows(labels: Array, weight: Any) -> Array | slice:
 
 def distinct(labels: Array, rows: Array | slice, name: str) -> Array:
     """Return the sorted classes among those rows, none of which may be missing."""
-    found = set(labels[rows]) if labels.dtype == object else np.unique(labels[rows])
+    own = labels[rows]
+    if own.dtype != object and len(own):
+        pair = own[[0, (own != own[0]).argmax()]]
+        if ((own == pair[0]) | (own == pair[1])).all():  # far quicker than np.unique on all
+            own = pair
+    found = set(own) if own.dtype == object else np.unique(own)
     if any(map(is_missing, found)):
         row = next(i for i in np.arange(len(labels))[rows] if is_missing(labels[i]))
         raise ValueError(f"{name} is missing (NaN or null) at row {row}")
