@@ -1,5 +1,7 @@
 """A constrained feature never moves a prediction the wrong way, at zero tolerance."""
 
+from decimal import Decimal
+
 import numpy as np
 import pytest
 
@@ -71,6 +73,14 @@ def test_the_logistic_link_never_falls_between_adjacent_doubles():
     for width in (np.spacing(starts), np.full(len(starts), 2.0**-50)):
         raw = np.sort(starts[:, None] + np.abs(width)[:, None] * steps, axis=1)
         assert (np.diff(mb.Logistic().transform(raw), axis=1) >= 0).all()
+
+
+def test_exp_is_as_accurate_as_the_proof_needs():
+    raw = np.random.default_rng(0).uniform(-700, -50, 5000)
+    # Here the gradient at a label of 0 is 1 / exp(-raw), with one more rounding.
+    computed, _ = mb.Logistic().grad_hess(np.zeros_like(raw), raw)
+    errors = [abs(Decimal(p) / Decimal(z).exp() - 1) for p, z in zip(computed, raw, strict=True)]
+    assert max(errors) < 2.0**-50 - 2.0**-53
 
 
 def test_a_falling_transform_is_refused_before_training():

@@ -82,7 +82,7 @@ print(same, os.waitpid(child, 0)[1])
     "call",
     [
         "fit(X, y, n_estimators=10**6, n_jobs=n_jobs)",
-        "fit(X, y, max_bins=65535, max_depth=60, n_jobs=n_jobs)",  # minutes inside one tree
+        "fit(X, y, max_bins=65535, max_depth=60, n_jobs=n_jobs)",
         "model.predict(np.broadcast_to(X[0], (10**8, 20)), n_jobs=n_jobs)",
     ],
     ids=["many trees", "one long tree", "prediction"],
