@@ -157,6 +157,8 @@ def at_row_4(value, others=Y6):
         ({"y": at_row_4(-1.7e308, 1.7e308)}, "overflow"),
         ({"weight": at_row_4(-1, 1)}, "weight is -1.0 at row 4"),
         ({"weight": at_row_4(np.nan, 1)}, "weight is NaN at row 4"),
+        ({"y": Y6 * 1e-300}, "scale them up"),
+        ({"weight": np.full(6, 1e-300), "min_child_weight": 0}, "scale them up"),
         ({"weight": np.zeros(6)}, "every weight is zero"),
         ({"weight": [1, 2]}, "weight has 2 rows"),
         ({"monotone": [1]}, "1 directions, but X has 2"),

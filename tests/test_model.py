@@ -75,6 +75,7 @@ def test_predict_one_takes_rows_as_people_hold_them(model):
         np.ma.array([1, 0, 0.5, 7], mask=[0, 0, 0, 1]),
         by_name,
         pd.Series(by_name),
+        next(pd.DataFrame([by_name]).itertuples()),
     ]
     results = [model.predict_one(row) for row in rows]
     assert results == [expected] * len(rows)

@@ -38,6 +38,8 @@ class Schema:
 
     def ordered(self, row: Any) -> Any:
         """Return the values of a mapping in feature order, and any other row as it is."""
+        if self.names and hasattr(row, "_fields") and set(row._fields).issuperset(self.names):
+            row = row._asdict()  # a named tuple, as from DataFrame.itertuples
         if not hasattr(row, "keys") or (self.names is None and not isinstance(row, Mapping)):
             return row
         if self.names is None:

@@ -12,6 +12,7 @@ from monoboost._losses.compiled import CompiledLoss
 from monoboost._losses.protocol import Loss
 
 MOST_ROWS = 2**31 - 1
+LEAST_SCALE = 1e-270  # below it, no double can scale the gradients up to full integers
 
 
 @dataclass(frozen=True)
@@ -54,6 +55,13 @@ def checked_rows(columns: Columns, y: Any, weight: Any, loss: Loss) -> Rows:
             kept = np.flatnonzero(weight)
             rows = rows.take(kept)
     refuse_rows(~np.isfinite(rows.y), rows.y, kept, "y", "labels must be finite")
+    label = float(max(rows.y.max(), -rows.y.min())) or 1.0
+    heaviest = 1.0 if rows.weight is None else float(rows.weight.max())
+    if min(label, heaviest, label * heaviest) < LEAST_SCALE:
+        raise ValueError(
+            f"the largest label ({label:g}), the largest weight ({heaviest:g}) and their product "
+            f"must be at least {LEAST_SCALE:g}; scale them up"
+        )
     if isinstance(loss, CompiledLoss):
         loss._check_labels(rows.y, kept)
     loss.validate(rows.y)
