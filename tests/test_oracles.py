@@ -104,3 +104,14 @@ def test_wide_and_mostly_constant_columns_agree_with_exact(loss, colsample):
     options = {"loss": loss, "n_estimators": 4, "colsample_bytree": colsample, "max_depth": 7}
     hist, exact = (fit(X, y, tree_method=method, **options) for method in ("hist", "exact"))
     np.testing.assert_array_equal(hist.predict(X), exact.predict(X))
+
+
+def test_a_mostly_constant_column_with_the_most_bins_agrees_with_exact():
+    """Its cells alone would fill the 16 bits in which a sparse block lists them."""
+    rng = np.random.default_rng(0)
+    X = (rng.random((230_000, 41)) < 0.01).astype(np.float32)
+    X[:, 0] = 0
+    X[:65_534, 0] = np.arange(1, 65_535)
+    options = {"n_estimators": 1, "max_depth": 2, "max_bins": 65_535}
+    hist, exact = (fit(X, X[:, 0], tree_method=method, **options) for method in ("hist", "exact"))
+    np.testing.assert_array_equal(hist.predict(X), exact.predict(X))

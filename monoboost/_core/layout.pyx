@@ -165,7 +165,8 @@ cdef class Layout:
         commons, saved = {}, 0
         for feature in varying:
             code, share = commonest(coded, feature)
-            if share <= SPARSE_SHARE:
+            # A sparse block's cells, the spare ones included, are numbered in 16 bits.
+            if share <= SPARSE_SHARE and coded.book.n_codes(feature) <= BLOCK_CELLS:
                 commons[feature], saved = code, saved + 1 - share
         sparse = group(coded, list(commons), BLOCK_CELLS)
         if saved <= SPARSE_OVERHEAD * len(sparse):
