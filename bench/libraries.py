@@ -5,6 +5,7 @@ A fit returns the library's own quickest batch prediction function.
 
 from collections.abc import Callable
 from functools import partial
+from typing import Any
 
 import catboost
 import lightgbm
@@ -21,7 +22,9 @@ RATE = 0.1
 OURS = "monoboost"
 
 
-def monoboost_model(task: Task, threads: int, method: str = "hist") -> mb.Model:
+def monoboost_model(
+    task: Task, threads: int, method: str = "hist", refit: int | None = 0
+) -> mb.Model:
     params = mb.Params(
         loss=task.loss,
         monotone=task.monotone,
@@ -29,6 +32,7 @@ def monoboost_model(task: Task, threads: int, method: str = "hist") -> mb.Model:
         learning_rate=RATE,
         max_depth=task.depth,
         tree_method=method,
+        refit=refit,
         n_jobs=threads,
     )
     return mb.train(task.X, task.y, params, progress=False)
@@ -38,8 +42,8 @@ def fit_monoboost(task: Task, threads: int) -> Predict:
     return partial(monoboost_model(task, threads).predict, n_jobs=threads)
 
 
-def fit_xgboost(task: Task, threads: int) -> Predict:
-    params = {
+def xgboost_params(task: Task, threads: int) -> dict[str, Any]:
+    return {
         "objective": "binary:logistic" if task.loss == "logistic" else "reg:squarederror",
         "monotone_constraints": tuple(task.monotone),
         "eta": RATE,
@@ -48,12 +52,15 @@ def fit_xgboost(task: Task, threads: int) -> Predict:
         "max_bin": 256,
         "nthread": threads,
     }
+
+
+def fit_xgboost(task: Task, threads: int) -> Predict:
     data = xgboost.QuantileDMatrix(task.X, task.y, max_bin=256, nthread=threads)
-    return xgboost.train(params, data, task.rounds).inplace_predict
+    return xgboost.train(xgboost_params(task, threads), data, task.rounds).inplace_predict
 
 
-def fit_lightgbm(task: Task, threads: int, layout: str, quantised: bool = False) -> Predict:
-    params = {
+def lightgbm_params(task: Task, threads: int) -> dict[str, Any]:
+    return {
         "objective": "binary" if task.loss == "logistic" else "regression",
         "monotone_constraints": task.monotone,
         "learning_rate": RATE,
@@ -63,11 +70,14 @@ def fit_lightgbm(task: Task, threads: int, layout: str, quantised: bool = False)
         "lambda_l2": 1,
         "min_data_in_leaf": 1,
         "min_sum_hessian_in_leaf": 1,
-        "use_quantized_grad": quantised,
-        f"force_{layout}_wise": True,
         "num_threads": threads,
         "verbose": -1,
     }
+
+
+def fit_lightgbm(task: Task, threads: int, layout: str, quantised: bool = False) -> Predict:
+    own = {"use_quantized_grad": quantised, f"force_{layout}_wise": True}
+    params = lightgbm_params(task, threads) | own
     booster = lightgbm.train(params, lightgbm.Dataset(task.X, task.y), task.rounds)
     return partial(booster.predict, num_threads=threads)
 

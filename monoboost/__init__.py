@@ -23,6 +23,7 @@ from monoboost._losses.regression import Huber, Quantile, SquaredError
 from monoboost._model.model import Model, load
 from monoboost._model.trees import Node, Tree
 from monoboost._params import Params
+from monoboost._training.autofit import autofit
 from monoboost._training.holdout import Validation
 from monoboost._training.train import train
 
@@ -38,6 +39,7 @@ __all__ = [
     "Tree",
     "Validation",
     "__version__",
+    "autofit",
     "build_info",
     "load",
     "register_loss",

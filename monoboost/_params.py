@@ -17,6 +17,7 @@ WHOLE_NUMBERS = {
     "random_state": (0, 2**64 - 1),
     "max_bins": (2, 65_535),
     "early_stopping_rounds": (1, 10_000_000),
+    "refit": (0, 10_000_000),
 }
 REAL_NUMBERS = {
     "learning_rate": "(0, inf)",
@@ -27,6 +28,7 @@ REAL_NUMBERS = {
     "colsample_bytree": "(0, 1]",
     "base_score": "(-inf, inf)",
     "validation_fraction": "[0, 1)",
+    "refit_lambda": "[0, inf)",
 }
 
 
@@ -53,6 +55,9 @@ class Params:
         early_stopping_rounds: Stop after this many rounds without a better validation metric,
             and keep the trees up to the best round.
         validation_fraction: The share of rows held out when `train` gets no `validation`.
+        refit: The number of older trees whose leaves are fitted again in each round. None
+            chooses, and is 0 without a constraint. 0 is plain gradient boosting.
+        refit_lambda: The ridge of the refit, in units of weighted hessian. None chooses.
         n_jobs: The most threads. None or -1 is every usable core. It never changes the model.
     """
 
@@ -72,6 +77,8 @@ class Params:
     base_score: float | None = None
     early_stopping_rounds: int | None = None
     validation_fraction: float = 0.0
+    refit: int | None = None
+    refit_lambda: float | None = None
     n_jobs: int | None = field(default=None, compare=False)
 
     def __post_init__(self) -> None:

@@ -26,7 +26,7 @@ def interaction_table():
 @pytest.mark.parametrize("method", METHODS)
 def test_later_split_cannot_cross_the_midpoint(method):
     X, y = interaction_table()
-    options = {"n_estimators": 1, "learning_rate": 1, "reg_lambda": 0, "max_depth": 2}
+    options = {"n_estimators": 1, "learning_rate": 1, "reg_lambda": 0, "max_depth": 2, "refit": 0}
     model = fit(X, y, monotone=[1, 0], tree_method=method, **options)
     # The sides' means are 2 and 8.5, so both leaves at x1 = 1 stop at 5.25.
     predictions = model.predict([[0, 0], [0, 1], [1, 0], [1, 1]])

@@ -36,7 +36,7 @@ def test_matches_the_literal_algorithm(seed, method):
     oracle = Oracle(X, y, settings, weight)
     params = asdict(settings) | {"loss": mb.Huber(1) if seed % 3 == 2 else settings.loss}
     del params["envelope"]
-    model = fit(X, y, weight, tree_method=method, **params)
+    model = fit(X, y, weight, tree_method=method, refit=0, **params)
 
     np.testing.assert_allclose(model.predict(X, raw=True), oracle.predict(X), atol=1e-9)
     assert model.feature_importance().sum() == pytest.approx(sum(map(total_gain, oracle.trees)))
@@ -76,6 +76,7 @@ def test_matches_xgboost(monotone, loss, method):
         min_split_gain=0.1,
         base_score=start,
         n_estimators=10,
+        refit=0,
         tree_method=method,
     )
     np.testing.assert_allclose(ours.predict(X), theirs.inplace_predict(X), atol=1e-5)
@@ -84,7 +85,8 @@ def test_matches_xgboost(monotone, loss, method):
 @pytest.mark.parametrize("seed", range(36))
 def test_hist_and_exact_agree_where_every_value_has_a_bin(seed):
     rows = 9000 if seed % 5 == 0 else None
-    fixed = {"max_bins": 65_535, "subsample": 1, "validation_fraction": 0}
+    # Their thresholds differ between a node's values, and so may the order that a refit keeps.
+    fixed = {"max_bins": 65_535, "subsample": 1, "validation_fraction": 0, "refit": 0}
     X, y, weight, options = random_fit(seed, rows, early_stopping_rounds=None, **fixed)
     trained = X if weight is None else X[weight > 0]
     hist, exact = (fit(X, y, weight, **options | {"tree_method": m}) for m in ("hist", "exact"))

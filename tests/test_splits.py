@@ -137,6 +137,24 @@ def test_bins_hold_equal_weight():
     np.testing.assert_allclose(held, 500, rtol=0.02)
 
 
+@pytest.mark.parametrize("monotone", [False, True])
+@pytest.mark.parametrize("side", [1, -1])
+@pytest.mark.parametrize(("rows", "rare"), [(20_000, 30), (20_000, 11), (200_000, 50)])
+def test_a_rare_extreme_is_not_lost_in_one_bin(rows, rare, side, monotone):
+    x = np.sort(np.random.default_rng(0).random(rows))[:, None] * side
+    y = 5.0 * (np.arange(rows) >= rows - rare)
+    predictions = fit(x, y, monotone=[side * monotone]).predict(x)
+    assert predictions[-rare:].mean() > 4.5
+    assert np.abs(predictions[: -2 * rare]).max() < 0.05
+
+
+def test_the_tails_take_few_of_the_bins():
+    sizes = np.diff([0, *edges_used(np.arange(50_000.0), 256), 50_000])
+    assert sizes.max() < 1.25 * 50_000 / 256
+    assert 2 <= sizes[0] <= 5
+    assert 2 <= sizes[-1] <= 5
+
+
 def test_a_common_value_does_not_use_up_the_bins():
     x = np.concatenate([-np.arange(1, 501), np.zeros(9000), np.arange(1, 501)])
     edges = edges_used(x, 21)

@@ -1,7 +1,7 @@
 from libc.stdint cimport uint32_t
 
 from monoboost._core.columns cimport Source
-from monoboost._core.memory cimport Arena
+from monoboost._core.memory cimport Arena, address
 from monoboost._core.team cimport Team
 from monoboost._kernels.structs cimport CodedNode, CodedTree, Node, Ruler
 
@@ -24,7 +24,7 @@ cdef class Codebook:
 
 cdef class Coded:
     cdef Arena arena
-    cdef Team team
+    cdef readonly Team team
     cdef readonly Codebook book
     cdef Py_ssize_t n_rows
     cdef char* codes
@@ -32,3 +32,9 @@ cdef class Coded:
 
     cdef const char* column(self, Py_ssize_t feature) noexcept nogil
     cdef uint32_t code(self, Py_ssize_t feature, Py_ssize_t row) noexcept nogil
+    cdef const CodedTree* translate(self, list trees, Arena arena) except NULL
+
+
+cdef inline Node* nodes_of(tree) except NULL:
+    """A typed memoryview would take microseconds to check the fields of NODE."""
+    return <Node*>address(tree)

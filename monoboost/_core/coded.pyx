@@ -131,7 +131,8 @@ cdef class Codebook:
 cdef struct Pass:
     void* coded
     const Source* source
-    const CodedTree* tree
+    const CodedTree* trees
+    Py_ssize_t n_trees
     double* raw
     int32_t* leaves
 
@@ -156,21 +157,17 @@ cdef void each_block(Coded coded, const Pass* job, Py_ssize_t first, int n_block
         if job.source != NULL:
             coded.book.encode(job.source[0], start, count, codes, coded.stride)
         elif job.raw != NULL:
-            kernels.add_trees(job.tree, 1, codes, width, count, job.raw + start)
+            kernels.add_trees(job.trees, job.n_trees, codes, width, count, job.raw + start)
         else:
-            kernels.find_leaves(job.tree, codes, width, count, job.leaves + start)
+            kernels.find_leaves(job.trees, codes, width, count, job.leaves + start)
 
 
-cdef int route(Coded coded, const Node[::1] nodes, double* raw, int32_t* leaves) except -1:
-    cdef Py_ssize_t count = nodes.shape[0]
+cdef int route(Coded coded, list trees, double* raw, int32_t* leaves) except -1:
     cdef Arena arena = Arena()
-    cdef CodedNode* tests = <CodedNode*>arena.take(count, sizeof(CodedNode) + sizeof(double))
-    cdef CodedTree tree
-    cdef Pass job = Pass(<void*>coded, NULL, &tree, raw, leaves)
+    cdef Pass job = Pass(<void*>coded, NULL, coded.translate(trees, arena), len(trees), raw, leaves)
     with nogil:
-        coded.book.translate(&nodes[0], count, NULL, coded.stride, tests,
-                             <double*>(tests + count), &tree)
-        coded.team.run(route_rows, &job, pieces(coded.n_rows, TASK_ROWS), 2.0 * coded.n_rows)
+        coded.team.run(route_rows, &job, pieces(coded.n_rows, TASK_ROWS),
+                       2.0 * job.n_trees * coded.n_rows)
     return 0
 
 
@@ -182,7 +179,7 @@ cdef class Coded:
         # An odd multiple, so that the same rows of different columns share no cache set.
         self.stride = (pieces(self.n_rows, ROW_ALIGN) | 1) * ROW_ALIGN
         self.codes = <char*>self.arena.take(book.n_columns * self.stride, book.width)
-        cdef Pass job = Pass(<void*>self, &columns.source, NULL, NULL, NULL)
+        cdef Pass job = Pass(<void*>self, &columns.source, NULL, 0, NULL, NULL)
         with nogil:
             team.run(code_rows, &job, pieces(self.n_rows, BLOCK_ROWS),
                      3.0 * self.n_rows * book.n_columns)
@@ -197,13 +194,26 @@ cdef class Coded:
             return (<const uint16_t*>self.column(feature))[row]
         return (<const uint32_t*>self.column(feature))[row]
 
-    def add_tree(self, const Node[::1] nodes, double[::1] raw):
-        """Add the tree's leaf values to the rows' scores."""
-        route(self, nodes, &raw[0], NULL)
+    cdef const CodedTree* translate(self, list trees, Arena arena) except NULL:
+        cdef Py_ssize_t t, count, total = sum(map(len, trees))
+        cdef CodedTree* coded = <CodedTree*>arena.take(
+            len(trees) * sizeof(CodedTree) + total * (sizeof(CodedNode) + sizeof(double)), 1)
+        cdef CodedNode* tests = <CodedNode*>(coded + len(trees))
+        cdef double* values = <double*>(tests + total)
+        for t in range(len(trees)):
+            count = len(trees[t])
+            self.book.translate(nodes_of(trees[t]), count, NULL, self.stride, tests, values,
+                                coded + t)
+            tests, values = tests + count, values + count
+        return coded
 
-    def find_leaves(self, const Node[::1] nodes):
+    def add_trees(self, list trees, double[::1] raw):
+        """Add the trees' leaf values to the rows' scores."""
+        route(self, trees, &raw[0], NULL)
+
+    def find_leaves(self, tree):
         """The node that each row ends in."""
         leaves = np.empty(self.n_rows, np.int32)
         cdef int32_t[::1] out = leaves
-        route(self, nodes, NULL, &out[0])
+        route(self, [tree], NULL, &out[0])
         return leaves

@@ -4,6 +4,32 @@ from libc.stdint cimport int64_t
 
 import numpy as np
 
+from monoboost._kernels.arithmetic cimport to_bits
+
+cdef enum:
+    TAIL_FROM = 32  # fewer bins have none to spare for the tails
+
+cdef double TAIL = 1.0 / 32  # of the weight
+cdef double TAIL_SHARE = 0.1  # the bins added to each tail, as a share of the rest
+
+
+cdef struct Scale:
+    # Cumulative weight, stretched in the tails: there, a bin grows with its distance from the end.
+    const int64_t* totals
+    double total
+    double near  # within this weight of an end, the stretch grows no further
+    double stretch
+
+
+cdef inline double depth_at(const Scale* scale, double weight) noexcept nogil:
+    """How far into a tail this weight reaches. A double's bits serve as a rough logarithm."""
+    return <double>(to_bits(1 + min(weight, TAIL * scale.total) / scale.near) - to_bits(1))
+
+
+cdef inline double place_of(const Scale* scale, Py_ssize_t k) noexcept nogil:
+    cdef double below = scale.totals[k], above = scale.total - below
+    return below + scale.stretch * (depth_at(scale, below) - depth_at(scale, above))
+
 
 cdef Py_ssize_t merge_equal(double* values, const int64_t* weights, Py_ssize_t count,
                             int64_t* totals) noexcept nogil:
@@ -41,16 +67,27 @@ cdef Py_ssize_t place_edges(const double* values, int64_t* totals, Py_ssize_t co
                             Py_ssize_t bins, double* edges) noexcept nogil:
     """Cut at quantiles of the weight, after capping each value's weight at a fair share."""
     cdef int64_t cap = <int64_t>fair_share(totals, count, bins) + 1, before = 0, weight
-    cdef Py_ssize_t k, start = 0, stop, placed = 0
-    cdef double goal
+    cdef int64_t lightest = cap
+    cdef Py_ssize_t k, start = 0, stop, last, placed = 0
+    cdef double goal, end
     for k in range(1, count + 1):
         weight, before = totals[k] - before, totals[k]
-        totals[k] = totals[k - 1] + min(weight, cap)
+        totals[k], lightest = totals[k - 1] + min(weight, cap), min(weight, lightest)
+    cdef double near = max(8.0 * lightest, totals[count] / 2.0 ** 17)
+    cdef Scale scale = Scale(totals, totals[count], near, 0)
+    if bins >= TAIL_FROM:
+        scale.stretch = TAIL_SHARE * scale.total / depth_at(&scale, scale.total)
+    # However the last value is stretched, it can fill only one bin.
+    end = min(place_of(&scale, count), place_of(&scale, count - 1) + cap)
     while placed < bins - 1:
-        goal = totals[start] + <double>(totals[count] - totals[start]) / (bins - placed)
-        stop = start + 1
-        while stop < count - (bins - 1 - placed) and totals[stop] + totals[stop + 1] <= 2 * goal:
-            stop += 1
+        goal = place_of(&scale, start) + (end - place_of(&scale, start)) / (bins - placed)
+        stop, last = start + 1, count - (bins - 1 - placed)
+        while stop < last:
+            k = (stop + last) // 2
+            if place_of(&scale, k) + place_of(&scale, k + 1) <= 2 * goal:
+                stop = k + 1
+            else:
+                last = k
         edges[placed] = midway(values[stop - 1], values[stop])
         start, placed = stop, placed + 1
     return placed

@@ -10,7 +10,9 @@ from monoboost._kernels.structs cimport Sums
 cdef struct Tally:
     double largest_grad
     double largest_hess
+    double largest_unweighted
     Sums total
+    int64_t squares
 
 
 cdef class Gradients:
@@ -21,6 +23,8 @@ cdef class Gradients:
     cdef int grad_exponent
     cdef int hess_exponent
     cdef Py_ssize_t small_rows  # fewer rows than this sum to under 2^51
+    cdef bint finds_noise
+    cdef readonly double noise  # if so: sqrt(sum of weight * grad^2 / sum of weight * hess)
 
     cdef Arena arena
     cdef Team team
@@ -32,6 +36,8 @@ cdef class Gradients:
     cdef LossKernel loss
     cdef const double* inputs[2]
     cdef bint unit_hessian
+    cdef int unit_exponent  # takes every unweighted gradient below 1
 
     cdef Sums total_of(self, const unsigned int* rows, Py_ssize_t count) noexcept nogil
     cdef int update(self, double grad_bound, double hess_bound) except -1 nogil
+    cdef void add_up(self, Py_ssize_t tasks) noexcept nogil

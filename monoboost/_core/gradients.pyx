@@ -1,6 +1,6 @@
 """Each round's gradients and hessians, as integers."""
 
-from libc.math cimport isfinite, ldexp
+from libc.math cimport isfinite, ldexp, sqrt
 from libc.stdint cimport int64_t
 
 from monoboost._core.dispatch cimport kernels
@@ -45,7 +45,7 @@ cdef inline double worse(double a, double b) noexcept nogil:
 
 cdef void measure(Gradients self, Py_ssize_t task) noexcept nogil:
     cdef Derivatives block
-    cdef Tally tally = Tally(0, 0, Sums(0, 0))
+    cdef Tally tally = Tally(0, 0, 0, Sums(0, 0), 0)
     cdef const double* factors
     cdef Py_ssize_t start = task * TASK_ROWS, stop = min(start + TASK_ROWS, self.n_rows)
     cdef int count
@@ -58,6 +58,9 @@ cdef void measure(Gradients self, Py_ssize_t task) noexcept nogil:
         if factors != NULL or not self.unit_hessian:
             tally.largest_hess = worse(tally.largest_hess,
                                        kernels.largest(block.hess, factors, count))
+        if factors != NULL and self.finds_noise:
+            tally.largest_unweighted = max(tally.largest_unweighted,
+                                           kernels.largest(block.grad, NULL, count))
         start += count
     self.tallies[task] = tally
 
@@ -67,7 +70,9 @@ cdef void quantise(Gradients self, Py_ssize_t task) noexcept nogil:
     cdef int64_t grad[BLOCK_ROWS]
     cdef int64_t hess[BLOCK_ROWS]
     cdef double grad_scale = ldexp(1, self.grad_exponent), hess_scale = ldexp(1, self.hess_exponent)
+    cdef double shrink = ldexp(1, self.unit_exponent)
     cdef Sums total = Sums(0, 0)
+    cdef int64_t squares = 0
     cdef Weights weights
     cdef Py_ssize_t start = task * TASK_ROWS, stop = min(start + TASK_ROWS, self.n_rows)
     cdef int count
@@ -76,6 +81,8 @@ cdef void quantise(Gradients self, Py_ssize_t task) noexcept nogil:
         count, weights = min(BLOCK_ROWS, stop - start), self.weights.starting_at(start)
         read(self, start, count, &block)
         total.grad += kernels.round_values(block.grad, weights, grad_scale, False, count, grad)
+        if self.finds_noise:
+            squares += kernels.sum_squares(block.grad, weights, shrink, grad_scale, count)
         if self.packed:
             total.hess += count
             kernels.pack_sums(grad, count, <int64_t*>self.rows + start)
@@ -85,7 +92,7 @@ cdef void quantise(Gradients self, Py_ssize_t task) noexcept nogil:
             total.hess += kernels.round_values(block.hess, weights, hess_scale, True, count, hess)
             kernels.pair_sums(grad, hess, count, <Sums*>self.rows + start)
         start += count
-    self.tallies[task].total = total
+    self.tallies[task].total, self.tallies[task].squares = total, squares
 
 
 cdef void measure_task(void* context, Py_ssize_t task, int thread) noexcept nogil:
@@ -125,12 +132,14 @@ cdef class Gradients:
         cdef Weights weights = self.weights.weights
         cdef bint counts = self.unit_hessian and weights.fractional == NULL
         cdef int bits = self.weights.bits
+        cdef double unweighted = 0
         if grad_bound == 0 or weights.fractional != NULL:
             self.team.run(measure_task, <void*>self, tasks, self.n_rows)
             grad_bound = hess_bound = 0
             for task in range(tasks):
                 grad_bound = worse(grad_bound, self.tallies[task].largest_grad)
                 hess_bound = worse(hess_bound, self.tallies[task].largest_hess)
+                unweighted = max(unweighted, self.tallies[task].largest_unweighted)
         if not (isfinite(grad_bound) and isfinite(hess_bound)):
             with gil:
                 raise ValueError("the gradients overflowed: scale down the labels or the weights, "
@@ -142,12 +151,27 @@ cdef class Gradients:
         self.small_rows = 1LL << (51 - bits) if weights.whole == NULL else 0
         self.grad_exponent = exponent_to_fill(grad_bound * 1.0000001, bits)
         self.hess_exponent = 0 if counts else exponent_to_fill(hess_bound, bits)
+        self.unit_exponent = exponent_to_fill(unweighted or grad_bound, 0)
         self.team.run(quantise_task, <void*>self, tasks, 2.0 * self.n_rows)
+        self.add_up(tasks)
+        return 0
+
+    cdef void add_up(self, Py_ssize_t tasks) noexcept nogil:
+        cdef int64_t squares = 0
+        cdef Py_ssize_t task
+        cdef int exponent = self.hess_exponent - self.grad_exponent - self.unit_exponent
         self.total = Sums(0, 0)
         for task in range(tasks):
             self.total.grad += self.tallies[task].total.grad
             self.total.hess += self.tallies[task].total.hess
-        return 0
+            squares += self.tallies[task].squares
+        self.noise = ldexp(sqrt(ldexp(squares, exponent & 1) / max(self.total.hess, 1)),
+                           exponent >> 1)
+
+    @property
+    def hessian(self):
+        """The weighted hessian of all the rows."""
+        return ldexp(self.total.hess, -self.hess_exponent)
 
     cdef Sums total_of(self, const unsigned int* rows, Py_ssize_t count) noexcept nogil:
         cdef Sums total = Sums(0, count if self.packed else 0)

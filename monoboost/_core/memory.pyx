@@ -1,6 +1,5 @@
 """Raw memory that lives as long as its owner."""
 
-from cpython.buffer cimport PyBUF_SIMPLE, PyBuffer_Release, PyObject_GetBuffer
 from libc.string cimport memset
 
 import numpy as np
@@ -16,13 +15,9 @@ cdef class Arena:
         self.buffers = []
 
     cdef void* take(self, Py_ssize_t count, Py_ssize_t size) except NULL:
-        cdef Py_buffer view
         buffer = np.empty(<object>count * size + 64, np.uint8)
         self.buffers.append(buffer)
-        PyObject_GetBuffer(buffer, &view, PyBUF_SIMPLE)
-        cdef size_t address = <size_t>view.buf
-        PyBuffer_Release(&view)
-        return <void*>((address + 63) & ~<size_t>63)
+        return <void*>((<size_t>address(buffer) + 63) & ~<size_t>63)
 
     cdef void* take_zeros(self, Py_ssize_t count, Py_ssize_t size) except NULL:
         return memset(self.take(count, size), 0, count * size)

@@ -7,7 +7,7 @@ cdef class RowWeights:
     cdef const double[::1] values
     cdef Weights weights
     cdef int bits
-    cdef int64_t units
+    cdef readonly int64_t units
 
     cdef Weights starting_at(self, Py_ssize_t row) noexcept nogil
 

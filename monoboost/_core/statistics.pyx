@@ -48,6 +48,10 @@ cdef class RowWeights:
             weights.fractional += row
         return weights
 
+    def grain(self):
+        """The weight of one observation: whole weights count repeats, and others only compare."""
+        return 1.0 if self.weights.fractional == NULL else mean(self.values, None)
+
     def integers(self, Py_ssize_t n_rows):
         """The weights in proportion, as int64 whose sum a double holds exactly."""
         integers = np.ones(n_rows, np.int64)

@@ -1,6 +1,6 @@
 # Summing rows into histograms, and histograms into each other.
 
-from libc.stdint cimport int64_t, uint8_t, uint16_t, uint32_t
+from libc.stdint cimport int32_t, int64_t, uint8_t, uint16_t, uint32_t
 
 from monoboost._kernels.prefetch cimport prefetch
 from monoboost._kernels.structs cimport COUNT_BITS, LANE_CELLS, Block, Lane, Rows, Sums
@@ -169,6 +169,17 @@ cdef inline void fill(const Block* block, Rows rows, const void* sums, bint pack
         sum_rows(block, rows, <const int64_t*>sums, <int64_t*>scratch, cells)
     else:
         sum_rows(block, rows, <const Sums*>sums, <Sums*>scratch, cells)
+
+
+cdef inline void sum_by_leaf(const int32_t* leaves, const void* sums, bint packed, Py_ssize_t start,
+                             int count, Sums* cells) noexcept nogil:
+    """Add the rows from `start` on to the cells of their leaves."""
+    cdef Py_ssize_t i
+    for i in range(count):
+        if packed:
+            add(cells + leaves[i], Sums((<const int64_t*>sums)[start + i] >> COUNT_BITS, 1))
+        else:
+            add(cells + leaves[i], (<const Sums*>sums)[start + i])
 
 
 cdef inline void add_cells(Sums* cells, const Sums* other, Py_ssize_t count) noexcept nogil:

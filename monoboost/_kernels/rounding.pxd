@@ -4,7 +4,7 @@ from libc.math cimport fabs
 from libc.stdint cimport int64_t, uint64_t
 
 from monoboost._kernels.arithmetic cimport ceiling, from_bits, nearest, rounder, to_bits
-from monoboost._kernels.structs cimport COUNT_BITS, Sums, Weights
+from monoboost._kernels.structs cimport BLOCK_ROWS, COUNT_BITS, Sums, Weights
 
 
 cdef inline double largest(const double* values, const double* factors,
@@ -43,6 +43,17 @@ cdef inline int64_t round_values(const double* values, Weights weights, double s
     for i in range(count):
         total += out[i]
     return total
+
+
+cdef inline int64_t sum_squares(const double* values, Weights weights, double shrink, double scale,
+                                int count) noexcept nogil:
+    """The sum of value^2 * shrink * weight * scale over up to BLOCK_ROWS rows, each rounded."""
+    cdef double squares[BLOCK_ROWS]
+    cdef int64_t rounded[BLOCK_ROWS]
+    cdef int i
+    for i in range(count):
+        squares[i] = values[i] * shrink * values[i]
+    return round_values(squares, weights, scale, False, count, rounded)
 
 
 cdef inline void add_limb(double x, double fine, int64_t times, int64_t* limbs) noexcept nogil:

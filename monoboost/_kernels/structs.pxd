@@ -167,6 +167,7 @@ cdef struct Kernels:
     double (*largest)(const double*, const double*, Py_ssize_t) noexcept nogil
     int64_t (*round_values)(const double*, Weights, double, bint, Py_ssize_t,
                             int64_t*) noexcept nogil
+    int64_t (*sum_squares)(const double*, Weights, double, double, int) noexcept nogil
     void (*add_limbs)(const double*, Weights, double, double, Py_ssize_t,
                       int64_t*) noexcept nogil
     void (*pair_sums)(const int64_t*, const int64_t*, int, Sums*) noexcept nogil
@@ -176,6 +177,7 @@ cdef struct Kernels:
     Py_ssize_t (*count_up_to)(const uint32_t*, Py_ssize_t, uint32_t) noexcept nogil
 
     void (*fill)(const Block*, Rows, const void*, bint, void*, Sums*) noexcept nogil
+    void (*sum_by_leaf)(const int32_t*, const void*, bint, Py_ssize_t, int, Sums*) noexcept nogil
     void (*add_cells)(Sums*, const Sums*, Py_ssize_t) noexcept nogil
     void (*subtract_cells)(Sums*, const Sums*, Py_ssize_t) noexcept nogil
     void (*scan_cells)(const Search*, const Sums*, Split*) noexcept nogil

@@ -6,10 +6,12 @@ Kernels must be `cdef inline` in a .pxd: any other function would run as baselin
 from cpython.pycapsule cimport PyCapsule_New
 
 from monoboost._kernels.encode cimport encode
-from monoboost._kernels.histogram cimport add_cells, fill, subtract_cells
+from monoboost._kernels.histogram cimport add_cells, fill, subtract_cells, sum_by_leaf
 from monoboost._kernels.losses cimport derivatives, row_losses, sigmoids
 from monoboost._kernels.partition cimport partition_entries, partition_rows, renumber
-from monoboost._kernels.rounding cimport add_limbs, largest, pack_sums, pair_sums, round_values
+from monoboost._kernels.rounding cimport (
+    add_limbs, largest, pack_sums, pair_sums, round_values, sum_squares,
+)
 from monoboost._kernels.scan cimport scan_cells, scan_entries
 from monoboost._kernels.selection cimport count_up_to, draw_keys, select
 from monoboost._kernels.structs cimport Kernels
@@ -25,6 +27,7 @@ kernels.row_losses = row_losses
 kernels.sigmoids = sigmoids
 kernels.largest = largest
 kernels.round_values = round_values
+kernels.sum_squares = sum_squares
 kernels.add_limbs = add_limbs
 kernels.pair_sums = pair_sums
 kernels.pack_sums = pack_sums
@@ -32,6 +35,7 @@ kernels.select = select
 kernels.draw_keys = draw_keys
 kernels.count_up_to = count_up_to
 kernels.fill = fill
+kernels.sum_by_leaf = sum_by_leaf
 kernels.add_cells = add_cells
 kernels.subtract_cells = subtract_cells
 kernels.scan_cells = scan_cells

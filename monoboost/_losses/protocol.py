@@ -48,3 +48,8 @@ class Loss(ABC):
 def inherits(loss: Loss, method: str, owner: type) -> bool:
     """Tell whether the loss runs `owner`'s own version of a method."""
     return getattr(getattr(loss, method), "__func__", None) is getattr(owner, method)
+
+
+def renews_leaves(loss: Loss) -> bool:
+    """Tell whether the loss replaces Newton's leaf values."""
+    return not inherits(loss, "renew_leaf", Loss)

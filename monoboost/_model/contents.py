@@ -19,3 +19,4 @@ class Contents:
     base_score: float
     history: tuple[float, ...] | None
     trees: StoredTrees
+    out_of_fold: float | None = None  # the metric, for a model from autofit

@@ -18,7 +18,17 @@ from monoboost._params import Params
 
 FORMAT = "monoboost"
 VERSION = 1
-KEYS = ("format", "version", "features", "loss", "params", "base_score", "history", "trees")
+KEYS = (
+    "format",
+    "version",
+    "features",
+    "loss",
+    "params",
+    "base_score",
+    "history",
+    "out_of_fold",
+    "trees",
+)
 SAVED_PARAMS = tuple(field.name for field in fields(Params) if field.name != "n_jobs")
 
 
@@ -36,6 +46,7 @@ def to_json(model: Contents) -> str:
         "params": _write_params(model.params, model.loss),
         "base_score": model.base_score,
         "history": None if model.history is None else numbers_to(model.history),
+        "out_of_fold": None if model.out_of_fold is None else numbers_to([model.out_of_fold])[0],
         "trees": [write_tree(nodes) for nodes in model.trees.split()],
     }
     return json.dumps(document, allow_nan=False, separators=(",", ":"))
@@ -90,9 +101,12 @@ def _read(document: Any, loss: Loss | None) -> Contents:
         history = tuple(numbers_from(history, "history", infinite=True).tolist())
         if not history:
             raise ValueError("history is empty")
+    score = document["out_of_fold"]
+    if score is not None:
+        score = numbers_from([score], "out_of_fold", infinite=True).item()
     base_score = real_number("base_score", document["base_score"])
     trees = read_trees(document["trees"], schema.n_features)
-    return Contents(schema, monotone, loss, params, base_score, history, trees)
+    return Contents(schema, monotone, loss, params, base_score, history, trees, score)
 
 
 def _read_features(features: Any) -> tuple[Schema, tuple[int, ...]]:

@@ -144,8 +144,8 @@ class Model:
 
     @property
     def best_score(self) -> float | None:
-        """The lowest validation metric, or None without validation."""
-        return None if self.history is None else min(self.history)
+        """The lowest validation metric; from `autofit`, the metric out of fold; else None."""
+        return self._contents.out_of_fold if self.history is None else min(self.history)
 
     @property
     def best_iteration(self) -> int | None:

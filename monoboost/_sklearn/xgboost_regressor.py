@@ -85,7 +85,8 @@ class XGBoostRegressor(RegressorMixin, ModelEstimator):
 
     def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
         """Fit to finite features and labels."""
-        fields = {name: getattr(self, name) for name in PARAMETERS} | {"tree_method": "exact"}
+        fields = {name: getattr(self, name) for name in PARAMETERS}
+        fields |= {"tree_method": "exact", "refit": 0}
         real_number("learning_rate", fields["learning_rate"], "(0, 1]")
         fields["min_split_gain"] = real_number("gamma", fields.pop("gamma"), "[0, inf)")
         fields["monotone"] = fields.pop("monotone_constraints")

@@ -1,6 +1,7 @@
 """Calling a loss during training, and checking what it returns."""
 
 import math
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
@@ -15,6 +16,15 @@ from monoboost._params import Params
 from monoboost._training.rows import Rows
 
 
+@dataclass(frozen=True)
+class Objective:
+    """What a fit minimises, within which directions, and from where."""
+
+    loss: Loss
+    monotone: tuple[int, ...]
+    base_score: float
+
+
 def loss_number(loss: Loss, method: str, value: Any, *, infinite: bool = False) -> float:
     """Return the number that one of the loss's methods returned."""
     try:
@@ -26,6 +36,11 @@ def loss_number(loss: Loss, method: str, value: Any, *, infinite: bool = False) 
             f"{method} of the loss {loss.name!r} returned {value!r:.60}, not a finite number"
         )
     return number + 0.0
+
+
+def metric_of(loss: Loss, y: Array, raw: Array, weight: Array) -> float:
+    """Return the loss's metric on these raw scores."""
+    return loss_number(loss, "metric", loss.metric(y, read_only(raw), weight), infinite=True)
 
 
 def starting_score(loss: Loss, rows: Rows, params: Params) -> float:

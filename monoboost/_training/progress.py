@@ -2,26 +2,42 @@
 
 import sys
 import time
-from collections.abc import Generator
+from typing import Any
 
 QUIET_SECONDS = 1.0
 
 
-def rounds(total: int, progress: bool | None, started: float) -> Generator[int, None, None]:
-    """Count the rounds, with a bar if asked for, or if someone is kept waiting."""
-    done = 0
-    if not progress:
-        watched = progress is None and _has_audience()
-        while done < total and not (watched and time.monotonic() > started + QUIET_SECONDS):
-            yield done
-            done += 1
-    if done < total:
+class Progress:
+    """Counts steps, with a bar if asked for, or once someone is kept waiting."""
+
+    def __init__(self, total: int, unit: str, wanted: bool | None, started: float) -> None:
+        self._total, self._unit, self._started, self._done = total, unit, started, 0
+        self._watched = wanted is None and _has_audience()
+        self._bar = self._open() if wanted else None
+
+    def advance(self) -> None:
+        """Count one step."""
+        self._done += 1
+        if self._bar is not None:
+            self._bar.update()
+        elif self._watched and time.monotonic() > self._started + QUIET_SECONDS:
+            self._bar = self._open()
+
+    def skip(self, steps: int) -> None:
+        """Take steps that will not be needed off the total."""
+        self._total -= steps
+        if self._bar is not None:
+            self._bar.total = self._total
+
+    def close(self) -> None:
+        """End the bar's line."""
+        if self._bar is not None:
+            self._bar.close()
+
+    def _open(self) -> Any:
         from tqdm.auto import tqdm
 
-        with tqdm(desc="monoboost", total=total, initial=done, unit="tree") as bar:
-            for round_ in range(done, total):
-                yield round_
-                bar.update()
+        return tqdm(desc="monoboost", total=self._total, initial=self._done, unit=self._unit)
 
 
 def _has_audience() -> bool:

@@ -54,8 +54,12 @@ class Renewal:
         self._loss, self._rows, self._coded, self._directions = loss, rows, coded, directions
         self._fence = Fence(rows, base_score) if inherits(loss, "renew_leaf", Quantile) else None
 
-    def renew(self, tree: Array, raw: Array, sample: Array | None, rate: float) -> None:
-        """Renew the tree in place, from the rows that it was grown on."""
+    def renew(self, tree: Array, raw: Array, sample: Array | None, rate: float) -> float:
+        """Renew the tree in place, from the rows that it was grown on.
+
+        Returns how many times larger its leaves became, on average.
+        """
+        before = _size(tree)
         leaves, rows = self._coded.find_leaves(tree), self._rows
         residuals, weights, ends = residuals_by_leaf(
             leaves, len(tree), sample, rows.y, raw, rows.weight
@@ -69,3 +73,8 @@ class Renewal:
                 value = self._fence.limit(value, residuals[own], weights[own])
             values[leaf] = rate * value + 0.0
         restore_order(tree, self._directions)
+        return _size(tree) / before if before else 0.0
+
+
+def _size(tree: Array) -> float:
+    return mean(np.abs(tree["value"]), np.where(tree["left"] < 0, tree["cover"], 0))

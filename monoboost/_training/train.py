@@ -1,28 +1,31 @@
 """The entry point of training, and the boosting loop."""
 
 import time
-from collections.abc import Iterable
+from collections.abc import Callable
 from contextlib import closing
 from typing import Any
 
 from monoboost._data.arrays import Array
 from monoboost._data.binning import refuse_merged_integers
-from monoboost._data.schema import read_features
+from monoboost._data.schema import Schema, read_features
 from monoboost._directions import directions_by_position
+from monoboost._losses.protocol import Loss
 from monoboost._losses.registry import checked_loss
 from monoboost._model.contents import Contents
 from monoboost._model.model import Model
 from monoboost._model.trees import StoredTrees
 from monoboost._params import Params
 from monoboost._training.booster import Booster
+from monoboost._training.coder import Coder
 from monoboost._training.holdout import Monitor, Validation, hold_out
 from monoboost._training.objective import (
+    Objective,
     refuse_falling_transform,
     refuse_small_weights,
     starting_score,
 )
-from monoboost._training.progress import rounds
-from monoboost._training.rows import checked_rows
+from monoboost._training.progress import Progress
+from monoboost._training.rows import Rows, checked_rows
 
 
 def train(
@@ -47,6 +50,22 @@ def train(
             fit has run for a second.
     """
     started = time.monotonic()
+    params, schema, loss, monotone, rows = checked_input(X, y, params, weight)
+    rows, held = hold_out(rows, validation, schema, loss, params)
+    objective, coder = checked_objective(rows, schema, loss, monotone, params), Coder(rows, params)
+    booster = Booster(rows, coder.code(rows), coder.exact, objective, params)
+    monitor = None if held is None else Monitor(held, coder.code(held, unseen=True), objective)
+    with closing(Progress(params.n_estimators, "tree", progress, started)) as bar:
+        trees = boost(booster, monitor, params, bar.advance)
+    history = None if monitor is None else monitor.final_history(trees)
+    stored = StoredTrees.join(trees)
+    return Model(Contents(schema, monotone, loss, params, objective.base_score, history, stored))
+
+
+def checked_input(
+    X: Any, y: Any, params: Params | None, weight: Any
+) -> tuple[Params, Schema, Loss, tuple[int, ...], Rows]:
+    """Return the parameters, the features' schema, the loss, the directions and the rows."""
     params = Params() if params is None else params
     if not isinstance(params, Params):
         raise TypeError(f"params must be a Params, not a {type(params).__name__}")
@@ -55,28 +74,34 @@ def train(
     monotone = directions_by_position(params.monotone, schema.n_features, schema.names)
     if any(monotone):
         refuse_falling_transform(loss)
-    rows, held = hold_out(checked_rows(columns, y, weight, loss), validation, schema, loss, params)
+    return params, schema, loss, monotone, checked_rows(columns, y, weight, loss)
+
+
+def checked_objective(
+    rows: Rows, schema: Schema, loss: Loss, monotone: tuple[int, ...], params: Params
+) -> Objective:
+    """Return what to fit to these rows, if they can be fitted."""
     refuse_merged_integers(rows.columns, schema)
     base_score = starting_score(loss, rows, params)
     refuse_small_weights(loss, rows, base_score, params)
-
-    booster = Booster(rows, loss, monotone, base_score, params)
-    monitor = None if held is None else Monitor(held, booster.code(held), loss, base_score)
-    with closing(rounds(params.n_estimators, progress, started)) as counter:
-        trees = StoredTrees.join(boost(booster, monitor, params.early_stopping_rounds, counter))
-    history = None if monitor is None else tuple(monitor.history)
-    return Model(Contents(schema, monotone, loss, params, base_score, history, trees))
+    return Objective(loss, monotone, base_score)
 
 
 def boost(
-    booster: Booster, monitor: Monitor | None, patience: int | None, counter: Iterable[int]
+    booster: Booster,
+    monitor: Monitor | None,
+    params: Params,
+    after_round: Callable[[], None] = lambda: None,
 ) -> list[Array]:
-    """Return a tree for each round; with patience, only those up to the best round."""
-    trees = []
-    for round_ in counter:
-        trees.append(booster.next_tree(round_))
+    """Return a tree for each round; with early stopping, the trees as of the best round."""
+    ensemble, best = booster.ensemble, None
+    for round_ in range(params.n_estimators):
+        tree, moves = booster.next_round()
+        after_round()
         if monitor is not None:
-            monitor.add(trees[-1])
-            if monitor.has_stalled(patience):
+            monitor.add(tree, moves, ensemble.pace)
+            if params.early_stopping_rounds and monitor.best_round == round_:
+                best = ensemble.entries.copy()
+            if monitor.has_stalled(params.early_stopping_rounds):
                 break
-    return trees[: monitor.best_round + 1] if monitor is not None and patience else trees
+    return ensemble.model(best or ensemble.entries)

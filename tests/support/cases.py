@@ -122,6 +122,8 @@ def random_fit(seed, rows=None, **fixed):
         "base_score": None if rng.random() < 0.7 else 0.25,
         "early_stopping_rounds": 3 if stops else None,
         "validation_fraction": 0.2 if stops else 0,
+        "refit": [None, None, 0, 1, 5][rng.integers(5)],
+        "refit_lambda": [None, None, 0, 30][rng.integers(4)],
     }
     return X, y, weight, options | fixed
 

@@ -1,0 +1,151 @@
+"""New leaf values for trees whose splits stay as they are."""
+
+from libc.math cimport ldexp
+from libc.stdint cimport int8_t, int32_t
+from libc.string cimport memcpy
+
+import numpy as np
+
+from monoboost._core.coded cimport Coded, nodes_of
+from monoboost._core.dispatch cimport kernels
+from monoboost._core.gradients cimport Gradients
+from monoboost._core.isotonic cimport Point
+from monoboost._core.memory cimport Arena
+from monoboost._core.projection cimport Projection
+from monoboost._core.shrinkage cimport doubt_splits, share_ridge
+from monoboost._core.team cimport Team, pieces
+from monoboost._kernels.structs cimport BLOCK_ROWS, CodedTree, Node, Sums
+
+cdef enum:
+    TASK_ROWS = 4 * BLOCK_ROWS
+    SHARED_NODES = 256  # smaller trees are projected sooner than threads can trade the GIL
+
+cdef double NODE_COST = 2000  # nanoseconds to project one node of a large tree
+
+
+cdef copy_of(tree):
+    """Several times quicker than NumPy's, which copies field by field."""
+    copy = np.empty(len(tree), tree.dtype)
+    memcpy(nodes_of(copy), nodes_of(tree), len(tree) * sizeof(Node))
+    return copy
+
+
+def combine(one, double factor, other, double other_factor):
+    """A weighted sum of two trees that have the same splits."""
+    tree = copy_of(one)
+    cdef Node* nodes = nodes_of(tree)
+    cdef const Node* others = nodes_of(other)
+    cdef Py_ssize_t at
+    for at in range(len(tree)):
+        nodes[at].value = factor * nodes[at].value + other_factor * others[at].value + 0.0
+    return tree
+
+
+cdef class Refitter:
+    """Works from the current gradients. Every tree that it returns is monotone.
+
+    Attributes:
+        ridge: The penalty on a leaf's distance from its first value.
+        release: The share of its value that a leaf hands back, for later trees to fit again.
+        unit: The leaf value that a Newton step of 1 stands for.
+    """
+
+    cdef Coded coded
+    cdef Gradients gradients
+    cdef list projections  # one for each thread
+    cdef double rate
+    cdef double reg_lambda
+    cdef public double ridge
+    cdef public double release
+    cdef public double unit
+    # The trees in hand.
+    cdef list trees
+    cdef list firsts
+    cdef const CodedTree* coded_trees
+    cdef Py_ssize_t n_trees
+    cdef Sums* sums  # for each thread and tree, `stride` nodes
+    cdef Py_ssize_t stride
+
+    def __init__(self, Coded coded, Gradients gradients, const int8_t[::1] directions, params):
+        self.coded, self.gradients, self.unit = coded, gradients, 1
+        gradients.finds_noise = True
+        self.rate, self.reg_lambda = params.learning_rate, params.reg_lambda
+        self.projections = [Projection(directions) for _ in range(coded.team.size)]
+
+    def temper(self, tree, double chance):
+        """Shrink the splits of a new tree that may be chance, in place."""
+        cdef Projection projection = self.projections[0]
+        cdef Node* nodes = nodes_of(tree)
+        cdef Py_ssize_t at, count = len(tree)
+        cdef Point* points = projection.points_for(count)
+        with nogil:
+            for at in range(count):
+                points[at].target, points[at].weight = nodes[at].value, nodes[at].cover
+            doubt_splits(nodes, count, self.rate * self.unit * self.gradients.noise, chance, points)
+            projection.solve(nodes, count)
+
+    def revise(self, list trees, list firsts):
+        """Return the trees after a Newton step together. `firsts` are the ridge's centres."""
+        cdef Team team = self.coded.team
+        cdef Py_ssize_t thread, cells
+        cdef Arena arena = Arena()
+        self.trees, self.firsts, self.n_trees = trees, firsts, len(trees)
+        self.coded_trees = self.coded.translate(trees, arena)
+        self.stride = 4 * pieces(max(map(len, trees)), 4)  # whole cache lines
+        cells = self.n_trees * self.stride
+        self.sums = <Sums*>arena.take_zeros(team.size * cells, sizeof(Sums))
+        with nogil:
+            team.run(sum_task, <void*>self, pieces(self.coded.n_rows, TASK_ROWS),
+                     2.0 * self.n_trees * self.coded.n_rows)
+            for thread in range(1, team.size):
+                kernels.add_cells(self.sums, self.sums + thread * cells, cells)
+        cost = NODE_COST * self.n_trees * self.stride if self.stride > SHARED_NODES else 0
+        return team.map(self._step, self.n_trees, cost)
+
+    cdef void sum_rows(self, Py_ssize_t task, int thread) noexcept nogil:
+        cdef int32_t leaves[BLOCK_ROWS]
+        cdef Py_ssize_t t, start = task * TASK_ROWS
+        cdef Py_ssize_t stop = min(start + TASK_ROWS, self.coded.n_rows)
+        cdef int count, width = self.coded.book.width
+        while start < stop:
+            count = min(BLOCK_ROWS, stop - start)
+            for t in range(self.n_trees):
+                kernels.find_leaves(self.coded_trees + t, self.coded.codes + start * width, width,
+                                    count, leaves)
+                kernels.sum_by_leaf(leaves, self.gradients.rows, self.gradients.packed, start,
+                                    count, self.sums + (thread * self.n_trees + t) * self.stride)
+            start += count
+
+    def _step(self, Py_ssize_t t, int thread):
+        cdef Projection projection = self.projections[thread]
+        cdef Py_ssize_t count = len(self.trees[t])
+        cdef const Node* first = nodes_of(self.firsts[t])
+        cdef Point* points = projection.points_for(count)
+        tree = copy_of(self.trees[t])
+        cdef Node* nodes = nodes_of(tree)
+        with nogil:
+            self.aim(nodes, first, count, self.sums + t * self.stride, points)
+            projection.solve(nodes, count)
+        return tree
+
+    cdef void aim(self, const Node* nodes, const Node* first, Py_ssize_t count, const Sums* sums,
+                  Point* points) noexcept nogil:
+        cdef double grad, hess
+        # The trees in hand and the new one all answer the same gradients. Their steps must add up
+        # to less than twice a full one, or the scores would swing ever wider.
+        cdef double damping = max(1.0, self.n_trees / (1.8 - min(self.rate, 1.0)))
+        cdef Py_ssize_t at
+        for at in range(count):
+            grad = ldexp(sums[at].grad, -self.gradients.grad_exponent)
+            hess = ldexp(sums[at].hess, -self.gradients.hess_exponent)
+            points[at].weight = damping * hess + self.reg_lambda
+            points[at].target = (1 - self.release) * nodes[at].value - first[at].value
+            if hess > 0:
+                points[at].target -= self.unit * (grad / points[at].weight)
+        share_ridge(nodes, count, self.ridge, points)
+        for at in range(count):
+            points[at].target += first[at].value
+
+
+cdef void sum_task(void* context, Py_ssize_t task, int thread) noexcept nogil:
+    (<Refitter>context).sum_rows(task, thread)

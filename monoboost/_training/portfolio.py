@@ -1,0 +1,45 @@
+"""The settings that autofit tries."""
+
+from dataclasses import replace
+
+from monoboost._core.statistics import RowWeights
+from monoboost._losses.protocol import Loss
+from monoboost._params import Params
+from monoboost._training.refit import helpful_count
+from monoboost._training.rows import Rows
+
+# Depth, reg_lambda, subsample, colsample_bytree, and a factor on the learning rate.
+SETTINGS = (
+    (6, 1, 1.0, 1.0, 1),
+    (8, 10, 0.9, 0.9, 1),  # for clean tables with deep interactions
+    (5, 1, 0.5, 0.8, 1),  # for small or noisy ones
+    (6, 10, 0.8, 0.3, 1),  # for many features that say much the same
+    (2, 1, 0.7, 0.7, 2),  # for effects that nearly add up
+)
+MOST_ROUNDS = 3000
+PATIENCE = 40
+MANY_ROWS = 30_000  # from here on, a lower rate costs more time than it is worth
+
+
+def portfolio(params: Params, rows: Rows, loss: Loss) -> list[Params]:
+    """Return the user's parameters under each setting."""
+    grain = RowWeights(rows.weight, len(rows)).grain()
+    rate = 0.06 if len(rows) < MANY_ROWS else 0.1
+    return [
+        replace(
+            params,
+            n_estimators=MOST_ROUNDS,
+            early_stopping_rounds=params.early_stopping_rounds or PATIENCE,
+            validation_fraction=0.0,
+            learning_rate=factor * rate,
+            max_depth=depth,
+            reg_lambda=reg_lambda * grain,
+            min_child_weight=grain,
+            min_split_gain=0.0,
+            subsample=subsample,
+            colsample_bytree=colsample,
+            refit=helpful_count(loss, depth),
+            refit_lambda=None,
+        )
+        for depth, reg_lambda, subsample, colsample, factor in SETTINGS
+    ]
