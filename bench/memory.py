@@ -1,13 +1,12 @@
 """The peak memory of one fit, measured in a new process. Needs Linux."""
 
 import multiprocessing
+import pickle
 import re
 from concurrent.futures import ProcessPoolExecutor
 from dataclasses import replace
 from pathlib import Path
 from tempfile import TemporaryDirectory
-
-import numpy as np
 
 from libraries import FITS
 from tasks import Task
@@ -20,7 +19,8 @@ def _status(field: str) -> float:
 
 
 def _measure(task: Task, file: Path, library: str, threads: int) -> float:
-    task = replace(task, X=np.load(file))
+    with file.open("rb") as saved:
+        task = replace(task, X=pickle.load(saved))
     fit = FITS[library][0]
     fit(replace(task, X=task.X[:100], y=task.y[:100], rounds=2), threads)  # loads its code
     Path("/proc/self/clear_refs").write_text("5")  # resets the peak
@@ -33,6 +33,6 @@ def peak(task: Task, library: str, threads: int) -> float:
     """Return the megabytes by which a fit raises the resident size."""
     spawn = multiprocessing.get_context("spawn")
     with TemporaryDirectory() as folder, ProcessPoolExecutor(1, spawn) as pool:
-        file = Path(folder) / "X.npy"
-        np.save(file, task.X)
+        file = Path(folder) / "X.pickle"
+        file.write_bytes(pickle.dumps(task.X, protocol=5))
         return pool.submit(_measure, replace(task, X=task.X[:0]), file, library, threads).result()

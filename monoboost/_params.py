@@ -4,7 +4,9 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
+from monoboost._by_feature import checked_dict
 from monoboost._checks import real_number, whole_number
+from monoboost._declarations import checked_edges, checked_levels, checked_special
 from monoboost._directions import checked_directions
 from monoboost._losses.protocol import Loss
 from monoboost._losses.registry import checked_loss
@@ -58,6 +60,11 @@ class Params:
         refit: The number of older trees whose leaves are fitted again in each round. None
             chooses, and is 0 without a constraint. 0 is plain gradient boosting.
         refit_lambda: The ridge of the refit, in units of weighted hessian. None chooses.
+        categories: By name or position: a feature's levels from lowest to highest, or
+            "unordered". It overrides what the column's type says.
+        special: By name or position: a feature's codes that have effects of their own, outside
+            its order.
+        edges: By name or position: the only thresholds allowed for a feature.
         n_jobs: The most threads. None or -1 is every usable core. It never changes the model.
     """
 
@@ -79,6 +86,9 @@ class Params:
     validation_fraction: float = 0.0
     refit: int | None = None
     refit_lambda: float | None = None
+    categories: Mapping[Any, Sequence[Any] | str] | None = None
+    special: Mapping[Any, Sequence[Any]] | None = None
+    edges: Mapping[Any, Sequence[Any]] | None = None
     n_jobs: int | None = field(default=None, compare=False)
 
     def __post_init__(self) -> None:
@@ -87,6 +97,9 @@ class Params:
         checked: dict[str, object] = {
             "loss": None if self.loss is None else checked_loss(self.loss),
             "monotone": checked_directions(self.monotone),
+            "categories": checked_dict("categories", self.categories, checked_levels),
+            "special": checked_dict("special", self.special, checked_special),
+            "edges": checked_dict("edges", self.edges, checked_edges),
             "n_jobs": checked_n_jobs(self.n_jobs),
         }
         for name in (*WHOLE_NUMBERS, *REAL_NUMBERS):

@@ -1,7 +1,9 @@
 py.install_sources(
   '__init__.py',
   '_build_info.py',
+  '_by_feature.py',
   '_checks.py',
+  '_declarations.py',
   '_directions.py',
   '_params.py',
   '_threads.py',

@@ -50,10 +50,20 @@ def scoring(tmp_path_factory):
 def test_the_same_bits_as_python(scoring, seed):
     X, y, weight, options = random_fit(seed)
     model = fit(X, y, weight, **options)
-    expected = model.predict(X, raw=True).tobytes()
+    expected, X = model.predict(X, raw=True).tobytes(), model.encode(X)
     assert scoring.shape_of(model) == (X.shape[1], 1)
     assert scoring.score_rows(model, X, threads=4).tobytes() == expected
     assert scoring.score_batch(model, X).tobytes() == expected
+
+
+@pytest.mark.parametrize("levels", [3, 300])
+def test_a_code_that_is_no_level_is_missing(scoring, levels):
+    x = np.tile([*range(levels), np.nan], 20)[:, None]
+    model = fit(x, np.nan_to_num(x[:, 0] % 2, nan=9), categories={0: "unordered"})
+    odd = np.tile([np.nan, -1, levels, 0.5, 1e300, np.inf, -np.inf], 9)[:, None]
+    assert set(scoring.score_rows(model, odd, threads=1)) == {model.predict_one([None])}
+    assert set(scoring.score_batch(model, odd)) == {model.predict_one([None])}
+    assert model.predict_one([None]) > 8
 
 
 def test_short_rows_are_missing_in_their_last_places(scoring):

@@ -145,7 +145,6 @@ def at_row_4(value, others=Y6):
         ({"X": X6.astype("m8[s]")}, "real numbers"),
         ({"X": pd.DataFrame(X6, columns=["a", "a"])}, "duplicate"),
         ({"X": pl.LazyFrame(X6)}, "collect"),
-        ({"X": pd.DataFrame({"grade": pd.Categorical([1, 2] * 3)})}, "column 'grade'"),
         ({"y": Y6[:5]}, "y has 5 rows, but X has 6"),
         ({"y": X6}, "shape"),
         ({"y": None}, "y must be"),

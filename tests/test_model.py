@@ -18,7 +18,8 @@ def walk(model, row):
         node = tree.nodes[0]
         while not node.leaf:
             x = row[node.feature]
-            left = node.default_left if np.isnan(x) else x <= node.threshold
+            left = x <= node.threshold if node.members is None else x in node.members
+            left = node.default_left if np.isnan(x) else left
             node = tree.nodes[node.left if left else node.right]
         score += node.value
     return score
@@ -31,9 +32,10 @@ def check_every_way_of_predicting(model, X):
     for row in X[:400] if splits else ():
         node = splits[rng.integers(len(splits))]
         with np.errstate(over="ignore"):
-            near = np.nextafter(node.threshold, [-np.inf, node.threshold, np.inf])
+            cut = rng.choice(node.members or [node.threshold])
+            near = np.nextafter(cut, [-np.inf, cut, np.inf])
         row[node.feature] = rng.choice([*near, np.nan])
-    assert model.predict(X, raw=True).tolist() == [walk(model, row) for row in X]
+    assert model.predict(X, raw=True).tolist() == [walk(model, row) for row in model.encode(X)]
     for raw in (True, False):
         batch = model.predict(X, raw=raw).tolist()
         assert [model.predict_one(row, raw=raw) for row in X] == batch
@@ -41,7 +43,7 @@ def check_every_way_of_predicting(model, X):
         assert model.predict(X[:5], raw=raw).tolist() == batch[:5]
 
 
-@pytest.mark.parametrize("seed", range(24))
+@pytest.mark.parametrize("seed", range(48))
 def test_every_way_of_predicting_gives_the_same_bits(seed):
     X, y, weight, options = random_fit(seed)
     check_every_way_of_predicting(fit(X, y, weight, **options), X)

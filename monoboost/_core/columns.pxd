@@ -1,4 +1,4 @@
-from libc.stdint cimport int64_t
+from libc.stdint cimport int32_t, int64_t
 
 from monoboost._core.memory cimport Arena
 
@@ -7,6 +7,8 @@ cdef struct Column:
     Py_ssize_t stride
     char kind  # NumPy's: f, i, u or b
     char size
+    const int32_t* indices  # if set, the data are those of these rows, in order, and the rest are 0
+    Py_ssize_t n_stored
 
 cdef struct Source:
     const Column* columns
@@ -16,9 +18,23 @@ cdef struct Source:
 
 cdef void read(Source source, Py_ssize_t feature, Py_ssize_t start, Py_ssize_t count,
                double* out) noexcept nogil
+cdef void read_stored(const Column* column, Py_ssize_t start, Py_ssize_t count,
+                      double* out) noexcept nogil
+
+
+cdef inline Py_ssize_t first_stored(const int32_t* indices, Py_ssize_t count,
+                                    Py_ssize_t row) noexcept nogil:
+    """How many of the ascending indices lie before this row."""
+    cdef Py_ssize_t half, low = 0
+    while count > 1:
+        half = count // 2
+        low, count = low + (half & -<Py_ssize_t>(indices[low + half - 1] < row)), count - half
+    return low + (count == 1 and indices[low] < row)
 
 
 cdef class Columns:
+    cdef readonly bint sparse
+    cdef readonly Py_ssize_t n_stored  # if sparse
     cdef readonly Py_ssize_t n_rows
     cdef readonly Py_ssize_t n_features
     cdef list arrays

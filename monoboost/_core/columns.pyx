@@ -4,8 +4,11 @@ from cpython.buffer cimport PyBUF_STRIDES, PyBuffer_Release, PyObject_GetBuffer
 from libc.stdint cimport (
     int8_t, int16_t, int32_t, int64_t, uint8_t, uint16_t, uint32_t, uint64_t,
 )
+from libc.string cimport memcpy, memset
 
 import numpy as np
+
+from monoboost._core.memory cimport address
 
 cdef enum:
     TILE_ROWS = 256
@@ -31,10 +34,8 @@ cdef inline void widen(const number* first, Py_ssize_t stride, const int64_t* ro
         out[i] = (<const number*>(<const char*>first + row * stride))[0]
 
 
-cdef void read(Source source, Py_ssize_t feature, Py_ssize_t start, Py_ssize_t count,
-               double* out) noexcept nogil:
-    cdef Column c = source.columns[feature]
-    cdef const int64_t* rows = source.rows
+cdef void convert(Column c, const int64_t* rows, Py_ssize_t start, Py_ssize_t count,
+                  double* out) noexcept nogil:
     if c.kind == b"f" and c.size == 8:
         widen(<const double*>c.data, c.stride, rows, start, count, out)
     elif c.kind == b"f":
@@ -57,38 +58,86 @@ cdef void read(Source source, Py_ssize_t feature, Py_ssize_t start, Py_ssize_t c
         widen(<const uint8_t*>c.data, c.stride, rows, start, count, out)
 
 
+cdef void read_stored(const Column* column, Py_ssize_t start, Py_ssize_t count,
+                      double* out) noexcept nogil:
+    convert(column[0], NULL, start, count, out)
+
+
+cdef void read(Source source, Py_ssize_t feature, Py_ssize_t start, Py_ssize_t count,
+               double* out) noexcept nogil:
+    cdef const Column* column = source.columns + feature
+    cdef Py_ssize_t i
+    if column.indices == NULL:
+        convert(column[0], source.rows, start, count, out)
+        return
+    memset(out, 0, count * sizeof(double))
+    for i in range(first_stored(column.indices, column.n_stored, start),
+                   first_stored(column.indices, column.n_stored, start + count)):
+        read_stored(column, i, 1, out + (column.indices[i] - start))
+
+
+cdef Py_ssize_t list_dense(array, Column* columns) except -1:
+    cdef Py_buffer view
+    cdef Py_ssize_t j, width
+    cdef char kind = ord(array.dtype.kind)
+    PyObject_GetBuffer(array, &view, PyBUF_STRIDES)
+    width = view.shape[1] if view.ndim == 2 else 1
+    for j in range(width):
+        columns[j] = Column(<const char*>view.buf + j * view.strides[view.ndim - 1],
+                            view.strides[0], kind, <char>view.itemsize, NULL, 0)
+    PyBuffer_Release(&view)
+    return width
+
+
+cdef Py_ssize_t list_sparse(matrix, Column* columns) except -1:
+    cdef const int32_t[::1] starts = matrix.indptr
+    cdef const int32_t* indices = <const int32_t*>address(matrix.indices)
+    cdef Column every
+    cdef Py_ssize_t j
+    list_dense(matrix.data, &every)
+    for j in range(starts.shape[0] - 1):
+        columns[j] = Column(every.data + starts[j] * every.stride, every.stride, every.kind,
+                            every.size, indices + starts[j], starts[j + 1] - starts[j])
+    return starts.shape[0] - 1
+
+
 cdef class Columns:
     """Matrices or single columns side by side, and optionally a choice of their rows.
 
-    The arrays are of equal length, aligned, in native byte order, and of a type in `number`.
+    The arrays are of equal length, aligned, in native byte order, and of a type in `number`. Or
+    they are all SciPy CSC matrices of such data, in canonical form and with int32 indices.
     """
 
     def __init__(self, list arrays, const int64_t[::1] rows=None):
-        cdef Py_buffer view
-        cdef Py_ssize_t j, width, taken = 0
-        cdef char kind
         self.arrays, self.rows, self.arena = arrays, rows, Arena()
-        self.n_rows = len(arrays[0]) if rows is None else rows.shape[0]
+        self.sparse = type(arrays[0]) is not np.ndarray
+        self.n_rows = arrays[0].shape[0] if rows is None else rows.shape[0]
         self.n_features = sum([array.shape[1] if array.ndim == 2 else 1 for array in arrays])
         cdef Column* columns = <Column*>self.arena.take(self.n_features, sizeof(Column))
         self.source = Source(columns, NULL, self.n_rows)
         if rows is not None:
             self.source.rows = &rows[0]
         for array in arrays:
-            kind = ord(array.dtype.kind)
-            PyObject_GetBuffer(array, &view, PyBUF_STRIDES)
-            width = view.shape[1] if view.ndim == 2 else 1
-            for j in range(width):
-                columns[taken + j] = Column(
-                    <const char*>view.buf + j * view.strides[view.ndim - 1],
-                    view.strides[0], kind, <char>view.itemsize,
-                )
-            taken += width
-            PyBuffer_Release(&view)
+            columns += list_sparse(array, columns) if self.sparse else list_dense(array, columns)
+            self.n_stored += array.nnz if self.sparse else 0
 
     def take(self, rows):
-        """These rows only, without a copy."""
+        """These rows only, which must be in order. Dense features are not copied."""
+        if self.sparse:
+            return Columns([matrix[rows] for matrix in self.arrays])
         return Columns(self.arrays, rows if self.rows is None else np.asarray(self.rows)[rows])
+
+    def stored(self, Py_ssize_t feature):
+        """The rows that a sparse feature stores, and their values with a 0 after them."""
+        cdef const Column* column = self.source.columns + feature
+        rows, values = np.empty(column.n_stored, np.int32), np.zeros(column.n_stored + 1)
+        memcpy(address(rows), column.indices, column.n_stored * sizeof(int32_t))
+        read_stored(column, 0, column.n_stored, <double*>address(values))
+        return rows, values
+
+    def is_single(self, Py_ssize_t feature):
+        """Whether the feature is held as float32."""
+        return self.source.columns[feature].kind == b"f" and self.source.columns[feature].size == 4
 
     def copy_to(self, Py_ssize_t first, double[:, ::1] out):
         """Fill each row of `out` with one feature, from `first` on."""
@@ -105,8 +154,10 @@ cdef class Columns:
         rows, feature = slice(None) if self.rows is None else np.asarray(self.rows), 0
         for array in self.arrays:
             matrix = array if array.ndim == 2 else array[:, None]
-            wide = matrix.dtype.kind in "iu" and matrix.itemsize == 8
-            if wide and max(-int(matrix.min()), int(matrix.max())) > 1 << 53:
+            stored = matrix.data if self.sparse else matrix
+            wide = matrix.dtype.kind in "iu" and matrix.dtype.itemsize == 8 and stored.size
+            if wide and max(-int(stored.min()), int(stored.max())) > 1 << 53:
                 for j in range(matrix.shape[1]):
-                    yield feature + j, matrix[rows, j]
+                    yield feature + j, (stored[matrix.indptr[j]:matrix.indptr[j + 1]] if self.sparse
+                                        else matrix[rows, j])
             feature += matrix.shape[1]

@@ -1,5 +1,5 @@
 from monoboost._data.arrays import Array
 
 def bin_edges(
-    values: Array, weights: Array | None, max_bins: int, missing: bool, totals: Array
+    values: Array, weights: Array | None, max_bins: int, spare: int, totals: Array
 ) -> Array: ...

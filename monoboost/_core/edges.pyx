@@ -93,11 +93,12 @@ cdef Py_ssize_t place_edges(const double* values, int64_t* totals, Py_ssize_t co
     return placed
 
 
-def bin_edges(double[::1] values, const int64_t[::1] weights, Py_ssize_t max_bins, bint missing,
+def bin_edges(double[::1] values, const int64_t[::1] weights, Py_ssize_t max_bins, int spare,
               int64_t[::1] totals):
     """Thresholds between at most max_bins bins of sorted, present values, which are spoilt.
 
-    `totals` is scratch space, longer than the values.
+    If the values do not each get a bin, `spare` bins are left for other codes, so that all of them
+    fit a byte. `totals` is scratch space, longer than the values.
     """
     cdef Py_ssize_t k, count = values.shape[0]
     if count == 0:
@@ -107,8 +108,8 @@ def bin_edges(double[::1] values, const int64_t[::1] weights, Py_ssize_t max_bin
         repeats = &weights[0]
     with nogil:
         count = merge_equal(&values[0], repeats, count, &totals[0])
-    if count > max_bins and missing and max_bins == 256:
-        max_bins = 255  # so that the codes, with the one for missing, fit a byte
+    if count > max_bins:
+        max_bins -= spare
     edges = np.empty(min(count, max_bins) - 1)
     cdef double[::1] out = edges
     with nogil:

@@ -1,18 +1,17 @@
 """Exact greedy split finding: each feature's rows are sorted once, and stay sorted in nodes."""
 
-from libc.math cimport INFINITY
 from libc.stdint cimport int8_t, uint32_t
 from libc.string cimport memset
 
+from monoboost._core.codebook cimport takes_sets
 from monoboost._core.coded cimport Coded
 from monoboost._core.dispatch cimport kernels
-from monoboost._core.edges cimport midway
 from monoboost._core.finder cimport Bud, Family, SplitFinder, start_search
-from monoboost._kernels.structs cimport Entry, Ruler, Search, Split, Sums
+from monoboost._kernels.structs cimport Entry, Search, Split, Sums
 
 
 cdef class ExactFinder(SplitFinder):
-    """Needs a codebook whose edges are the features' own values.
+    """Tries a cut between every two codes at a node.
 
     Each split numbers its rows again, within the children's ranges, and moves their sums along.
     A node then reads only its own small part of memory.
@@ -30,7 +29,7 @@ cdef class ExactFinder(SplitFinder):
         SplitFinder.__init__(self, coded, directions)
         cdef Py_ssize_t n_features = coded.book.n_columns, size = n_features * coded.n_rows
         self.sorted = <Entry*>self.arena.take(size, sizeof(Entry))
-        self.levels[0] = <Entry*>self.arena.take(size + 4 * n_features, sizeof(Entry))
+        self.levels[0] = <Entry*>self.arena.take(size, sizeof(Entry))
         self.levels[1] = <Entry*>self.arena.take(size, sizeof(Entry))
         # One buffer for all that is read at random, so that it gets huge pages sooner.
         self.level_sums[0] = <Sums*>self.arena.take(3 * coded.n_rows, sizeof(Sums))
@@ -41,10 +40,10 @@ cdef class ExactFinder(SplitFinder):
         with nogil:
             self.team.run(sort_task, <void*>self, n_features, 5.0 * size)
 
-    cdef void sort(self, Py_ssize_t feature) noexcept nogil:
-        """A counting sort, with its counts in memory that no tree uses yet."""
+    cdef void sort(self, Py_ssize_t feature, int thread) noexcept nogil:
+        """A counting sort, with its counts in the thread's workspace."""
         cdef Py_ssize_t n_rows = self.coded.n_rows
-        cdef uint32_t* starts = <uint32_t*>(self.levels[0] + feature * (n_rows + 4))
+        cdef uint32_t* starts = <uint32_t*>self.spaces[thread].scores
         cdef uint32_t row, code, n_codes = self.coded.book.n_codes(feature)
         memset(starts, 0, (n_codes + 1) * sizeof(uint32_t))
         for row in range(n_rows):
@@ -85,7 +84,7 @@ cdef class ExactFinder(SplitFinder):
         return self.level_sums[bud.depth % 2]
 
     cdef void renumber(self, const Bud* bud) noexcept nogil:
-        kernels.renumber(self.route_of(&bud.split), self.entries(bud, bud.split.feature), bud.count,
+        kernels.renumber(self.route_of(bud), self.entries(bud, bud.split.feature), bud.count,
                          bud.start, bud.children[1].start, self.sums(bud), self.numbers,
                          self.level_sums[(bud.depth + 1) % 2])
 
@@ -95,7 +94,8 @@ cdef class ExactFinder(SplitFinder):
         self.level = families
         return self.team.run(renumber_task, <void*>self, count, 2.0 * count * families.parent.count)
 
-    cdef void search_part(self, const Family* family, Py_ssize_t part, Split* best) noexcept nogil:
+    cdef void search_part(self, const Family* family, Py_ssize_t part, Split* best,
+                          int thread) noexcept nogil:
         cdef int feature = self.parts[part], k
         cdef const Bud* parent = family.parent
         cdef const Bud* bud
@@ -110,7 +110,11 @@ cdef class ExactFinder(SplitFinder):
                                       family.small.count, self.entries(family.small, feature))
         for k in range(2):
             bud = family.large if k else family.small
-            if bud != NULL and bud.open:
+            if bud == NULL or not bud.open:
+                continue
+            if takes_sets(self.coded.book.rulers + feature):
+                self.search_cells(bud, feature, self.cells_of(bud, feature, thread), best + k, thread)
+            else:
                 search = self.search_of(bud, feature)
                 kernels.scan_entries(&search, self.entries(bud, feature), bud.count,
                                      self.sums(bud), best + k)
@@ -123,19 +127,23 @@ cdef class ExactFinder(SplitFinder):
         for part in range(self.n_parts):
             if family.parent.count > 4096 and self.team.should_stop(thread):
                 return
-            self.search_part(family, part, best)
+            self.search_part(family, part, best, thread)
         family.small.split, family.large.split = best[0], best[1]
 
-    cdef double threshold(self, const Split* split) noexcept nogil:
-        cdef const Ruler* ruler = self.coded.book.rulers + split.feature
-        if not split.orders:
-            return INFINITY
-        return midway(ruler.uppers[split.cut - ruler.first_code],
-                      ruler.uppers[split.above - ruler.first_code])
+    cdef const Sums* cells_of(self, const Bud* bud, int feature, int thread) noexcept nogil:
+        cdef Sums* cells = self.spaces[thread].gathered
+        cdef const Entry* entries = self.entries(bud, feature)
+        cdef const Sums* sums = self.sums(bud)
+        cdef Py_ssize_t i
+        memset(cells, 0, self.coded.book.n_codes(feature) * sizeof(Sums))
+        for i in range(bud.count):
+            cells[entries[i].code].grad += sums[entries[i].row].grad
+            cells[entries[i].code].hess += sums[entries[i].row].hess
+        return cells
 
 
 cdef void sort_task(void* context, Py_ssize_t feature, int thread) noexcept nogil:
-    (<ExactFinder>context).sort(feature)
+    (<ExactFinder>context).sort(feature, thread)
 
 
 cdef void renumber_task(void* context, Py_ssize_t task, int thread) noexcept nogil:

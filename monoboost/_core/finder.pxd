@@ -3,6 +3,7 @@ from libc.stdint cimport int8_t, uint8_t, uint32_t
 from monoboost._core.coded cimport Coded
 from monoboost._core.gradients cimport Gradients
 from monoboost._core.memory cimport Arena
+from monoboost._core.sets cimport Workspace
 from monoboost._core.team cimport Team
 from monoboost._kernels.structs cimport Envelope, Route, Rules, Search, Split, Sums
 
@@ -30,6 +31,9 @@ cdef struct Bud:
     Py_ssize_t start  # of its rows, if all the tree's stood in the order of the leaves
     Py_ssize_t count
     Sums* cells
+    # From malloc, or NULL.
+    uint8_t* sides  # of a set split: 1 for each code that goes right
+    char* column  # the codes of the split's feature, if that is sparse
 
 
 cdef struct Family:
@@ -52,21 +56,28 @@ cdef class SplitFinder:
     cdef Py_ssize_t n_parts
     cdef int n_shards
     cdef Split* found  # two for each task of a level
+    cdef Workspace* spaces  # one for each thread
     cdef readonly bint may_pack
 
     cdef double cost(self, const Bud* bud) noexcept nogil
     cdef int start_tree(self, const Bud* root) except -1 nogil
     cdef int prepare_level(self, Family* families, Py_ssize_t count) except -1 nogil
-    cdef void search_part(self, const Family* family, Py_ssize_t part, Split* best) noexcept nogil
+    cdef void search_part(self, const Family* family, Py_ssize_t part, Split* best,
+                          int thread) noexcept nogil
     cdef void end_level(self, Family* families, Py_ssize_t count) noexcept nogil
     cdef void search_alone(self, Family* family, int thread, int nesting) noexcept nogil
     cdef void release(self, Bud* bud) noexcept nogil
-    cdef double threshold(self, const Split* split) noexcept nogil
+    cdef const Sums* cells_of(self, const Bud* bud, int feature, int thread) noexcept nogil
 
     cdef void choose_shards(self, int wanted) noexcept
     cdef int search_level(self, Family* families, Py_ssize_t count) except -1 nogil
     cdef Search search_of(self, const Bud* bud, int feature) noexcept nogil
-    cdef Route route_of(self, const Split* split) noexcept nogil
+    cdef void search_cells(self, const Bud* bud, int feature, const Sums* cells, Split* best,
+                           int thread) noexcept nogil
+    cdef bint prepare_route(self, Bud* bud, bint divides, int thread) noexcept nogil
+    cdef Route route_of(self, const Bud* bud) noexcept nogil
+    cdef double threshold(self, const Split* split) noexcept nogil
+    cdef int make_workspaces(self) except -1
 
 
 cdef inline void start_search(const Family* family, Split* best) noexcept nogil:

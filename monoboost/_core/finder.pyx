@@ -1,7 +1,17 @@
 """What the grower asks of a way to find splits, and the part that both ways share."""
 
+from libc.math cimport INFINITY
+from libc.stdlib cimport malloc
+
+from monoboost._core.codebook cimport takes_sets
+from monoboost._core.dispatch cimport kernels
+from monoboost._core.edges cimport midway
+from monoboost._core.sets cimport Level as RankedLevel
+from monoboost._core.sets cimport scan_feature, write_sides
 from monoboost._core.team cimport pieces
+from monoboost._kernels.arithmetic cimport log
 from monoboost._kernels.scan cimport beats
+from monoboost._kernels.structs cimport Ruler
 
 cdef enum:
     LEAST_SHARD_ROWS = 2048  # fewer do not pay for histograms of their own
@@ -17,30 +27,47 @@ cdef struct Level:
     Py_ssize_t runs  # tasks for each family
 
 
-cdef void search_run(SplitFinder self, const Level* level, Py_ssize_t task) noexcept nogil:
+cdef void search_run(SplitFinder self, const Level* level, Py_ssize_t task,
+                     int thread) noexcept nogil:
     cdef const Family* family = level.families + task % level.count
     cdef Py_ssize_t part, run = task // level.count
     cdef Split best[2]
     start_search(family, best)
     for part in range(self.n_parts * run // level.runs, self.n_parts * (run + 1) // level.runs):
-        self.search_part(family, part, best)
+        self.search_part(family, part, best, thread)
     self.found[2 * task], self.found[2 * task + 1] = best[0], best[1]
 
 
 cdef void search_task(void* context, Py_ssize_t task, int thread) noexcept nogil:
-    search_run(<SplitFinder>(<Level*>context).finder, <Level*>context, task)
+    search_run(<SplitFinder>(<Level*>context).finder, <Level*>context, task, thread)
 
 
 cdef class SplitFinder:
     """Sets the best split of sibling nodes, on the whole team or on one thread.
 
-    A search is cut into `n_parts` parts, one feature each.
+    A search is cut into `n_parts` parts, which hold different features.
     """
 
     def __init__(self, Coded coded, const int8_t[::1] directions):
         self.arena, self.team, self.coded, self.directions = Arena(), coded.team, coded, directions
         self.in_use = <uint8_t*>self.arena.take(coded.book.n_columns, 1)
         self.found = <Split*>self.arena.take(2 * MOST_FAMILIES, sizeof(Split))
+        self.make_workspaces()
+
+    cdef int make_workspaces(self) except -1:
+        cdef Py_ssize_t i, size = self.coded.book.most_codes + 2
+        cdef double* logs = <double*>self.arena.take(size, sizeof(double))
+        logs[0] = 0
+        for i in range(1, size if self.coded.book.has_sets else 0):
+            logs[i] = logs[i - 1] + log(i)
+        self.spaces = <Workspace*>self.arena.take(self.team.size, sizeof(Workspace))
+        for i in range(self.team.size):
+            self.spaces[i] = Workspace(
+                <Sums*>self.arena.take(size, sizeof(Sums)), <Sums*>self.arena.take(size, sizeof(Sums)),
+                <double*>self.arena.take(size, sizeof(double)),
+                <RankedLevel*>self.arena.take(size, sizeof(RankedLevel)),
+                <RankedLevel*>self.arena.take(size, sizeof(RankedLevel)), logs)
+        return 0
 
     cdef double cost(self, const Bud* bud) noexcept nogil:
         """Roughly the nanoseconds that the search of one node takes."""
@@ -51,7 +78,8 @@ cdef class SplitFinder:
     cdef int prepare_level(self, Family* families, Py_ssize_t count) except -1 nogil:
         return 0
 
-    cdef void search_part(self, const Family* family, Py_ssize_t part, Split* best) noexcept nogil:
+    cdef void search_part(self, const Family* family, Py_ssize_t part, Split* best,
+                          int thread) noexcept nogil:
         """Improve best[0] for the small sibling and best[1] for the large one."""
 
     cdef void end_level(self, Family* families, Py_ssize_t count) noexcept nogil:
@@ -63,8 +91,8 @@ cdef class SplitFinder:
     cdef void release(self, Bud* bud) noexcept nogil:
         """Take back what `prepare_level` lent to a node."""
 
-    cdef double threshold(self, const Split* split) noexcept nogil:
-        """The value up to which rows go left."""
+    cdef const Sums* cells_of(self, const Bud* bud, int feature, int thread) noexcept nogil:
+        """One feature's histogram at a node that has been searched, but not yet divided."""
 
     cdef void choose_shards(self, int wanted) noexcept:
         """Set into how many fixed ranges the rows are cut, for threads to keep to."""
@@ -98,7 +126,46 @@ cdef class SplitFinder:
                       self.directions[feature], self.coded.book.rulers[feature].first_code,
                       self.coded.book.n_codes(feature))
 
-    cdef Route route_of(self, const Split* split) noexcept nogil:
-        cdef uint32_t first_code = self.coded.book.rulers[split.feature].first_code
-        return Route(self.coded.column(split.feature), self.coded.book.width,
-                     0 if split.default_left else first_code, split.cut)
+    cdef void search_cells(self, const Bud* bud, int feature, const Sums* cells, Split* best,
+                           int thread) noexcept nogil:
+        cdef Search search = self.search_of(bud, feature)
+        cdef const Ruler* ruler = self.coded.book.rulers + feature
+        if takes_sets(ruler):
+            scan_feature(&search, ruler, cells, self.spaces + thread, best)
+        else:
+            kernels.scan_cells(&search, cells, best)
+
+    cdef bint prepare_route(self, Bud* bud, bint divides, int thread) noexcept nogil:
+        """Give a node what its split needs, and `route_of` if it `divides`. False if out of memory."""
+        cdef int feature = bud.split.feature
+        cdef Search search = self.search_of(bud, feature)
+        if bud.split.is_set:
+            bud.sides = <uint8_t*>malloc(search.n_codes)
+            if bud.sides == NULL:
+                return False
+            write_sides(&search, self.coded.book.rulers + feature,
+                        self.cells_of(bud, feature, thread), self.spaces + thread, &bud.split,
+                        bud.sides)
+        if divides and self.coded.listings != NULL:
+            bud.column = <char*>malloc(self.coded.n_rows * self.coded.book.width)
+            if bud.column == NULL:
+                return False
+            self.coded.spread(feature, bud.column)
+        return True
+
+    cdef Route route_of(self, const Bud* bud) noexcept nogil:
+        cdef const Split* split = &bud.split
+        cdef const char* codes = bud.column
+        if codes == NULL:
+            codes = self.coded.column(split.feature)
+        return Route(codes, self.coded.book.width,
+                     0 if split.default_left else self.coded.book.rulers[split.feature].first_code,
+                     split.cut, bud.sides)
+
+    cdef double threshold(self, const Split* split) noexcept nogil:
+        """The value up to which rows go left."""
+        cdef const Ruler* ruler = self.coded.book.rulers + split.feature
+        if not split.orders:
+            return INFINITY
+        cdef double upper = ruler.uppers[split.cut - ruler.first_code]
+        return midway(upper, ruler.uppers[split.above - ruler.first_code]) if ruler.by_value else upper

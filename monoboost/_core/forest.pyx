@@ -11,8 +11,12 @@ import numpy as np
 
 from monoboost._core.columns cimport Column, Columns, read
 from monoboost._core.dispatch cimport kernels
+from monoboost._core.memory cimport address
 from monoboost._core.team cimport Team, pieces
-from monoboost._kernels.structs cimport BLOCK_ROWS, LOCKSTEP, ROW_ALIGN, CodedNode, Node, Step
+from monoboost._core.tree cimport PackedTree
+from monoboost._kernels.structs cimport BLOCK_ROWS, LOCKSTEP, ROW_ALIGN, Members, Node, Step
+
+from monoboost._core.codebook import Scale
 
 cdef enum:
     COLUMN_EDGES = 254  # with the code above them and the one for missing, a byte's worth
@@ -36,22 +40,27 @@ cdef void score_task(void* context, Py_ssize_t task, int thread) noexcept nogil:
                                      job.scratch + thread * job.scratch_size, job.raw)
 
 
-cdef tuple byte_columns(nodes):
+cdef tuple byte_columns(nodes, list scales):
     """A codebook of the model's thresholds, and each node's column in it.
 
-    A feature takes as many columns as it needs for its codes to fit a byte.
+    A feature's thresholds take as many columns as they need for their codes to fit a byte. Its sets
+    take one more.
     """
     splits = np.flatnonzero(nodes["left"] >= 0)
-    splits = splits[np.argsort(nodes["feature"][splits], kind="stable")]
-    used, firsts = np.unique(nodes["feature"][splits], return_index=True)
-    columns, edges, features = np.zeros(len(nodes), np.intp), [], []
-    for feature, own in zip(used, np.split(splits, firsts[1:])):
+    keys = 2 * nodes["feature"][splits].astype(np.int64) + (nodes["n_members"][splits] > 0)
+    order = np.argsort(keys, kind="stable")
+    used, firsts = np.unique(keys[order], return_index=True)
+    columns, chosen = np.zeros(len(nodes), np.intp), []
+    for key, own in zip(used.tolist(), np.split(splits[order], firsts[1:])):
+        columns[own] = len(chosen)
+        if key % 2:
+            chosen.append(scales[key // 2])
+            continue
         thresholds, ranks = np.unique(nodes["threshold"][own], return_inverse=True)
-        columns[own] = len(edges) + ranks // COLUMN_EDGES
+        columns[own] += ranks // COLUMN_EDGES
         for first in range(0, len(thresholds), COLUMN_EDGES):
-            edges.append(thresholds[first:first + COLUMN_EDGES])
-            features.append(feature)
-    return Codebook(edges, [True] * len(edges), features), columns
+            chosen.append(Scale(key // 2, thresholds[first:first + COLUMN_EDGES]))
+    return Codebook(chosen), columns
 
 
 cdef bint read_array(row, double* out, Py_ssize_t n_features) except -1:
@@ -87,11 +96,12 @@ cdef bint read_row(row, double* out, Py_ssize_t n_features) except -1:
 
 
 cdef class Forest:
-    """Takes valid trees, end to end in `nodes`; tree t is nodes[starts[t]:starts[t + 1]]."""
+    """Takes valid StoredTrees, and for each feature a Scale of its levels or special codes."""
 
-    def __init__(self, nodes, starts, Py_ssize_t n_features, double base_score):
-        cdef const Node[::1] source = nodes
-        cdef const int64_t[::1] first = starts
+    def __init__(self, stored, list scales, double base_score):
+        cdef const Node[::1] source = stored.nodes
+        cdef const int64_t[::1] first = stored.starts
+        cdef Py_ssize_t n_features = len(scales)
         cdef Py_ssize_t t, i, level_end, end = source.shape[0], n_trees = first.shape[0] - 1
         cdef Py_ssize_t groups = pieces(n_trees, LOCKSTEP)
         cdef Arena arena = Arena()
@@ -116,26 +126,39 @@ cdef class Forest:
                         depth, level_end = depth + 1, steps[i].left
             depths[t // LOCKSTEP] = max(depths[t // LOCKSTEP], depth)
             self.row_cost += 0.5 + 0.25 * depth
-        self.arena, self.nodes, self.starts = arena, nodes, starts
+        self.arena, self.stored, self.scales = arena, stored, scales
         self.row_cost += 2 * n_features
         self.walk = Walk(steps, default_right, values, roots, depths, n_trees, n_features,
-                         base_score)
+                         base_score, NULL)
+        if len(stored.members):
+            self.list_members()
+
+    cdef int list_members(self) except -1:
+        cdef const Node[::1] nodes = self.stored.nodes
+        cdef const double* values = <const double*>address(self.stored.members)
+        cdef Members* members = <Members*>self.arena.take_zeros(nodes.shape[0] + 1, sizeof(Members))
+        cdef Py_ssize_t i
+        for i in range(nodes.shape[0]):
+            if nodes[i].n_members:
+                members[i] = Members(values, nodes[i].n_members,
+                                     self.scales[nodes[i].feature].n_levels)
+                values += nodes[i].n_members
+        self.walk.members = members
+        return 0
 
     cdef int prepare_batches(self) except -1:
         if self.book is not None:
             return 0
-        cdef const Node[::1] nodes = self.nodes
-        cdef const int64_t[::1] first = self.starts
-        book, node_columns = byte_columns(self.nodes)
-        cdef const Py_ssize_t[::1] columns = node_columns
-        cdef Py_ssize_t t, count = nodes.shape[0]
+        cdef Codebook book
+        book, node_columns = byte_columns(self.stored.nodes, self.scales)
+        cdef const Py_ssize_t* columns = <const Py_ssize_t*>address(node_columns)
+        offsets = STRIDE * np.arange(book.n_columns, dtype=np.intp)
         cdef CodedTree* trees = <CodedTree*>self.arena.take(self.walk.n_trees, sizeof(CodedTree))
-        cdef CodedNode* coded = <CodedNode*>self.arena.take(count, sizeof(CodedNode))
-        cdef double* values = <double*>self.arena.take(count, sizeof(double))
-        for t in range(self.walk.n_trees):
-            (<Codebook>book).translate(&nodes[first[t]], first[t + 1] - first[t],
-                                       &columns[first[t]], STRIDE, coded + first[t],
-                                       values + first[t], trees + t)
+        cdef PackedTree tree
+        cdef Py_ssize_t t
+        for t, tree in enumerate(self.stored.split()):
+            book.translate(tree, columns, <const Py_ssize_t*>address(offsets), self.arena, trees + t)
+            columns += tree.count
         if self.book is None:  # another thread may have got here first, and be using its own
             self.book, self.trees = book, trees
         return 0
@@ -143,7 +166,7 @@ cdef class Forest:
     cdef Py_ssize_t scratch_size(self) noexcept nogil:
         """The bytes for one row of values or one block of codes, in whole cache lines."""
         return max(pieces(self.walk.n_features, 8) * 64,
-                   0 if self.book is None else (self.book.n_columns + 1) * STRIDE)
+                   0 if self.book is None else (self.book.n_columns + 1) * STRIDE * self.book.width)
 
     cdef void score_block(self, Source source, Py_ssize_t start, char* scratch,
                           double* raw) noexcept nogil:
@@ -152,7 +175,8 @@ cdef class Forest:
             for i in range(start, start + count):
                 raw[i] = self.walk.base_score
             self.book.encode(source, start, count, scratch, STRIDE)
-            kernels.add_trees(self.trees, self.walk.n_trees, scratch, 1, count, raw + start)
+            kernels.add_trees(self.trees, self.walk.n_trees, scratch, self.book.width, count,
+                              raw + start)
             return
         for i in range(start, start + count):
             for j in range(self.walk.n_features):
@@ -172,8 +196,8 @@ cdef class Forest:
                 raw[i] = kernels.walk_row(&self.walk, rows + i * length, length)
             return
         for i in range(width):
-            columns[i] = (Column(<const char*>(rows + i), 8 * length, b"f", 8) if i < length
-                          else Column(<const char*>&missing, 0, b"f", 8))
+            columns[i] = (Column(<const char*>(rows + i), 8 * length, b"f", 8, NULL, 0) if i < length
+                          else Column(<const char*>&missing, 0, b"f", 8, NULL, 0))
         for i in range(pieces(n_rows, BLOCK_ROWS)):
             self.score_block(Source(columns, NULL, n_rows), i * BLOCK_ROWS,
                              <char*>(columns + width), raw)

@@ -1,7 +1,8 @@
 """Grows one tree: level by level on the whole team near the root, then a subtree a thread."""
 
 from libc.math cimport INFINITY, ceil, fabs, ldexp
-from libc.stdint cimport int64_t, uint32_t
+from libc.stdint cimport int64_t, uint8_t, uint32_t
+from libc.stdlib cimport free
 from libc.string cimport memcpy, memset
 
 import numpy as np
@@ -10,11 +11,14 @@ from monoboost._core.dispatch cimport kernels
 from monoboost._core.envelope cimport divide
 from monoboost._core.finder cimport MOST_FAMILIES, Bud, Family, Span, SplitFinder
 from monoboost._core.gradients cimport Gradients
-from monoboost._core.memory cimport Arena
+from monoboost._core.memory cimport Arena, address
 from monoboost._core.team cimport Team, fetch_add
+from monoboost._core.tree cimport PackedTree
 from monoboost._kernels.arithmetic cimport clamp
 from monoboost._kernels.scan cimport score
-from monoboost._kernels.structs cimport Envelope, Node, Rules, Split, Sums
+from monoboost._kernels.structs cimport Envelope, Node, Ruler, Rules, Split, Sums
+
+from monoboost._core.tree import NODE
 
 cdef enum:
     LEAST_SHARED_ROWS = 4096  # in fewer, swapping histograms between cores costs too much
@@ -22,11 +26,9 @@ cdef enum:
 
 cdef double NOISE = 2.0 ** -46  # a gain below this share of the node's score is rounding error
 
-NODE = np.dtype(
-    [("threshold", "f8"), ("value", "f8"), ("gain", "f8"), ("cover", "f8"),
-     ("feature", "i4"), ("left", "i4"), ("default_left", "u1")],
-    align=True,
-)
+# On pure noise, the best of n sets scores about log(n) times the noise's variance.
+cdef double CHANCE = 1
+cdef double SMOOTHING = 10  # rows
 
 
 cdef class Grower:
@@ -54,12 +56,16 @@ cdef class Grower:
     cdef Py_ssize_t n_lone
     cdef long long next_lone
     cdef Family* families
+    cdef bint out_of_memory
+    cdef double grain
 
     def __init__(self, SplitFinder finder, Gradients gradients, params):
         cdef Py_ssize_t i, n_rows = finder.coded.n_rows
         cdef Py_ssize_t most = min(2 << params.max_depth, 2 * n_rows)
         self.arena, self.team, self.finder, self.gradients = Arena(), finder.team, finder, gradients
         self.params, self.max_depth, finder.gradients = params, params.max_depth, gradients
+        gradients.finds_noise |= finder.coded.book.has_sets
+        self.grain = gradients.weights.grain()
         self.every_row = <uint32_t*>self.arena.take(3 * n_rows, sizeof(uint32_t))
         self.orders[0], self.orders[1] = self.every_row + n_rows, self.every_row + 2 * n_rows
         for i in range(n_rows):
@@ -93,16 +99,26 @@ cdef class Grower:
         root.rows = self.every_row if rows is None else <uint32_t*>&rows[0]
         root.start, root.count = 0, self.finder.coded.n_rows if rows is None else rows.shape[0]
         self.finder.rules = self.scaled_rules()
-        with nogil:
-            self.grow_from(root)
-        return self.harvest()
+        try:
+            with nogil:
+                self.grow_from(root)
+            if self.out_of_memory:
+                raise MemoryError
+            return self.harvest()
+        finally:
+            for j in range(self.n_buds):
+                free(self.buds[j].sides)
+                free(self.buds[j].column)
 
     cdef Rules scaled_rules(self) except *:
         cdef int grad = self.gradients.grad_exponent, hess = self.gradients.hess_exponent
+        cdef double noise = ldexp(self.gradients.noise, grad)
         return Rules(
             min(ldexp(self.params.reg_lambda, hess), 2.0 ** 300),
             ldexp(2 * self.params.min_split_gain, 2 * grad - hess),
             <int64_t>clamp(ceil(ldexp(self.params.min_child_weight, hess)), 1, 2.0 ** 62),
+            CHANCE * ldexp(self.grain, -hess) * noise * noise,
+            SMOOTHING * self.gradients.total.hess / self.gradients.weights.units,
         )
 
     cdef int grow_from(self, Bud* root) except -1 nogil:
@@ -136,12 +152,14 @@ cdef class Grower:
         cdef Rules rules = self.finder.rules
         cdef double curvature = total.hess + rules.reg_lambda
         bud.total, bud.depth, bud.children = total, depth, NULL
+        bud.sides, bud.column = NULL, NULL
         bud.value = self.newton(total, bud.envelope)
         bud.unsplit = score(total.grad, -curvature * bud.value, 1) / curvature if curvature else 0
-        bud.split = Split(rules.min_score + NOISE * fabs(bud.unsplit), Sums(0, 0), -1, 0, 0, 0, 0)
+        bud.split = Split(rules.min_score + NOISE * fabs(bud.unsplit), Sums(0, 0), -1, 0, 0, False,
+                          False, False, 0)
         bud.open = depth < self.max_depth and total.hess // 2 >= rules.min_hess
 
-    cdef bint branch(self, Bud* bud) noexcept nogil:
+    cdef bint branch(self, Bud* bud, int thread) noexcept nogil:
         """Make the node's split, if it has one. Return whether a child may split in turn."""
         if bud.split.feature < 0:
             return False
@@ -155,7 +173,10 @@ cdef class Grower:
         self.plant(children, left, bud.depth + 1)
         self.plant(children + 1, right, bud.depth + 1)
         bud.children = children
-        return children[0].open or children[1].open
+        cdef bint divides = children[0].open or children[1].open
+        if not self.finder.prepare_route(bud, divides, thread):
+            self.out_of_memory, divides = True, False
+        return divides
 
     cdef void grow_alone(self, Bud* bud, uint32_t* spare, int thread, int nesting) noexcept nogil:
         """Finish a branched node's subtree. Only small siblings recurse, so it stays shallow."""
@@ -164,14 +185,15 @@ cdef class Grower:
         while not self.team.should_stop(thread):
             dealt, spare = spare, bud.rows
             family = settle(bud, kernels.partition_rows(
-                self.finder.route_of(&bud.split), bud.rows, bud.count, dealt))
+                self.finder.route_of(bud), bud.rows, bud.count, dealt))
             bud.children[0].rows, bud.children[1].rows = dealt, dealt + bud.children[0].count
             self.finder.search_alone(&family, thread, nesting)
-            if self.branch(family.small):
+            drop_column(bud)
+            if self.branch(family.small, thread):
                 self.grow_alone(family.small, spare + (family.small.rows - dealt), thread,
                                 nesting + 1)
             bud, spare = family.large, spare + (family.large.rows - dealt)
-            if not self.branch(bud):
+            if not self.branch(bud, thread):
                 return
 
     cdef void grow_next_subtree(self, int thread) noexcept nogil:
@@ -202,7 +224,7 @@ cdef class Grower:
         return 0
 
     cdef void enqueue(self, Bud* bud) noexcept nogil:
-        if not self.branch(bud):
+        if not self.branch(bud, 0):
             self.finder.release(bud)
         elif bud.count > self.lone_limit(self.buds.count):
             self.shared[self.n_shared] = bud
@@ -217,6 +239,7 @@ cdef class Grower:
         self.finder.search_level(self.families, count)
         self.n_shared = 0
         for f in range(count):
+            drop_column(self.families[f].parent)
             self.enqueue(self.families[f].small)
             self.enqueue(self.families[f].large)
         return 0
@@ -245,7 +268,7 @@ cdef class Grower:
         cdef Py_ssize_t shard = task // self.n_shared
         cdef Span span = bud.spans[shard]
         cdef uint32_t n_left = kernels.partition_rows(
-            self.finder.route_of(&bud.split), bud.rows + span.start, span.count,
+            self.finder.route_of(bud), bud.rows + span.start, span.count,
             bud.children.rows + span.start)
         bud.children[0].spans[shard] = Span(span.start, n_left)
         bud.children[1].spans[shard] = Span(span.start + n_left, span.count - n_left)
@@ -254,8 +277,8 @@ cdef class Grower:
         """The tree in breadth-first order, back in the user's units."""
         cdef int grad = self.gradients.grad_exponent, hess = self.gradients.hess_exponent
         cdef double rate = self.params.learning_rate
-        tree = np.zeros(self.n_buds, NODE)
-        cdef Node[::1] nodes = tree
+        tree, members = np.zeros(self.n_buds, NODE), []
+        cdef Node* nodes = <Node*>address(tree)
         cdef Py_ssize_t i, queued = 1
         cdef const Bud* bud
         self.queue[0] = self.buds
@@ -267,12 +290,29 @@ cdef class Grower:
                 nodes[i].value = ldexp(bud.value, hess - grad) * rate + 0.0
                 continue
             nodes[i].feature, nodes[i].left = bud.split.feature, <int>queued
-            nodes[i].threshold = self.finder.threshold(&bud.split)
+            if bud.split.is_set:
+                own = members_of(bud.sides, self.finder.coded.book.rulers + bud.split.feature)
+                nodes[i].n_members = len(own)
+                members += own
+            else:
+                nodes[i].threshold = self.finder.threshold(&bud.split)
             nodes[i].default_left = bud.split.default_left
-            nodes[i].gain = ldexp(bud.split.score, hess - 2 * grad - 1)
+            nodes[i].gain = ldexp(bud.split.score + bud.split.penalty, hess - 2 * grad - 1)
             self.queue[queued], self.queue[queued + 1] = bud.children, bud.children + 1
             queued += 2
-        return tree
+        return PackedTree(tree, np.array(members, np.float64))
+
+
+cdef list members_of(const uint8_t* sides, const Ruler* ruler):
+    """The values of the codes that go left."""
+    cdef Py_ssize_t k
+    return [k if ruler.is_category else ruler.uppers[k] for k in range(ruler.n_uppers)
+            if not sides[ruler.first_code + k]]
+
+
+cdef void drop_column(Bud* bud) noexcept nogil:
+    free(bud.column)
+    bud.column = NULL
 
 
 cdef Family settle(Bud* bud, Py_ssize_t n_left) noexcept nogil:

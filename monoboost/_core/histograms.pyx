@@ -7,7 +7,7 @@ from monoboost._core.dispatch cimport kernels
 from monoboost._core.finder cimport MOST_FAMILIES, Bud, Family, Span, SplitFinder, start_search
 from monoboost._core.layout cimport Layout, Place
 from monoboost._core.team cimport pieces
-from monoboost._kernels.structs cimport Rows, Search, Split, Sums
+from monoboost._kernels.structs cimport Rows, Split, Sums
 
 
 cdef class HistogramFinder(SplitFinder):
@@ -114,25 +114,23 @@ cdef class HistogramFinder(SplitFinder):
                 self.fill(block, Rows(family.small.rows, family.small.count, False),
                           family.small.cells, thread)
                 filled = block
-            self.search_part(family, part, best)
+            self.search_part(family, part, best, thread)
         family.small.split, family.large.split = best[0], best[1]
 
-    cdef void search_part(self, const Family* family, Py_ssize_t part, Split* best) noexcept nogil:
+    cdef void search_part(self, const Family* family, Py_ssize_t part, Split* best,
+                          int thread) noexcept nogil:
         cdef const Place* place = self.layout.places + self.parts[part]
         cdef Sums* small = family.small.cells + place.first_cell
-        cdef Search search
         reduce(family, place)
         if family.small.open:
-            search = self.search_of(family.small, place.feature)
-            kernels.scan_cells(&search, small, best)
+            self.search_cells(family.small, place.feature, small, best, thread)
         if family.large != NULL and family.large.open:
             kernels.subtract_cells(family.large.cells + place.first_cell, small, place.n_cells)
-            search = self.search_of(family.large, place.feature)
-            kernels.scan_cells(&search, family.large.cells + place.first_cell, best + 1)
+            self.search_cells(family.large, place.feature, family.large.cells + place.first_cell,
+                              best + 1, thread)
 
-    cdef double threshold(self, const Split* split) noexcept nogil:
-        return self.coded.book.rulers[split.feature].uppers[
-            split.cut - self.coded.book.rulers[split.feature].first_code]
+    cdef const Sums* cells_of(self, const Bud* bud, int feature, int thread) noexcept nogil:
+        return bud.cells + self.layout.first_cells[feature]
 
 
 cdef inline void hand_down(Family* family) noexcept nogil:

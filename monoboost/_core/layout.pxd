@@ -21,6 +21,7 @@ cdef class Layout:
     cdef int n_blocks
     cdef Place* places  # in block order
     cdef int* block_starts  # each block's first place, then the number of places
+    cdef Py_ssize_t* first_cells  # by feature
     cdef Py_ssize_t n_cells
     cdef Py_ssize_t scratch_cells
     cdef double updates  # cells that an average row touches

@@ -2,6 +2,8 @@
 
 from libc.stdint cimport int64_t, uint8_t, uint16_t, uint32_t
 
+from monoboost._core.coded cimport Listing
+from monoboost._core.columns cimport first_stored
 from monoboost._core.team cimport pieces
 from monoboost._kernels.structs cimport BLOCK_ROWS, LANE_CELLS, Lane
 
@@ -61,6 +63,19 @@ cdef struct Copy:
     bint counting
 
 
+cdef inline void list_stored(Listing listing, const bin_code* codes, const Place* place,
+                             Py_ssize_t offset, Py_ssize_t start, Py_ssize_t stop, int64_t* ends,
+                             uint16_t* listed) noexcept nogil:
+    """Count a sparse feature's cells into its rows' lists, and write them if there is `listed`."""
+    cdef Py_ssize_t i = first_stored(listing.rows, listing.count, start)
+    while i < listing.count and listing.rows[i] < stop:
+        if codes[i] != place.common:
+            if listed != NULL:
+                listed[ends[listing.rows[i] - start]] = offset + codes[i]
+            ends[listing.rows[i] - start] += 1
+        i += 1
+
+
 cdef inline void copy_rows(Layout self, Copy* job, const bin_code* codes, Py_ssize_t start,
                            Py_ssize_t stop) noexcept nogil:
     cdef Block block = self.blocks[job.block]
@@ -70,12 +85,18 @@ cdef inline void copy_rows(Layout self, Copy* job, const bin_code* codes, Py_ssi
     cdef const bin_code* column
     cdef Py_ssize_t i, j
     cdef bin_code common
+    cdef Listing listing
+    cdef uint16_t* listed = <uint16_t*>block.codes  # NULL while counting
     if starts != NULL:
         for i in range(start, stop):
             ends[i - start] = 0 if job.counting else starts[i]
     for j in range(block.n_features):
         column, common = codes + places[j].feature * self.coded.stride, places[j].common
-        if starts == NULL:
+        if self.coded.listings != NULL:
+            listing = self.coded.listings[places[j].feature]
+            list_stored(listing, <const bin_code*>listing.codes, places + j,
+                        places[j].first_cell - places.first_cell, start, stop, ends, listed)
+        elif starts == NULL:
             for i in range(start, stop):
                 (<bin_code*>block.codes)[i * block.stride + j] = column[i]
         elif job.counting:
@@ -84,8 +105,7 @@ cdef inline void copy_rows(Layout self, Copy* job, const bin_code* codes, Py_ssi
         else:
             for i in range(start, stop):
                 if column[i] != common:
-                    (<uint16_t*>block.codes)[ends[i - start]] = (
-                        places[j].first_cell - places.first_cell + column[i])
+                    listed[ends[i - start]] = places[j].first_cell - places.first_cell + column[i]
                     ends[i - start] += 1
     # Lists are padded to a multiple of four with four spare cells.
     for i in range(start, stop if starts != NULL else start):
@@ -93,7 +113,7 @@ cdef inline void copy_rows(Layout self, Copy* job, const bin_code* codes, Py_ssi
             starts[i + 1] = pieces(ends[i - start], 4) * 4
         else:
             for j in range(ends[i - start], starts[i + 1]):
-                (<uint16_t*>block.codes)[j] = block.n_cells + j % 4
+                listed[j] = block.n_cells + j % 4
 
 
 cdef void copy_block(Layout self, Copy* job, Py_ssize_t start) noexcept nogil:
@@ -124,6 +144,7 @@ cdef int add_block(Layout self, list features, dict commons) except -1:
     for i, feature in enumerate(features):
         self.places[first + i] = Place(feature, self.n_blocks, self.n_cells,
                                        self.coded.book.n_codes(feature), commons.get(feature, -1))
+        self.first_cells[<Py_ssize_t>feature] = self.n_cells
         self.n_cells += self.places[first + i].n_cells
         block.n_cells += self.places[first + i].n_cells
     # Room for the spare cells, and no cache line shared with the next block.
@@ -152,6 +173,17 @@ cdef int add_block(Layout self, list features, dict commons) except -1:
     return 0
 
 
+def suits_histograms(Coded coded):
+    """Whether sparse features have so few cells that their histograms are quick and small."""
+    cdef Py_ssize_t j, cells = 0
+    for j in range(coded.book.n_columns):
+        cells += coded.book.n_codes(j)
+    # Every block has a list for every row.
+    return coded.book.most_codes <= BLOCK_CELLS and (
+        cells // BLOCK_CELLS * coded.n_rows <= coded.columns.n_stored // 2
+        and cells <= BLOCK_CELLS + coded.columns.n_stored // 16)
+
+
 cdef class Layout:
     """Dense blocks hold one code for each feature. Sparse ones list a row's uncommon cells."""
 
@@ -161,9 +193,13 @@ cdef class Layout:
         self.blocks = <Block*>self.arena.take_zeros(n_features, sizeof(Block))
         self.places = <Place*>self.arena.take(n_features, sizeof(Place))
         self.block_starts = <int*>self.arena.take_zeros(n_features + 1, sizeof(int))
+        self.first_cells = <Py_ssize_t*>self.arena.take(n_features, sizeof(Py_ssize_t))
         varying = [j for j in range(n_features) if coded.book.n_codes(j) > 1]
         commons, saved = {}, 0
         for feature in varying:
+            if coded.listings != NULL:
+                commons[feature], saved = coded.book.zero_codes[<Py_ssize_t>feature], float("inf")
+                continue
             code, share = commonest(coded, feature)
             # A sparse block's cells, the spare ones included, are numbered in 16 bits.
             if share <= SPARSE_SHARE and coded.book.n_codes(feature) <= BLOCK_CELLS:

@@ -2,6 +2,7 @@ cimport cython
 from libc.stdint cimport int8_t, int32_t
 
 from monoboost._core.memory cimport Arena
+from monoboost._core.tree cimport PackedTree
 from monoboost._kernels.structs cimport Envelope, Node
 
 
@@ -18,19 +19,33 @@ cdef struct Quest:
     double slack  # a smaller violation does not count
 
 
+cdef struct Filter:
+    # A set split above a box: it holds only these values, or none of them.
+    const double* members
+    Py_ssize_t count
+    bint keeps
+    const Filter* outer
+
+
 cdef struct Extent:
-    # What a box holds of one feature: the values from low to high, and perhaps missing.
+    # What a box holds of one feature.
     double low
     double high
+    bint ordinary  # whether it holds the ordinary values from low to high
     bint missing
+    const double* codes  # the levels or special codes that it may hold, if they lie there too
+    Py_ssize_t n_codes
+    const Filter* filters
 
 
 @cython.final
 cdef class LeafOrder:
     cdef Arena arena
     cdef const int8_t[::1] directions
+    cdef list codes
 
     cdef const Node* nodes
+    cdef const double** members  # each node's
     cdef Quest quest
     cdef Py_ssize_t n_found
     cdef bint passed_over  # whether the slack may have hidden a pair
@@ -40,8 +55,10 @@ cdef class LeafOrder:
     cdef int feature  # whose threshold lies between them
     cdef double beside[2]  # the values next to that threshold, on the low side and the high
 
-    cdef Py_ssize_t find_violations(self, const Node* nodes, Py_ssize_t count, const double* values,
+    cdef int make_room(self, Py_ssize_t n_nodes, Arena arena) except -1
+    cdef Py_ssize_t find_violations(self, PackedTree tree, const double* values,
                                     Quest quest) noexcept nogil
+    cdef bint narrow(self, int32_t at, int side, Filter* room) noexcept nogil
     cdef void search(self, int32_t at) noexcept nogil
     cdef void compare(self, int32_t low, int32_t high) noexcept nogil
     cdef void refresh(self, int32_t at) noexcept nogil

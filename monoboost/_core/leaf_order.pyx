@@ -8,36 +8,82 @@ too many such pairs to list, so the search skips subtrees whose values are alrea
 cimport cython
 from libc.math cimport INFINITY, nextafter
 
+import numpy as np
 
-cdef inline bint narrow(Extent* extent, const Node* split, int side) noexcept nogil:
-    """Keep what goes to one side of the split. Return whether anything is left."""
-    if side == 0:
-        extent.high = min(extent.high, split.threshold)
-    elif split.threshold == INFINITY:
-        extent.low, extent.high = INFINITY, -INFINITY
-    elif split.threshold >= extent.low:
-        extent.low = nextafter(split.threshold, INFINITY)
-    extent.missing = extent.missing and side != split.default_left
-    return extent.missing or extent.low <= extent.high
+from monoboost._core.envelope cimport orders
+from monoboost._core.memory cimport address
+
+
+cdef bint passes(const Filter* filters, double code) noexcept nogil:
+    cdef Py_ssize_t low, high, middle
+    while filters != NULL:
+        low, high = 0, filters.count - 1
+        while low < high:
+            middle = (low + high) // 2
+            low, high = (middle + 1, high) if filters.members[middle] < code else (low, middle)
+        if (filters.members[low] == code) != filters.keeps:
+            return False
+        filters = filters.outer
+    return True
+
+
+cdef inline bint holds_anything(const Extent* extent) noexcept nogil:
+    cdef Py_ssize_t k
+    if extent.missing or extent.ordinary and extent.low <= extent.high:
+        return True
+    for k in range(extent.n_codes):
+        if extent.low <= extent.codes[k] <= extent.high and passes(extent.filters, extent.codes[k]):
+            return True
+    return False
 
 
 @cython.final
 cdef class LeafOrder:
-    def __init__(self, const int8_t[::1] directions, Py_ssize_t most_nodes):
+    def __init__(self, const int8_t[::1] directions, list scales):
         cdef Py_ssize_t j
-        self.arena, self.directions = Arena(), directions
-        self.reports = <int32_t*>self.arena.take(most_nodes, sizeof(int32_t))
-        self.ranges = <Envelope*>self.arena.take(most_nodes, sizeof(Envelope))
+        self.arena, self.directions, self.codes = Arena(), directions, []
         self.box = <Extent*>self.arena.take(directions.shape[0], sizeof(Extent))
-        for j in range(directions.shape[0]):
-            self.box[j] = Extent(-INFINITY, INFINITY, True)
+        for j, scale in enumerate(scales):
+            self.box[j] = Extent(-INFINITY, INFINITY, not scale.n_levels, True, NULL, 0, NULL)
+            if scale.n_levels or scale.special:
+                codes = np.array(scale.special or range(scale.n_levels), np.float64)
+                self.box[j].codes, self.box[j].n_codes = <const double*>address(codes), len(codes)
+                self.codes.append(codes)
 
-    cdef Py_ssize_t find_violations(self, const Node* nodes, Py_ssize_t count, const double* values,
+    cdef int make_room(self, Py_ssize_t n_nodes, Arena arena) except -1:
+        self.reports = <int32_t*>arena.take(n_nodes, sizeof(int32_t))
+        self.ranges = <Envelope*>arena.take(n_nodes, sizeof(Envelope))
+        self.members = <const double**>arena.take(n_nodes, sizeof(double*))
+        return 0
+
+    cdef bint narrow(self, int32_t at, int side, Filter* room) noexcept nogil:
+        """Keep the part of the box that goes to one side of a split. Return whether there is any."""
+        cdef const Node* split = self.nodes + at
+        cdef Extent* extent = self.box + split.feature
+        extent.missing = extent.missing and side != split.default_left
+        if split.n_members:
+            room[0] = Filter(self.members[at], split.n_members, side == 0, extent.filters)
+            extent.filters = room
+            if side == 0:
+                extent.ordinary, extent.codes, extent.n_codes = False, room.members, room.count
+        elif side == 0:
+            extent.high = min(extent.high, split.threshold)
+        elif split.threshold == INFINITY:
+            extent.low, extent.high = INFINITY, -INFINITY
+        elif split.threshold >= extent.low:
+            extent.low = nextafter(split.threshold, INFINITY)
+        return holds_anything(extent)
+
+    cdef Py_ssize_t find_violations(self, PackedTree tree, const double* values,
                                     Quest quest) noexcept nogil:
         """Find some pairs that are out of order; return how many. 0 means that none is."""
+        cdef const Node* nodes = tree.at
+        cdef const double* members = tree.member_values
         cdef Py_ssize_t at
+        for at in range(tree.count):
+            self.members[at], members = members, members + nodes[at].n_members
         self.nodes, self.quest, self.n_found, self.passed_over = nodes, quest, 0, False
-        for at in reversed(range(count)):
+        for at in reversed(range(tree.count)):
             if nodes[at].left < 0:
                 self.ranges[at], self.reports[at] = Envelope(values[at], values[at]), 0
             else:
@@ -61,14 +107,15 @@ cdef class LeafOrder:
         if node.left < 0:
             return
         cdef Extent whole = self.box[node.feature]
+        cdef Filter room
         cdef int side, direction = self.directions[node.feature]
-        if direction != 0 and node.threshold < INFINITY:
+        if direction != 0 and orders(node) and whole.ordinary:
             self.feature = node.feature
             self.beside[direction < 0] = node.threshold
             self.beside[direction > 0] = nextafter(node.threshold, INFINITY)
             self.compare(node.left + (direction < 0), node.left + (direction > 0))
         for side in range(2):
-            narrow(self.box + node.feature, node, side)
+            self.narrow(at, side, &room)
             self.search(node.left + side)
             self.box[node.feature] = whole
 
@@ -90,14 +137,14 @@ cdef class LeafOrder:
         cdef const Node* node = self.nodes + at
         cdef const Envelope* below = self.ranges + node.left
         cdef Extent whole = self.box[node.feature]
-        cdef int turn, side
+        cdef Filter room
+        cdef int turn, side, facing = node.n_members > 0 or self.beside[opens_high] > node.threshold
         # The worse child first, so that the worst pairs are the ones reported.
         cdef int first = (below[1].low < below[0].low if opens_high
                           else below[1].high > below[0].high)
         for turn in range(2):
             side = first ^ turn
-            if (side == (self.beside[opens_high] > node.threshold) if node.feature == self.feature
-                    else narrow(self.box + node.feature, node, side)):
+            if side == facing if node.feature == self.feature else self.narrow(at, side, &room):
                 self.compare(low if opens_high else node.left + side,
                              node.left + side if opens_high else high)
             self.box[node.feature] = whole

@@ -6,6 +6,7 @@ support = custom_target(
 py.extension_module('_cython', support, install: true, subdir: 'monoboost/_core')
 
 foreach name : [
+  'codebook',
   'coded',
   'columns',
   'dispatch',
@@ -25,9 +26,12 @@ foreach name : [
   'refit',
   'renewal',
   'sampling',
+  'sets',
   'shrinkage',
+  'sparse',
   'statistics',
   'team',
+  'tree',
 ]
   py.extension_module(
     name,

@@ -6,7 +6,7 @@ for all that are known. Once none is out of order, that is the solution for the 
 
 from cpython.exc cimport PyErr_CheckSignals
 from libc.math cimport fabs, isfinite
-from libc.stdint cimport int32_t
+from libc.stdint cimport int8_t, int32_t
 from libc.string cimport memcpy, memset
 
 from monoboost._core.isotonic cimport Arc, regress
@@ -23,22 +23,23 @@ cdef double LEAST_WEIGHT = 2.0 ** -36  # of the largest: a lighter leaf would be
 cdef class Projection:
     """Serves one thread."""
 
-    def __init__(self, const int8_t[::1] directions):
-        self.directions = directions
+    def __init__(self, const int8_t[::1] directions, list scales):
+        self.order = LeafOrder(directions, scales)
 
-    def project(self, Node[::1] tree, const double[:] weights):
+    def project(self, PackedTree tree, const double[:] weights):
         """Put the tree's own leaf values in order, in place. There is a weight for each node."""
         cdef Py_ssize_t at
-        cdef Point* points = self.points_for(tree.shape[0])
-        for at in range(tree.shape[0]):
-            points[at].target, points[at].weight = tree[at].value, weights[at]
+        cdef Point* points = self.points_for(tree.count)
+        for at in range(tree.count):
+            points[at].target, points[at].weight = tree.at[at].value, weights[at]
         with nogil:
-            self.solve(&tree[0], tree.shape[0])
+            self.solve(tree)
 
     cdef Point* points_for(self, Py_ssize_t count) except NULL:
         """Where to write each node's target and weight before `solve`. Only the leaves' count."""
         if count > self.most_nodes:
-            self.node_arena, self.order = Arena(), LeafOrder(self.directions, 2 * count)
+            self.node_arena = Arena()
+            self.order.make_room(2 * count, self.node_arena)
             self.values = <double*>self.node_arena.take(2 * count, sizeof(double))
             self.problem.points = <Point*>self.node_arena.take(2 * count, sizeof(Point))
             self.problem.scratch = <int32_t*>self.node_arena.take(4 * count, sizeof(int32_t))
@@ -80,8 +81,10 @@ cdef class Projection:
         self.problem.n_points, self.problem.n_pairs = count, 0
         return largest
 
-    cdef int solve(self, Node* nodes, Py_ssize_t count) except -1 nogil:
+    cdef int solve(self, PackedTree tree) except -1 nogil:
         """Set the tree's leaf values."""
+        cdef Node* nodes = tree.at
+        cdef Py_ssize_t count = tree.count
         cdef Problem* problem = &self.problem
         cdef Quest quest = Quest(NULL, FIRST_QUOTA * count, FIRST_QUOTA,
                                  SLACK * self.start(nodes, count))
@@ -92,7 +95,7 @@ cdef class Projection:
                     PyErr_CheckSignals()
                     self.make_room(problem.n_pairs + quest.room)
             quest.found = <Pair*>problem.pairs + problem.n_pairs
-            found = self.order.find_violations(nodes, count, self.values, quest)
+            found = self.order.find_violations(tree, self.values, quest)
             if found:
                 memset(problem.flows + problem.n_pairs, 0, found * sizeof(double))
                 problem.n_pairs, quest.quota = problem.n_pairs + found, min(2 * quest.quota, count)
@@ -100,7 +103,7 @@ cdef class Projection:
         # Copying is exact, and values only fall to others that exist, so this ends in exact order.
         quest.slack, found = 0, self.order.passed_over
         while found:
-            found = self.order.find_violations(nodes, count, self.values, quest)
+            found = self.order.find_violations(tree, self.values, quest)
             for i in range(found):
                 self.values[quest.found[i].low] = min(self.values[quest.found[i].low],
                                                       self.values[quest.found[i].high])

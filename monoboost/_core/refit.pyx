@@ -2,11 +2,8 @@
 
 from libc.math cimport ldexp
 from libc.stdint cimport int8_t, int32_t
-from libc.string cimport memcpy
 
-import numpy as np
-
-from monoboost._core.coded cimport Coded, nodes_of
+from monoboost._core.coded cimport Coded
 from monoboost._core.dispatch cimport kernels
 from monoboost._core.gradients cimport Gradients
 from monoboost._core.isotonic cimport Point
@@ -14,6 +11,7 @@ from monoboost._core.memory cimport Arena
 from monoboost._core.projection cimport Projection
 from monoboost._core.shrinkage cimport doubt_splits, share_ridge
 from monoboost._core.team cimport Team, pieces
+from monoboost._core.tree cimport PackedTree
 from monoboost._kernels.structs cimport BLOCK_ROWS, CodedTree, Node, Sums
 
 cdef enum:
@@ -21,24 +19,6 @@ cdef enum:
     SHARED_NODES = 256  # smaller trees are projected sooner than threads can trade the GIL
 
 cdef double NODE_COST = 2000  # nanoseconds to project one node of a large tree
-
-
-cdef copy_of(tree):
-    """Several times quicker than NumPy's, which copies field by field."""
-    copy = np.empty(len(tree), tree.dtype)
-    memcpy(nodes_of(copy), nodes_of(tree), len(tree) * sizeof(Node))
-    return copy
-
-
-def combine(one, double factor, other, double other_factor):
-    """A weighted sum of two trees that have the same splits."""
-    tree = copy_of(one)
-    cdef Node* nodes = nodes_of(tree)
-    cdef const Node* others = nodes_of(other)
-    cdef Py_ssize_t at
-    for at in range(len(tree)):
-        nodes[at].value = factor * nodes[at].value + other_factor * others[at].value + 0.0
-    return tree
 
 
 cdef class Refitter:
@@ -70,19 +50,20 @@ cdef class Refitter:
         self.coded, self.gradients, self.unit = coded, gradients, 1
         gradients.finds_noise = True
         self.rate, self.reg_lambda = params.learning_rate, params.reg_lambda
-        self.projections = [Projection(directions) for _ in range(coded.team.size)]
+        self.projections = [Projection(directions, coded.book.scales)
+                            for _ in range(coded.team.size)]
 
-    def temper(self, tree, double chance):
+    def temper(self, PackedTree tree, double chance):
         """Shrink the splits of a new tree that may be chance, in place."""
         cdef Projection projection = self.projections[0]
-        cdef Node* nodes = nodes_of(tree)
-        cdef Py_ssize_t at, count = len(tree)
+        cdef Node* nodes = tree.at
+        cdef Py_ssize_t at, count = tree.count
         cdef Point* points = projection.points_for(count)
         with nogil:
             for at in range(count):
                 points[at].target, points[at].weight = nodes[at].value, nodes[at].cover
             doubt_splits(nodes, count, self.rate * self.unit * self.gradients.noise, chance, points)
-            projection.solve(nodes, count)
+            projection.solve(tree)
 
     def revise(self, list trees, list firsts):
         """Return the trees after a Newton step together. `firsts` are the ridge's centres."""
@@ -91,7 +72,7 @@ cdef class Refitter:
         cdef Arena arena = Arena()
         self.trees, self.firsts, self.n_trees = trees, firsts, len(trees)
         self.coded_trees = self.coded.translate(trees, arena)
-        self.stride = 4 * pieces(max(map(len, trees)), 4)  # whole cache lines
+        self.stride = 4 * pieces(max([len(tree.nodes) for tree in trees]), 4)  # whole cache lines
         cells = self.n_trees * self.stride
         self.sums = <Sums*>arena.take_zeros(team.size * cells, sizeof(Sums))
         with nogil:
@@ -118,14 +99,11 @@ cdef class Refitter:
 
     def _step(self, Py_ssize_t t, int thread):
         cdef Projection projection = self.projections[thread]
-        cdef Py_ssize_t count = len(self.trees[t])
-        cdef const Node* first = nodes_of(self.firsts[t])
-        cdef Point* points = projection.points_for(count)
-        tree = copy_of(self.trees[t])
-        cdef Node* nodes = nodes_of(tree)
+        cdef PackedTree tree = (<PackedTree>self.trees[t]).copy(), first = self.firsts[t]
+        cdef Point* points = projection.points_for(tree.count)
         with nogil:
-            self.aim(nodes, first, count, self.sums + t * self.stride, points)
-            projection.solve(nodes, count)
+            self.aim(tree.at, first.at, tree.count, self.sums + t * self.stride, points)
+            projection.solve(tree)
         return tree
 
     cdef void aim(self, const Node* nodes, const Node* first, Py_ssize_t count, const Sums* sums,

@@ -6,7 +6,7 @@ from libc.stdint cimport int8_t, int32_t, int64_t, uint32_t
 import numpy as np
 
 from monoboost._core.dispatch cimport kernels
-from monoboost._core.envelope cimport divide
+from monoboost._core.envelope cimport divide, orders
 from monoboost._core.memory cimport Arena
 from monoboost._kernels.arithmetic cimport clamp
 from monoboost._kernels.structs cimport Envelope, Node
@@ -74,7 +74,7 @@ def restore_order(Node[::1] nodes, const int8_t[::1] directions):
         if left < 0:
             nodes[i].value = clamp(nodes[i].value, envelopes[i].low, envelopes[i].high)
             continue
-        direction = directions[nodes[i].feature] if nodes[i].threshold < INFINITY else 0
+        direction = directions[nodes[i].feature] * orders(&nodes[i])
         if direction != 0:
             middle = least_disturbing(&nodes[0], left + (direction < 0), left + (direction > 0),
                                       scratch, <double*>scratch + count,

@@ -21,7 +21,7 @@ def numeric_array(data: Any, name: str) -> Array:
     elif hasattr(data, "mask") and isinstance(data, np.ma.MaskedArray):
         return np.where(np.ma.getmaskarray(data), np.nan, numeric_array(data.data, name))
     elif hasattr(data, "toarray"):
-        raise TypeError(f"{name} is sparse, which is not supported; pass {name}.toarray()")
+        raise TypeError(f"{name} must be dense; pass {name}.toarray()")
     else:
         try:
             array = np.asarray(data)

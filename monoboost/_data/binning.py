@@ -4,7 +4,7 @@ from collections.abc import Callable
 
 import numpy as np
 
-from monoboost._core.coded import Codebook
+from monoboost._core.codebook import Codebook, Scale
 from monoboost._core.columns import Columns
 from monoboost._core.edges import bin_edges
 from monoboost._core.team import Team
@@ -12,48 +12,74 @@ from monoboost._data.arrays import Array
 from monoboost._data.schema import Schema
 
 SORT_COST = 15.0  # nanoseconds for each value
+BYTE_CODES = 256
 
-Edges = tuple[Array, bool]  # one feature's, and whether it has missing values
+# From a feature, its values (which it may spoil), their integer weights or None, and the thread.
+Measure = Callable[[int, Array, Array | None, int], Scale]
 
 
-def bin_book(columns: Columns, weights: Array | None, max_bins: int, team: Team) -> Codebook:
-    """Return codes for bins: at quantiles of the integer weights, or one a value where they fit."""
-    totals = np.empty((team.size, columns.n_rows + 1), np.int64)
+def training_book(
+    columns: Columns,
+    weights: Array | None,
+    scales: list[Scale],
+    fixed: dict[int, tuple[float, ...]],
+    max_bins: int | None,
+    team: Team,
+) -> Codebook:
+    """Return codes for bins at quantiles of the weights; with no `max_bins`, one for each value."""
+    totals = np.empty((team.size, columns.n_rows + 2), np.int64)
 
-    def edges(feature: int, values: Array, thread: int) -> Edges:
-        counts = None
-        if weights is None:
+    def measure(feature: int, values: Array, counts: Array | None, thread: int) -> Scale:
+        scale, bins = scales[feature], max_bins or len(values) + BYTE_CODES
+        if scale.n_levels:
+            return scale
+        if feature in fixed:
+            return _with_edges(scale, np.array(fixed[feature], np.float64), values)
+        if scale.special:
+            ordinary = ~np.isin(values, scale.special)
+            values, counts = values[ordinary], None if counts is None else counts[ordinary]
+        elif max_bins is None:
+            return _by_value(scale, values)
+        if counts is None:
             values.sort()
         else:
             order = values.argsort()
-            values, counts = values[order], weights[order]
+            values, counts = values[order], counts[order]
         present = int(values.searchsorted(np.nan))
         missing = present < len(values)
-        return bin_edges(values[:present], counts, max_bins, missing, totals[thread]), missing
+        spare = missing + 2 * len(scale.special) if bins == BYTE_CODES else 0
+        edges = bin_edges(values[:present], counts, bins, spare, totals[thread])
+        return scale._replace(edges=edges, missing=missing)
 
-    return _codebook(edges, columns, team)
-
-
-def value_book(columns: Columns, team: Team) -> Codebook:
-    """Return a code for each distinct value, so that any threshold falls between two codes."""
-
-    def edges(feature: int, values: Array, thread: int) -> Edges:
-        values = np.unique(values)
-        return np.append(-np.inf, values[np.isfinite(values)]), bool(np.isnan(values[-1]))
-
-    return _codebook(edges, columns, team)
+    return _codebook(measure, columns, weights, team)
 
 
-def same_bins(book: Codebook, columns: Columns, team: Team) -> Codebook:
-    """Return the bins of `book` for other rows, which may be missing in other features."""
+def book_for_others(book: Codebook, columns: Columns, team: Team) -> Codebook:
+    """Return codes for other rows, on which any tree can run that was grown on `book`."""
 
-    def edges(feature: int, values: Array, thread: int) -> Edges:
-        return book.edges[feature], bool(np.isnan(values).any())
+    def measure(feature: int, values: Array, counts: Array | None, thread: int) -> Scale:
+        scale = book.scales[feature]
+        return (
+            _by_value(scale, values) if scale.by_value else _with_edges(scale, scale.edges, values)
+        )
 
-    return _codebook(edges, columns, team)
+    return _codebook(measure, columns, None, team)
 
 
-def _codebook(edges: Callable[[int, Array, int], Edges], columns: Columns, team: Team) -> Codebook:
+def _with_edges(scale: Scale, edges: Array, values: Array) -> Scale:
+    return scale._replace(edges=edges, missing=bool(np.isnan(values).any()))
+
+
+def _by_value(scale: Scale, values: Array) -> Scale:
+    """Give each distinct value a code, so that any threshold falls between two codes."""
+    values = np.unique(values)
+    edges = np.append(-np.inf, values[np.isfinite(values)])
+    return scale._replace(edges=edges, missing=bool(np.isnan(values[-1])), by_value=True)
+
+
+def _codebook(measure: Measure, columns: Columns, weights: Array | None, team: Team) -> Codebook:
+    if columns.sparse:
+        return Codebook(_sparse_scales(measure, columns, weights))
     count = columns.n_features
     # Reading a few features at once is quicker, within less memory than training needs anyway.
     size = min(8, max(1, count // (5 * team.size)))
@@ -61,15 +87,28 @@ def _codebook(edges: Callable[[int, Array, int], Edges], columns: Columns, team:
     # Memory that a worker thread allocated would stay with that thread once freed.
     copies = np.empty((team.size, size, columns.n_rows))
 
-    def some(group: int, thread: int) -> list[Edges]:
+    def some(group: int, thread: int) -> list[Scale]:
         first = group * size
         values = copies[thread, : count - first]
         columns.copy_to(first, values)
-        return [edges(first + j, own, thread) for j, own in enumerate(values)]
+        return [measure(first + j, own, weights, thread) for j, own in enumerate(values)]
 
     groups = team.map(some, -(-count // size), SORT_COST * columns.n_rows * count)
-    found = [own for group in groups for own in group]
-    return Codebook([own for own, _ in found], [missing for _, missing in found], range(count))
+    return Codebook([scale for group in groups for scale in group])
+
+
+def _sparse_scales(measure: Measure, columns: Columns, weights: Array | None) -> list[Scale]:
+    """Measure each feature's stored values, and one zero with the weight of all the other rows."""
+    scales, total = [], columns.n_rows if weights is None else weights.sum()
+    for feature in range(columns.n_features):
+        rows, values = columns.stored(feature)
+        counts = np.ones(len(values), np.int64)
+        if weights is not None:
+            counts[:-1] = weights[rows]
+        counts[-1] = total - (len(rows) if weights is None else counts[:-1].sum())
+        held = min(len(values), columns.n_rows)
+        scales.append(measure(feature, values[:held], counts[:held], 0))
+    return scales
 
 
 def refuse_merged_integers(columns: Columns, schema: Schema) -> None:

@@ -2,67 +2,115 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any
 
 import numpy as np
 
 from monoboost._checks import suggestion
+from monoboost._core.codebook import Scale
 from monoboost._core.columns import Columns
-from monoboost._data.arrays import Array, numeric_array
-from monoboost._data.tables import Table, is_table
+from monoboost._data.arrays import Array
+from monoboost._data.column import Column
+from monoboost._data.feature import Feature
+from monoboost._data.inputs import Input
+
+NO_EDGES = np.empty(0)
+
+
+def describe(feature: int, names: tuple[str, ...] | None) -> str:
+    """Return a feature as messages call it."""
+    return f"column {feature if names is None else repr(names[feature])}"
 
 
 @dataclass(frozen=True)
 class Schema:
-    """The features of a model: how many, and their names if they came in a table."""
+    """The features of a model, and their names if they came in a table."""
 
-    n_features: int
+    features: tuple[Feature, ...]
     names: tuple[str, ...] | None
+
+    @property
+    def n_features(self) -> int:
+        """The number of features."""
+        return len(self.features)
+
+    @cached_property
+    def encoded(self) -> dict[int, tuple[Feature, str]]:
+        """The features whose values are not plain numbers, each with its description."""
+        features = enumerate(self.features)
+        return {j: (own, self.describe(j)) for j, own in features if own.kind != "number"}
+
+    @cached_property
+    def _inexact_in_float32(self) -> list[tuple[int, float]]:
+        with np.errstate(over="ignore"):
+            codes = [(j, code) for j, own in enumerate(self.features) for code in own.special]
+            return [(j, code) for j, code in codes if float(np.float32(code)) != code]
 
     def describe(self, feature: int) -> str:
         """Return a feature as messages call it."""
-        return f"column {feature if self.names is None else repr(self.names[feature])}"
+        return describe(feature, self.names)
 
-    def columns(self, X: Any) -> Columns:
+    def scales(self) -> list[Scale]:
+        """Return what the kernels need to know of each feature, before it has edges."""
+        return [
+            Scale(j, NO_EDGES, True, False, len(own.levels) * (own.kind == "category"), own.special)
+            for j, own in enumerate(self.features)
+        ]
+
+    def columns(self, X: Input, dropped: Array | None = None) -> Columns:
         """Return the features of X: by name if both have names, else by position."""
-        if not is_table(X):
-            matrix = _matrix(X)
-            self._check_width(matrix.shape[1])
-            return Columns([matrix])
-        table = Table(X)
-        if self.names is None:
-            self._check_width(len(table.names))
-        else:
-            self._check_names(table.names, "X has no column")
-        return Columns([table.column(name) for name in self.names or table.names])
+        if self.names is not None and X.names is not None:
+            self._check_names(X.names, "X has no column")
+        elif X.n_features != self.n_features:
+            raise ValueError(f"X has {X.n_features} features, but the model has {self.n_features}")
 
-    def ordered(self, row: Any) -> Any:
-        """Return the values of a mapping in feature order, and any other row as it is."""
+        def encode(j: int, column: Column) -> Array:
+            return self.features[j].encode(column, self.describe(j), dropped)
+
+        return self.checked(X.columns(self.names, self.encoded, encode))
+
+    def checked(self, columns: Columns) -> Columns:
+        """Return the columns, if their types can hold their special codes."""
+        for j, code in self._inexact_in_float32:
+            if columns.is_single(j):
+                raise ValueError(
+                    f"{self.describe(j)} is float32, which cannot hold its special code {code} "
+                    "exactly. Read the column as float64."
+                )
+        return columns
+
+    def row(self, row: Any, *, plain: bool = True) -> list[Any]:
+        """Return one row as a list in feature order, with its labels and times as numbers.
+
+        The other values are left as they are, unless `plain` says that they may not be floats.
+        """
+        values = self._ordered(row)
+        if len(values) > self.n_features:
+            raise ValueError(
+                f"the row has {len(values)} values, but the model has {self.n_features} features"
+            )
+        if not plain:
+            return [
+                self.features[j].encode_value(v, self.describe(j)) for j, v in enumerate(values)
+            ]
+        for j, (feature, where) in self.encoded.items():
+            if j < len(values):
+                code = feature.codes.get(values[j]) if type(values[j]) is str else None
+                values[j] = feature.encode_value(values[j], where) if code is None else code
+        return values
+
+    def _ordered(self, row: Any) -> list[Any]:
         if self.names and hasattr(row, "_fields") and set(row._fields).issuperset(self.names):
             row = row._asdict()  # a named tuple, as from DataFrame.itertuples
         if not hasattr(row, "keys") or (self.names is None and not isinstance(row, Mapping)):
-            return row
+            return _sequence(row)
         if self.names is None:
             raise ValueError("the model has no feature names, so the row must be a sequence")
         if type(row) is not dict or not all(map(row.__contains__, self.names)):
             row = {str(key): row[key] for key in row.keys()}  # noqa: SIM118
             self._check_names(row, "the row has no key")
         return [row[name] for name in self.names]
-
-    def row(self, values: Any) -> Array:
-        """Return a sequence of at most n_features numbers as float64."""
-        row = numeric_array(values, "the row")
-        if row.ndim != 1:
-            raise ValueError(f"predict_one takes one row, not shape {row.shape}; use predict")
-        if len(row) > self.n_features:
-            raise ValueError(
-                f"the row has {len(row)} values, but the model has {self.n_features} features"
-            )
-        return np.array(row, dtype=np.float64)
-
-    def _check_width(self, width: int) -> None:
-        if width != self.n_features:
-            raise ValueError(f"X has {width} features, but the model has {self.n_features}")
 
     def _check_names(self, given: Any, lead: str) -> None:
         needed, present = self.names or (), set(given)
@@ -73,26 +121,15 @@ class Schema:
             raise ValueError(f"{lead} {absent[0]!r}{more}, which the model needs.{hint}")
 
 
-def read_features(X: Any) -> tuple[Schema, Columns]:
-    """Return the schema and the features of training data."""
-    if is_table(X):
-        table = Table(X)
-        schema, arrays = Schema(len(table.names), table.names), list(map(table.column, table.names))
-    else:
-        arrays = [_matrix(X)]
-        schema = Schema(arrays[0].shape[1], None)
-    if schema.n_features == 0:
-        raise ValueError("X is empty: it has no features")
-    return schema, Columns(arrays)
-
-
-def _matrix(X: Any) -> Array:
-    matrix = numeric_array(X, "X")
-    if matrix.ndim != 2:
-        raise ValueError(
-            "X is empty: it has no rows"
-            if matrix.size == 0
-            else f"X must be 2-D, rows by features, but has shape {matrix.shape}. "
-            "Use X.reshape(-1, 1) for one feature, or predict_one for one row."
-        )
-    return matrix
+def _sequence(row: Any) -> list[Any]:
+    if type(row) in (list, tuple) and not any(
+        hasattr(v, "__len__") for v in row[:1] if type(v) is not str
+    ):
+        return list(row)
+    if isinstance(row, np.ma.MaskedArray):
+        row = np.where(row.mask, None, row.data)  # type: ignore[call-overload]
+    times = getattr(getattr(row, "dtype", None), "kind", "O") in "mM"
+    values = np.asarray(row, dtype=None if times else object)
+    if values.ndim != 1:
+        raise ValueError(f"predict_one takes one row, not shape {values.shape}; use predict")
+    return list(values)

@@ -3,7 +3,11 @@
 from collections import Counter
 from typing import Any
 
-from monoboost._data.arrays import Array, numeric_array
+import numpy as np
+
+from monoboost._data.arrays import numeric_array
+from monoboost._data.column import Column, Distinct, Numbers, array_column
+from monoboost._data.values import seconds
 
 
 def is_table(data: Any) -> bool:
@@ -31,23 +35,61 @@ class Table:
         self._frame = frame
         self._labels = {str(label): label for label in frame.columns}
         self.names = tuple(self._labels)
+        self.shape = frame.shape
         if len(self.names) < len(frame.columns):
             name = Counter(map(str, frame.columns)).most_common(1)[0][0]
             raise ValueError(f"X has duplicate column names: {name!r}")
 
-    def column(self, name: str) -> Array:
-        """Return one column as numbers, with NaN for null; without a copy where possible."""
+    def column(self, name: str) -> Column:
+        """Return one column. Numbers have NaN for null, and are not copied where possible."""
         import narwhals.stable.v2 as nw
 
-        series = self._frame.get_column(self._labels[name])
+        series, where = self._frame.get_column(self._labels[name]), f"column {name!r}"
         dtype = series.dtype
-        if not (dtype.is_numeric() or dtype in (nw.Boolean, nw.Object, nw.Unknown)):
-            if series.null_count() < len(series):
-                raise TypeError(
-                    f"column {name!r} holds {dtype} values, and features must be numbers. "
-                    "Convert it, with an ordered category as its rank, or leave it out."
-                )
-            return numeric_array([None] * len(series), name)
-        if dtype in (nw.Decimal, nw.Int128, nw.UInt128):
-            series = series.cast(nw.Float64)
-        return numeric_array(series.to_numpy(), f"column {name!r}")
+        if dtype.is_numeric() or dtype == nw.Boolean:
+            if dtype in (nw.Decimal, nw.Int128, nw.UInt128):  # a direct cast may round twice
+                series = series.cast(nw.String).cast(nw.Float64)
+            elif dtype == nw.Boolean and series.null_count():
+                series = series.cast(nw.Float32)
+            return Numbers(numeric_array(series.to_numpy(), where))
+        if dtype in (nw.String, nw.Categorical, nw.Enum):
+            values, codes, ordered = _factorised(series)
+            typed: Any = None if dtype == nw.String else "ordered" if ordered else "category"
+            return Distinct(values, codes, typed)
+        array = series.to_numpy()
+        if array.dtype.kind == "m":
+            return Numbers(seconds(array), "duration")
+        if array.dtype.kind == "M":
+            return Numbers(seconds(array), "instant" if getattr(dtype, "time_zone", 0) else "date")
+        if array.ndim != 1:
+            raise TypeError(f"{where} must hold one value in each row, not {dtype}")
+        return array_column(array, where)
+
+
+def _factorised(series: Any) -> tuple[list[Any], Any, bool]:
+    """Return the distinct values, each row's place among them, and whether they are in order.
+
+    Narwhals has no call for this, and going through text is a hundred times slower.
+    """
+    native = series.to_native()
+    if series.implementation.is_polars():
+        import polars as pl
+
+        ordered = isinstance(native.dtype, pl.Enum)
+        if not ordered:
+            native = native.cast(pl.Enum(native.unique().drop_nulls().cast(pl.String)))
+        codes = native.to_physical().cast(pl.Int32).fill_null(-1).to_numpy()
+        return native.dtype.categories.to_list(), codes, ordered
+    if hasattr(native, "cat"):
+        return native.cat.categories.tolist(), native.array.codes, native.cat.ordered
+    if hasattr(native, "factorize") and series.dtype.__class__.__name__ == "String":
+        codes, values = native.factorize()
+        return values.tolist(), codes, False
+    import pyarrow as pa
+
+    chunks = pa.chunked_array(
+        native.array.__arrow_array__() if hasattr(native, "array") else native
+    )
+    array = chunks.dictionary_encode().unify_dictionaries().combine_chunks()
+    codes = array.indices.cast(pa.int32()).fill_null(-1).to_numpy().astype(np.intp)
+    return array.dictionary.to_pylist(), codes, array.type.ordered

@@ -48,13 +48,24 @@ cdef inline void search(Ruler ruler, const double* values, int count,
             found[i] += half & -<uint32_t>(probes[found[i]] < values[i])
 
 
+cdef inline void number_levels(double n_levels, const double* values, int count,
+                               uint32_t* found) noexcept nogil:
+    cdef Py_ssize_t i
+    cdef double x
+    for i in range(count):
+        x = values[i] if 0 <= values[i] < n_levels else -1.0
+        found[i] = <int32_t>x if <int32_t>x == x else -1
+
+
 cdef inline void encode(const Ruler* ruler, const double* values, int count, void* out,
                         int width) noexcept nogil:
     """Write the codes of up to BLOCK_ROWS values, each `width` bytes wide. NaN gives 0."""
     cdef uint32_t found[BLOCK_ROWS]
     cdef uint32_t first_code = ruler.first_code
     cdef Py_ssize_t i
-    if ruler.n_uppers <= 4 + 1:
+    if ruler.is_category:
+        number_levels(ruler.n_uppers, values, count, found)
+    elif ruler.n_uppers <= 4 + 1:
         count_below(ruler, 4, values, count, found)
     elif ruler.n_uppers <= 8 + 1:
         count_below(ruler, 8, values, count, found)

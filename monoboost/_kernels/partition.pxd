@@ -11,6 +11,8 @@ ctypedef fused any_code:
 
 
 cdef inline bint goes_left(Route route, uint32_t code) noexcept nogil:
+    if route.sides != NULL:
+        return route.sides[code] ^ 1
     return code - route.low <= route.cut - route.low
 
 

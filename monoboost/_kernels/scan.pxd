@@ -129,7 +129,7 @@ cdef inline void offer(const Search* search, const Candidates* cuts, int start, 
 cdef inline void offer_cuts(const Search* search, const Candidates* cuts, Sums missing,
                             Split* best) noexcept nogil:
     """Try the cuts that have present rows on both sides, with the missing rows on either."""
-    cdef Split found = Split(0, Sums(0, 0), search.feature, 0, 0, False, True)
+    cdef Split found = Split(0, Sums(0, 0), search.feature, 0, 0, False, True, False, 0)
     cdef int start = 0, stop = cuts.count
     while start < stop and cuts.left[start].hess == 0:
         start += 1
@@ -144,7 +144,7 @@ cdef inline void offer_cuts(const Search* search, const Candidates* cuts, Sums m
 cdef inline void finish(const Search* search, Candidates* cuts, Sums missing,
                         Split* best) noexcept nogil:
     """Try present against missing; with no missing rows, point them at the side with more cover."""
-    cdef Split found = Split(0, Sums(0, 0), search.feature, 0, 0, False, False)
+    cdef Split found = Split(0, Sums(0, 0), search.feature, 0, 0, False, False, False, 0)
     if missing.hess != 0 or missing.grad != 0:
         cuts.left[0] = Sums(search.total.grad - missing.grad, search.total.hess - missing.hess)
         offer(search, cuts, 0, 1, Sums(0, 0), found, best)

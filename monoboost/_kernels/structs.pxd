@@ -9,7 +9,13 @@ cdef enum:
     LANE_CELLS = 280  # from one byte feature's scratch cells to the next: staggered in the cache
     FEW_EDGES = 14  # a value is compared with each of this many, rather than searched for
     MOST_FORKS = 128
+    MOST_RUNS = 24  # a set with more runs of codes is looked up, rather than compared with each
     LOCKSTEP = 10  # trees that one row walks at once
+
+cdef enum:
+    # What a code is, in a feature that has special codes.
+    SPECIAL = 1
+    NO_CUT = 2  # its upper edge only fences a special code, and is no threshold
 
 cdef enum LossKind:
     SQUARED_ERROR
@@ -40,6 +46,8 @@ cdef struct Rules:
     double reg_lambda
     double min_score  # twice min_split_gain
     int64_t min_hess
+    double chance  # the score that a set split pays for each factor e of sets that it chose from
+    double smoothing  # the hessian that is added to a level's, to rank it
 
 cdef struct Split:
     double score  # twice the gain
@@ -48,7 +56,9 @@ cdef struct Split:
     uint32_t cut  # the last code that goes left
     uint32_t above  # exact method: the first code at this node that goes right
     bint default_left
-    bint orders  # false for present against missing
+    bint orders  # false for present against missing, and for a set
+    bint is_set  # then the ranked levels before `cut` go left, or those from it on if `above`
+    double penalty  # already taken off the score
 
 cdef struct Search:
     # One feature at one node.
@@ -75,6 +85,7 @@ cdef struct Route:
     int width
     uint32_t low
     uint32_t cut
+    const uint8_t* sides  # in their place, for a set: 1 for each code that goes right
 
 cdef struct Rows:
     const uint32_t* numbers
@@ -111,6 +122,9 @@ cdef struct Ruler:
     uint32_t window  # a power of two above the most uppers in one bucket
     uint32_t n_uppers
     uint32_t first_code
+    bint is_category  # then a value is its level's number, and any other value is missing
+    bint by_value  # whether the uppers are the feature's own values, rather than thresholds
+    const uint8_t* roles  # for each code, if some are special
 
 cdef struct Node:
     # Trees are stored breadth first, so the k-th split has children 2k + 1 and 2k + 2.
@@ -120,6 +134,7 @@ cdef struct Node:
     double cover
     int32_t feature  # -1 in a leaf
     int32_t left  # -1 in a leaf
+    int32_t n_members  # if not 0, these many values go left, in place of a threshold
     uint8_t default_left
 
 cdef struct CodedNode:
@@ -128,10 +143,17 @@ cdef struct CodedNode:
     int32_t shift
     int32_t cut
     int32_t left  # a leaf leads to itself
+    int32_t set  # if not -1, the number of the CodedSet that decides instead
+
+cdef struct CodedSet:
+    const uint8_t* sides  # 1 for each code that goes right
+    int n_runs
+    uint32_t runs[MOST_RUNS][2]  # of codes that go left: the first, and how many follow
 
 cdef struct CodedTree:
     const CodedNode* nodes
     const double* values
+    const CodedSet* sets  # NULL if it has none
     int n_forks
     int steps  # levels left to walk after the forks
     uint8_t forks[MOST_FORKS]  # splits near the root, each applied along with its children
@@ -141,6 +163,11 @@ cdef struct Step:
     double threshold
     uint32_t feature
     uint32_t left
+
+cdef struct Members:
+    const double* values  # ascending
+    uint32_t count
+    uint32_t n_levels  # of a category, in which any other value is missing
 
 cdef struct Walk:
     # Every tree of a model, for one row at a time. Trees are padded to a multiple of LOCKSTEP.
@@ -152,6 +179,7 @@ cdef struct Walk:
     Py_ssize_t n_trees
     Py_ssize_t n_features
     double base_score
+    const Members* members  # for each step; NULL if the model has no set
 
 cdef struct Kernels:
     void (*encode)(const Ruler*, const double*, int, void*, int) noexcept nogil

@@ -1,11 +1,12 @@
 # From rows to leaves: blocks of coded rows, or one row of values.
 
 from libc.math cimport NAN
-from libc.stdint cimport int8_t, int16_t, int32_t, uint8_t, uint32_t
+from libc.stdint cimport int8_t, int16_t, int32_t, uint8_t, uint16_t, uint32_t
 from libc.string cimport memset
 
 from monoboost._kernels.structs cimport (
-    BLOCK_ROWS, LOCKSTEP, ROW_ALIGN, CodedNode, CodedTree, Step, Walk,
+    BLOCK_ROWS, LOCKSTEP, MOST_RUNS, ROW_ALIGN, CodedNode, CodedSet, CodedTree, Members, Step,
+    Walk,
 )
 
 ctypedef fused signed_code:
@@ -18,10 +19,47 @@ cdef inline bint goes_right(signed_code code, int32_t shift, int32_t cut) noexce
     return <signed_code>(<uint32_t>code + <uint32_t>shift) > <signed_code>cut
 
 
+cdef inline uint32_t unsigned_code(signed_code code) noexcept nogil:
+    if signed_code is int8_t:
+        return <uint8_t>code
+    elif signed_code is int16_t:
+        return <uint16_t>code
+    else:
+        return code
+
+
+cdef inline const signed_code* tested(const CodedTree* tree, const CodedNode* node,
+                                      const signed_code* codes, int count,
+                                      signed_code* sides) noexcept nogil:
+    """The column that a node compares. For a set, that is each row's side, written to `sides`."""
+    codes += node.column
+    if node.set < 0:
+        return codes
+    cdef const CodedSet* members = tree.sets + node.set
+    cdef const uint8_t* table = members.sides
+    cdef uint32_t sign = 1U << (8 * sizeof(signed_code) - 1), shift, cut
+    cdef Py_ssize_t i, k, padded = (count + ROW_ALIGN - 1) & -ROW_ALIGN
+    for i in range(padded):
+        sides[i] = 1
+    if members.n_runs > MOST_RUNS:
+        for i in range(count):
+            sides[i] = table[unsigned_code(codes[i])]
+        return sides
+    for k in range(members.n_runs):
+        shift, cut = sign - members.runs[k][0], sign + members.runs[k][1]
+        for i in range(padded):
+            sides[i] &= -<signed_code>goes_right(codes[i], shift, cut)
+    return sides
+
+
 cdef inline void sweep(const CodedTree* tree, const signed_code* codes, int count,
                        uint8_t* at) noexcept nogil:
     """Move every row that stands on a fork two levels down: a vector of rows at a time."""
     cdef CodedNode top, left, right
+    cdef signed_code sides[3][BLOCK_ROWS]
+    cdef const signed_code* tops
+    cdef const signed_code* lefts
+    cdef const signed_code* rights
     cdef uint8_t here, low, high, moved
     cdef Py_ssize_t k, i, padded = (count + ROW_ALIGN - 1) & -ROW_ALIGN
     memset(at, 0, padded)
@@ -29,10 +67,13 @@ cdef inline void sweep(const CodedTree* tree, const signed_code* codes, int coun
         here = tree.forks[k]
         top = tree.nodes[here]
         left, right = tree.nodes[top.left], tree.nodes[top.left + 1]
+        tops = tested(tree, &top, codes, count, &sides[0][0])
+        lefts = tested(tree, &left, codes, count, &sides[1][0])
+        rights = tested(tree, &right, codes, count, &sides[2][0])
         for i in range(padded):
-            low = left.left + goes_right(codes[left.column + i], left.shift, left.cut)
-            high = right.left + goes_right(codes[right.column + i], right.shift, right.cut)
-            moved = high if goes_right(codes[top.column + i], top.shift, top.cut) else low
+            low = left.left + goes_right(lefts[i], left.shift, left.cut)
+            high = right.left + goes_right(rights[i], right.shift, right.cut)
+            moved = high if goes_right(tops[i], top.shift, top.cut) else low
             at[i] = moved if at[i] == here else at[i]
 
 
@@ -41,6 +82,8 @@ cdef inline void descend(const CodedTree* tree, const signed_code* codes, int co
     cdef uint8_t at[BLOCK_ROWS]
     cdef const CodedNode* nodes = tree.nodes
     cdef const CodedNode* node
+    cdef const CodedSet* sets = tree.sets
+    cdef signed_code code
     cdef int i, _
     sweep(tree, codes, count, at)
     for i in range(count):
@@ -48,7 +91,11 @@ cdef inline void descend(const CodedTree* tree, const signed_code* codes, int co
     for _ in range(tree.steps):
         for i in range(count):
             node = nodes + leaves[i]
-            leaves[i] = node.left + goes_right(codes[node.column + i], node.shift, node.cut)
+            code = codes[node.column + i]
+            if sets != NULL and node.set >= 0:
+                leaves[i] = node.left + sets[node.set].sides[unsigned_code(code)]
+            else:
+                leaves[i] = node.left + goes_right(code, node.shift, node.cut)
 
 
 cdef inline void find_leaves(const CodedTree* tree, const void* codes, int width, int count,
@@ -84,8 +131,20 @@ cdef inline void add_trees(const CodedTree* trees, Py_ssize_t n_trees, const voi
         t += together
 
 
+cdef inline bint set_sends_right(const Members* members, double x,
+                                 bint default_right) noexcept nogil:
+    cdef const double* first = members.values
+    cdef uint32_t half, count = members.count
+    if x != x or members.n_levels and not (0 <= x < members.n_levels and <int32_t>x == x):
+        return default_right
+    while count > 1:
+        half = count // 2
+        first, count = first + (half & -<uint32_t>(first[half] <= x)), count - half
+    return first[0] != x
+
+
 cdef inline double walk_groups(const Walk* walk, const double* row, Py_ssize_t length,
-                               bint missing) noexcept nogil:
+                               bint missing, bint sets) noexcept nogil:
     """Walk LOCKSTEP trees at once, so that their loads overlap."""
     cdef uint32_t at[LOCKSTEP]
     cdef const Step* steps = walk.steps
@@ -104,6 +163,8 @@ cdef inline double walk_groups(const Walk* walk, const double* row, Py_ssize_t l
                 right = x > step.threshold
                 if missing:
                     right |= (x != x) & walk.default_right[at[k]]
+                if sets and walk.members[at[k]].count:
+                    right = set_sends_right(walk.members + at[k], x, walk.default_right[at[k]])
                 at[k] = step.left + right
         for k in range(LOCKSTEP):
             raw += walk.values[at[k]]
@@ -114,8 +175,10 @@ cdef inline double walk_row(const Walk* walk, const double* row, Py_ssize_t leng
     """The raw score of one row, which is missing past `length`."""
     cdef int missing = length < walk.n_features
     cdef Py_ssize_t j
+    if walk.members != NULL:
+        return walk_groups(walk, row, length, True, True)
     for j in range(length):
         missing |= row[j] != row[j]
     if missing:
-        return walk_groups(walk, row, length, True)
-    return walk_groups(walk, row, length, False)
+        return walk_groups(walk, row, length, True, False)
+    return walk_groups(walk, row, length, False, False)

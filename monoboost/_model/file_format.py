@@ -7,11 +7,11 @@ from dataclasses import fields
 from typing import Any, NoReturn
 
 from monoboost._checks import real_number, whole_number
-from monoboost._data.schema import Schema
 from monoboost._directions import directions_by_position
 from monoboost._losses.protocol import Loss
 from monoboost._losses.registry import decode_loss, saved_params
 from monoboost._model.contents import Contents
+from monoboost._model.feature_format import read_features, write_features
 from monoboost._model.json_values import exactly, numbers_from, numbers_to, record
 from monoboost._model.tree_format import read_trees, write_tree
 from monoboost._params import Params
@@ -34,20 +34,16 @@ SAVED_PARAMS = tuple(field.name for field in fields(Params) if field.name != "n_
 
 def to_json(model: Contents) -> str:
     """Return the model's file. Each float is written so that it reads back to the same bits."""
-    names = model.schema.names or [None] * model.schema.n_features
     document = {
         "format": FORMAT,
         "version": VERSION,
-        "features": [
-            {"name": name, "kind": "number", "direction": direction}
-            for name, direction in zip(names, model.monotone, strict=True)
-        ],
+        "features": write_features(model.schema, model.monotone),
         "loss": {"name": model.loss.name, "params": saved_params(model.loss)},
         "params": _write_params(model.params, model.loss),
         "base_score": model.base_score,
         "history": None if model.history is None else numbers_to(model.history),
         "out_of_fold": None if model.out_of_fold is None else numbers_to([model.out_of_fold])[0],
-        "trees": [write_tree(nodes) for nodes in model.trees.split()],
+        "trees": [write_tree(tree) for tree in model.trees.split()],
     }
     return json.dumps(document, allow_nan=False, separators=(",", ":"))
 
@@ -88,7 +84,7 @@ def _read(document: Any, loss: Loss | None) -> Contents:
     if version > VERSION:
         raise ValueError(f"it has format version {version}; upgrade monoboost to read it")
     record(document, KEYS, "the model")
-    schema, monotone = _read_features(document["features"])
+    schema, monotone = read_features(document["features"])
     named = record(document["loss"], ("name", "params"), "loss")
     if loss is None:
         name = exactly(str, named["name"], "loss.name")
@@ -105,32 +101,17 @@ def _read(document: Any, loss: Loss | None) -> Contents:
     if score is not None:
         score = numbers_from([score], "out_of_fold", infinite=True).item()
     base_score = real_number("base_score", document["base_score"])
-    trees = read_trees(document["trees"], schema.n_features)
+    trees = read_trees(document["trees"], schema)
     return Contents(schema, monotone, loss, params, base_score, history, trees, score)
-
-
-def _read_features(features: Any) -> tuple[Schema, tuple[int, ...]]:
-    names, directions = [], []
-    for position, feature in enumerate(exactly(list, features, "features")):
-        where = f"features[{position}]"
-        if record(feature, ("name", "kind", "direction"), where)["kind"] != "number":
-            raise ValueError(f"{where} is of the unknown kind {feature['kind']!r}")
-        directions.append(whole_number(f"{where}.direction", feature["direction"], -1, 1))
-        if feature["name"] is not None:
-            names.append(exactly(str, feature["name"], f"{where}.name"))
-    if not directions:
-        raise ValueError("features is empty")
-    if names and len(set(names)) != len(directions):
-        raise ValueError("features must all have different names, or all have none")
-    return Schema(len(directions), tuple(names) or None), tuple(directions)
 
 
 def _write_params(params: Params, loss: Loss) -> dict[str, Any]:
     saved = {name: getattr(params, name) for name in SAVED_PARAMS}
     if params.loss is not None:
         saved["loss"] = loss.name
-    if isinstance(params.monotone, Mapping):  # as pairs, since a JSON key cannot be a position
-        saved["monotone"] = {"pairs": list(params.monotone.items())}
+    for name, value in saved.items():
+        if isinstance(value, Mapping):  # as pairs, since a JSON key cannot be a position
+            saved[name] = {"pairs": list(value.items())}
     return saved
 
 
@@ -140,7 +121,8 @@ def _read_params(saved: Any, loss: Loss, loss_name: str) -> Params:
         raise ValueError("params.loss disagrees with loss.name")
     if given["loss"] is not None:
         given["loss"] = loss
-    if isinstance(given["monotone"], dict):
-        pairs = record(given["monotone"], ("pairs",), "params.monotone")["pairs"]
-        given["monotone"] = dict(exactly(list, pairs, "params.monotone.pairs"))
+    for name in ("monotone", "categories", "special", "edges"):
+        if isinstance(given[name], dict):
+            pairs = record(given[name], ("pairs",), f"params.{name}")["pairs"]
+            given[name] = dict(exactly(list, pairs, f"params.{name}.pairs"))
     return Params(**given)

@@ -6,6 +6,9 @@ import numpy as np
 
 from monoboost._core.forest import Forest
 from monoboost._core.losses import sigmoid
+from monoboost._data.feature import LABELLED
+from monoboost._data.inputs import Input
+from monoboost._data.values import Label
 from monoboost._losses.logistic import Logistic
 from monoboost._losses.protocol import Floats, Loss, inherits
 from monoboost._model import file_format, storage
@@ -20,14 +23,15 @@ SERIAL_COST = 100_000  # nanoseconds of prediction that are done before threads 
 class Model:
     """A trained ensemble, from `train` or `load`. Immutable, and safe to share between threads."""
 
-    __slots__ = ("__weakref__", "_contents", "_forest", "_link", "_trees")
+    __slots__ = ("__weakref__", "_contents", "_forest", "_link", "_plain", "_trees")
 
     def __init__(self, contents: Contents) -> None:
         if not isinstance(contents, Contents):
             raise TypeError("a Model comes from train, load or Model.from_json")
         trees, loss = contents.trees, contents.loss
         self._contents = contents
-        self._forest = Forest(trees.nodes, trees.starts, self.n_features, contents.base_score)
+        self._forest = Forest(trees, contents.schema.scales(), contents.base_score)
+        self._plain = not contents.schema.encoded
         self._trees: tuple[Tree, ...] | None = None
         self._link: Any = None  # the transform of one number, where it is known
         if inherits(loss, "transform", Loss):
@@ -39,12 +43,13 @@ class Model:
         """Return one float64 prediction for each row.
 
         Args:
-            X: A 2-D array, a list of rows or a table. A table is matched by column name.
+            X: A table, which is matched by column name, or any other form that `train` takes.
+                A category is given by its labels.
             raw: Return the score before the loss's transform, such as log-odds.
             n_jobs: The most threads. None or -1 is every usable core.
         """
         n_jobs = checked_n_jobs(n_jobs)
-        columns = self._contents.schema.columns(X)
+        columns = self._contents.schema.columns(Input(X))
         serial = columns.n_rows * self._forest.row_cost < SERIAL_COST
         scores = self._forest.raw_scores(columns, 1 if serial else thread_count(n_jobs))
         return scores if raw else self._transform(scores)
@@ -56,7 +61,7 @@ class Model:
             row: A mapping by name, or a sequence. A short sequence is missing in its last places.
             raw: Return the score before the loss's transform.
         """
-        score = self._forest.raw_score(row)
+        score = self._forest.raw_score(row) if self._plain else None
         if score is None:
             score = self._score_other(row)
         if raw:
@@ -64,11 +69,24 @@ class Model:
         return self._link(score) if self._link else float(self._transform(np.array([score]))[0])
 
     def _score_other(self, row: Any) -> float:
-        """Score a row that is not a plain list, tuple or float array."""
-        schema = self._contents.schema
-        values = schema.ordered(row)
-        score = self._forest.raw_score(values)
-        return self._score_other(schema.row(values)) if score is None else score
+        """Score a row that is not a list, a tuple or a float array of plain numbers."""
+        score, plain = None, True
+        while score is None:
+            score, plain = (
+                self._forest.raw_score(self._contents.schema.row(row, plain=plain)),
+                False,
+            )
+        return score
+
+    def encode(self, X: Any) -> Floats:
+        """Return X as the trees read it: one float64 for each row and feature, in C order.
+
+        A level is its position in `levels`, a time is seconds, and missing or unseen is NaN.
+        """
+        columns = self._contents.schema.columns(Input(X))
+        by_feature = np.empty((self.n_features, columns.n_rows))
+        columns.copy_to(0, by_feature)
+        return by_feature.T.copy()
 
     def _transform(self, scores: Floats) -> Floats:
         predictions = np.asarray(self.loss.transform(scores), dtype=np.float64)
@@ -118,6 +136,16 @@ class Model:
         return self._contents.schema.names
 
     @property
+    def levels(self) -> dict[str | int, tuple[Label, ...]]:
+        """Each category's labels, by its name or else its position. A label's code is its place."""
+        schema = self._contents.schema
+        return {
+            j if schema.names is None else schema.names[j]: feature.levels
+            for j, (feature, _) in schema.encoded.items()
+            if feature.kind in LABELLED
+        }
+
+    @property
     def monotone(self) -> tuple[int, ...]:
         """Each feature's direction: +1, -1 or 0."""
         return self._contents.monotone
@@ -157,7 +185,7 @@ class Model:
         """The trees, in the order in which their values are added."""
         if self._trees is None:
             stored = self._contents.trees.split()
-            self._trees = tuple(Tree(nodes, self.feature_names) for nodes in stored)
+            self._trees = tuple(Tree(packed, self._contents.schema) for packed in stored)
         return self._trees
 
 

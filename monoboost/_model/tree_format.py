@@ -5,16 +5,18 @@ from typing import Any
 
 import numpy as np
 
-from monoboost._core.grower import NODE
+from monoboost._core.tree import NODE, PackedTree
 from monoboost._data.arrays import Array
+from monoboost._data.schema import Schema
 from monoboost._model.json_values import array_from, exactly, numbers_from, numbers_to, record
-from monoboost._model.trees import StoredTrees, right_children
+from monoboost._model.trees import StoredTrees, members_by_node, right_children
 
 KEYS = ("feature", "threshold", "default_left", "left", "right", "value", "gain", "cover")
 
 
-def write_tree(nodes: Array) -> dict[str, Any]:
+def write_tree(tree: PackedTree) -> dict[str, Any]:
     """Return one tree as parallel lists."""
+    nodes = tree.nodes
     return {
         "feature": nodes["feature"].tolist(),
         "threshold": numbers_to(nodes["threshold"].tolist()),
@@ -24,10 +26,11 @@ def write_tree(nodes: Array) -> dict[str, Any]:
         "value": nodes["value"].tolist(),
         "gain": numbers_to(nodes["gain"].tolist()),
         "cover": numbers_to(nodes["cover"].tolist()),
+        **({"members": members_by_node(tree)} if len(tree.members) else {}),
     }
 
 
-def read_trees(trees: Any, n_features: int) -> StoredTrees:
+def read_trees(trees: Any, schema: Schema) -> StoredTrees:
     """Return the trees of a file, checked."""
     sizes = [_size(tree, f"trees[{t}]") for t, tree in enumerate(exactly(list, trees, "trees"))]
 
@@ -41,18 +44,42 @@ def read_trees(trees: Any, n_features: int) -> StoredTrees:
         nodes[key] = array_from(column(key), {int}, np.int32, f"a tree's {key}")
     nodes["default_left"] = array_from(column("default_left"), {bool}, bool, "default_left")
     right = array_from(column("right"), {int}, np.int32, "a tree's right")
+    sets = [own for t, n in zip(trees, sizes, strict=True) for own in t.get("members", [None] * n)]
+    nodes["n_members"] = [0 if own is None else len(exactly(list, own, "members")) for own in sets]
+    if [] in sets:
+        raise ValueError("a set split has no members")
+    members = numbers_from(list(chain.from_iterable(filter(None, sets))), "a tree's members")
     nodes.flags.writeable = False
-    stored = StoredTrees(nodes, np.cumsum([0, *sizes], dtype=np.int64))
-    _check_nodes(stored, right, n_features)
+    stored = StoredTrees(nodes, np.cumsum([0, *sizes], dtype=np.int64), members)
+    _check_nodes(stored, right, schema.n_features)
+    _check_sets(stored, schema)
     return stored
 
 
 def _size(tree: Any, where: str) -> int:
-    record(tree, KEYS, where)
-    sizes = {len(exactly(list, tree[key], f"{where}.{key}")) for key in KEYS}
+    record(tree, (*KEYS, *exactly(dict, tree, where).keys() & {"members"}), where)
+    sizes = {len(exactly(list, values, f"{where}.{key}")) for key, values in tree.items()}
     if len(sizes) > 1 or 0 in sizes:
         raise ValueError(f"the arrays of {where} must be equally long, and not empty")
     return sizes.pop()
+
+
+def _check_sets(trees: StoredTrees, schema: Schema) -> None:
+    splits, members = trees.nodes[trees.nodes["left"] >= 0], trees.members
+    categories = [j for j, (own, _) in schema.encoded.items() if own.kind == "category"]
+    if np.isin(splits["feature"][splits["n_members"] == 0], categories).any():
+        raise ValueError("a split on an unordered category has no members")
+    owner = np.repeat(np.arange(len(splits)), splits["n_members"])
+    if ((owner[1:] == owner[:-1]) & (members[1:] <= members[:-1])).any():
+        raise ValueError("the members of a split must ascend")
+    features = splits["feature"][owner]
+    for j in set(splits["feature"][splits["n_members"] > 0].tolist()):
+        own = schema.features[j]
+        known = np.arange(len(own.levels)) if own.kind == "category" else own.special
+        if not np.isin(members[features == j], known).all():
+            raise ValueError(
+                f"a split has a member that is no level or special code of feature {j}"
+            )
 
 
 def _check_nodes(trees: StoredTrees, right: Array, n_features: int) -> None:
@@ -66,6 +93,7 @@ def _check_nodes(trees: StoredTrees, right: Array, n_features: int) -> None:
     faults = {
         "has a feature that the model lacks": split & ((feature < 0) | (feature >= n_features)),
         "is a leaf, but has a feature": ~split & (feature != -1),
+        "is a leaf, but has members": ~split & (nodes["n_members"] > 0),
         "has children out of breadth-first order": (
             (split & (left != 2 * rank + 1)) | (right != right_children(left))
         ),

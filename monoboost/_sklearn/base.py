@@ -21,6 +21,7 @@ class ModelEstimator(BaseEstimator):
     model_: Model
     n_features_in_: int
     n_jobs: int | None
+    _takes_sparse = True
 
     def _train(
         self, X: Any, y: Any, weight: Any, validation: Validation | None, fields: dict[str, Any]
@@ -43,9 +44,22 @@ class ModelEstimator(BaseEstimator):
             and not hasattr(self, "feature_names_in_")
         ):
             return X  # scikit-learn's checks would take far longer than predicting a row
-        if is_table(X):
+        if (
+            is_table(X) or self._takes_labels()
+        ):  # scikit-learn would make numbers of the labels, or fail to
             return validate_data(self, X, reset=reset, skip_check_array=True)
-        return validate_data(self, _unmasked(X, "X"), reset=reset, ensure_all_finite=False)
+        return validate_data(
+            self,
+            _unmasked(X, "X"),
+            reset=reset,
+            accept_sparse=["csc", "csr"] if self._takes_sparse else False,
+            ensure_all_finite=False,
+        )
+
+    def _takes_labels(self) -> bool:
+        if hasattr(self, "model_"):
+            return not self.model_._plain
+        return bool(getattr(self, "categories", None))
 
     def _predict(self, X: Any, *, raw: bool = False) -> Array:
         if not self.__sklearn_is_fitted__():
@@ -65,6 +79,7 @@ class ModelEstimator(BaseEstimator):
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()
         tags.input_tags.allow_nan = True
+        tags.input_tags.sparse = self._takes_sparse
         return tags
 
 

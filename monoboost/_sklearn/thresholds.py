@@ -5,6 +5,7 @@ from typing import Any
 
 import numpy as np
 
+from monoboost._data.inputs import Input
 from monoboost._model.model import Model
 
 
@@ -15,7 +16,7 @@ def with_xgboosts_thresholds(model: Model, X: Any) -> Model:
     threshold between training values that float32 can hardly tell apart stays where it is.
     """
     contents = model._contents
-    nodes, columns = contents.trees.nodes.copy(), contents.schema.columns(X)
+    nodes, columns = contents.trees.nodes.copy(), contents.schema.columns(Input(X))
     features, thresholds = nodes["feature"].copy(), nodes["threshold"]
     with np.errstate(over="ignore", invalid="ignore"):  # past float32's range, nothing moves
         rounded = thresholds.astype(np.float32)

@@ -9,6 +9,7 @@ from sklearn.utils import Tags
 
 from monoboost._checks import real_number, suggestion
 from monoboost._data.arrays import Array, numeric_array
+from monoboost._data.feature import NUMBER
 from monoboost._data.labels import refuse_rows
 from monoboost._data.tables import Table, is_table
 from monoboost._sklearn.base import ModelEstimator, label_vector
@@ -54,6 +55,8 @@ class XGBoostRegressor(RegressorMixin, ModelEstimator):
     Attributes:
         model_: The fitted `Model`.
     """
+
+    _takes_sparse = False  # XGBoost reads an absent entry as missing, and monoboost as zero
 
     def __init__(self, **params: Any) -> None:
         for spelling in params.keys() - NAME_OF:
@@ -104,7 +107,8 @@ class XGBoostRegressor(RegressorMixin, ModelEstimator):
         if is_table(X):
             table = Table(X)
             for name in table.names:
-                _refuse_non_finite(table.column(name), repr(name))
+                values = NUMBER.encode(table.column(name), f"column {name!r}")
+                _refuse_non_finite(values, repr(name))
         elif not np.isfinite(matrix := numeric_array(X, "X")).all():
             for position, column in enumerate(matrix.T):
                 _refuse_non_finite(column, str(position))

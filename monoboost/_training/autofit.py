@@ -10,6 +10,7 @@ from typing import Any
 import numpy as np
 
 from monoboost._checks import whole_number
+from monoboost._core.tree import PackedTree
 from monoboost._data.arrays import Array
 from monoboost._model.contents import Contents
 from monoboost._model.model import Model
@@ -34,7 +35,7 @@ class Trial:
     """One setting's fits so far, and each row's raw score from the fit that held it out."""
 
     params: Params
-    fits: list[list[Array]]
+    fits: list[list[PackedTree]]
     raw: Array
 
 
@@ -65,7 +66,7 @@ def autofit(
     fold_of = draw_folds(rows, loss, folds, params.random_state)
     trials = [Trial(own, [], np.empty(len(rows))) for own in portfolio(params, rows, loss)]
     objective = checked_objective(rows, schema, loss, monotone, trials[0].params)
-    coder = Coder(rows, params)
+    coder = Coder(rows, schema, params)
     with closing(Progress(folds * len(trials), "fit", progress, started)) as bar:
         for fold in range(folds):
             for _ in run_fold(trials, rows, fold_of == fold, coder, objective):
@@ -93,7 +94,7 @@ def run_fold(
     for trial in trials:
         seed = (trial.params.random_state + len(trial.fits)) % 2**64
         params = replace(trial.params, random_state=seed)
-        booster = Booster(training, coded, coder.exact, objective, params)
+        booster = Booster(training, coded, coder, objective, params)
         monitor = Monitor(validation, held_coded, objective)
         trial.fits.append(boost(booster, monitor, params))
         trial.raw[held] = monitor.scores(trial.fits[-1])
@@ -120,6 +121,6 @@ def average(blend: list[tuple[Trial, float]]) -> StoredTrees:
     for trial, share in blend:
         for tree in (tree for fit in trial.fits for tree in fit):
             for field in ("value", "gain"):
-                tree[field] = tree[field] * (share / len(trial.fits)) + 0.0
+                tree.nodes[field] = tree.nodes[field] * (share / len(trial.fits)) + 0.0
             trees.append(tree)
     return StoredTrees.join(trees)

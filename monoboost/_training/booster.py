@@ -3,17 +3,16 @@
 import numpy as np
 
 from monoboost._core.coded import Coded
-from monoboost._core.exact import ExactFinder
-from monoboost._core.finder import SplitFinder
 from monoboost._core.gradients import Gradients
 from monoboost._core.grower import Grower
-from monoboost._core.histograms import HistogramFinder
 from monoboost._core.refit import Refitter
 from monoboost._core.sampling import sample
 from monoboost._core.statistics import RowWeights
+from monoboost._core.tree import PackedTree
 from monoboost._data.arrays import Array
 from monoboost._losses.protocol import renews_leaves
 from monoboost._params import Params
+from monoboost._training.coder import Coder
 from monoboost._training.ensemble import Ensemble
 from monoboost._training.objective import Objective, set_gradients
 from monoboost._training.refit import Refit, pace, refit_count
@@ -25,15 +24,11 @@ class Booster:
     """Grows the trees of one fit, one at a time."""
 
     def __init__(
-        self, rows: Rows, coded: Coded, exact: bool, objective: Objective, params: Params
+        self, rows: Rows, coded: Coded, coder: Coder, objective: Objective, params: Params
     ) -> None:
         self._rows, self._loss, self._params = rows, objective.loss, params
         directions = np.array(objective.monotone, np.int8)
-        finder: SplitFinder
-        if exact:
-            finder = ExactFinder(coded, directions)
-        else:
-            finder = HistogramFinder(coded, directions, params.max_depth)
+        finder = coder.finder(coded, objective.monotone, params.max_depth)
         weights = RowWeights(rows.weight, len(rows))
         self._gradients = Gradients(len(rows), weights, finder.may_pack, coded.team)
         self._grower = Grower(finder, self._gradients, params)
@@ -46,12 +41,12 @@ class Booster:
             self._refit = Refit(refitter, count, weights, params)
         self.ensemble = Ensemble(pace(params.learning_rate))
 
-    def next_round(self) -> tuple[Array, list[Array]]:
+    def next_round(self) -> tuple[PackedTree, list[PackedTree]]:
         """Return a new tree, and trees of how far the refit moved some older ones."""
         refit, round_ = self._refit, len(self.ensemble.entries)
         tree = self._grow(round_)
         self.ensemble.append(tree)
-        waiting, moves = [tree], list[Array]()
+        waiting, moves = [tree], list[PackedTree]()
         if refit is not None:
             for batch in refit.batches(round_):
                 if moves:  # only the first batch shares the gradients of the new tree
@@ -63,7 +58,7 @@ class Booster:
         self._coded.add_trees(waiting, self._raw)
         return tree, moves
 
-    def _grow(self, round_: int) -> Array:
+    def _grow(self, round_: int) -> PackedTree:
         params, columns = self._params, self._rows.columns
         rows = self._draw("rows", columns.n_rows, params.subsample, round_)
         features = self._draw("features", columns.n_features, params.colsample_bytree, round_)
@@ -71,7 +66,7 @@ class Booster:
         tree, unit = self._grower.grow(rows, features), 1.0
         if self._renewal is not None:
             unit = self._renewal.renew(tree, self._raw, rows, params.learning_rate)
-        if not np.isfinite(tree["value"]).all():
+        if not np.isfinite(tree.nodes["value"]).all():
             raise ValueError(
                 f"a leaf value overflowed in round {round_}: scale down the labels, lower "
                 "learning_rate or raise reg_lambda"

@@ -1,9 +1,18 @@
 """Turning rows into the codes that trees grow and run on."""
 
+import numpy as np
+
+from monoboost._by_feature import by_position
 from monoboost._core.coded import Coded
+from monoboost._core.exact import ExactFinder
+from monoboost._core.finder import SplitFinder
+from monoboost._core.histograms import HistogramFinder
+from monoboost._core.layout import suits_histograms
+from monoboost._core.sparse import SparseFinder
 from monoboost._core.statistics import RowWeights
 from monoboost._core.team import Team
-from monoboost._data.binning import bin_book, same_bins, value_book
+from monoboost._data.binning import book_for_others, training_book
+from monoboost._data.schema import Schema
 from monoboost._params import Params
 from monoboost._threads import thread_count
 from monoboost._training.rows import Rows
@@ -15,19 +24,29 @@ THREAD_VALUES = 5000  # fewer values than this do not keep a further thread busy
 class Coder:
     """The split method, the bins and the threads that suit some rows."""
 
-    def __init__(self, rows: Rows, params: Params) -> None:
-        busy = 1 + len(rows) * rows.columns.n_features // THREAD_VALUES
-        self.team = Team(min(thread_count(params.n_jobs), busy))
+    def __init__(self, rows: Rows, schema: Schema, params: Params) -> None:
+        columns = rows.columns
+        busy = 1 + len(rows) * columns.n_features // THREAD_VALUES
+        self._team = team = Team(min(thread_count(params.n_jobs), busy))
         small = params.tree_method == "auto" and len(rows) <= AUTO_EXACT_ROWS
-        self.exact = small or params.tree_method == "exact"
-        if not self.exact:
-            weights = RowWeights(rows.weight, len(rows))
-            counts = None if rows.weight is None else weights.integers(len(rows))
-            self._book = bin_book(rows.columns, counts, params.max_bins, self.team)
+        self._exact, self._sparse = small or params.tree_method == "exact", columns.sparse
+        counts = None
+        if rows.weight is not None and not self._exact:
+            counts = RowWeights(rows.weight, len(rows)).integers(len(rows))
+        fixed = by_position("edges", params.edges, schema.n_features, schema.names)
+        bins = None if self._exact else params.max_bins
+        self._book = training_book(columns, counts, schema.scales(), fixed, bins, team)
 
     def code(self, rows: Rows, *, unseen: bool = False) -> Coded:
         """Return the codes of some of those rows, or of `unseen` ones."""
-        columns, team = rows.columns, self.team
-        if self.exact:
-            return Coded(columns, value_book(columns, team), team)
-        return Coded(columns, same_bins(self._book, columns, team) if unseen else self._book, team)
+        book = book_for_others(self._book, rows.columns, self._team) if unseen else self._book
+        return Coded(rows.columns, book, self._team)
+
+    def finder(self, coded: Coded, monotone: tuple[int, ...], max_depth: int) -> SplitFinder:
+        """Return the quickest way to this method's splits."""
+        directions = np.array(monotone, np.int8)
+        if self._sparse and (self._exact or not suits_histograms(coded)):
+            return SparseFinder(coded, directions, max_depth)
+        if self._exact:
+            return ExactFinder(coded, directions)
+        return HistogramFinder(coded, directions, max_depth)

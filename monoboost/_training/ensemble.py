@@ -2,8 +2,7 @@
 
 from typing import NamedTuple
 
-from monoboost._core.refit import combine
-from monoboost._data.arrays import Array
+from monoboost._core.tree import PackedTree
 
 SETTLED = 2.0**-60  # less than this share of an earlier value is dropped
 
@@ -11,8 +10,8 @@ SETTLED = 2.0**-60  # less than this share of an earlier value is dropped
 class Entry(NamedTuple):
     """A tree as training sees it, and as the model had it when the fit had `since` trees."""
 
-    latest: Array
-    earlier: Array
+    latest: PackedTree
+    earlier: PackedTree
     since: int
 
 
@@ -29,24 +28,24 @@ class Ensemble:
         self.entries: list[Entry] = []
         self._kept = [1.0]  # of an earlier value, round by round. pow differs between CPUs.
 
-    def append(self, tree: Array) -> None:
+    def append(self, tree: PackedTree) -> None:
         """Start a round with its new tree, which joins the model in full."""
         self.entries.append(Entry(tree, tree, 0))
         if self._kept[-1] > SETTLED:
             self._kept.append(self._kept[-1] * (1 - self.pace))
 
-    def revise(self, position: int, tree: Array) -> Array:
+    def revise(self, position: int, tree: PackedTree) -> PackedTree:
         """Replace a tree's latest values. Return a tree of how far they moved."""
         entry, since = self.entries[position], len(self.entries) - 1
         self.entries[position] = Entry(tree, self._followed(entry, since), since)
-        return combine(tree, 1, entry.latest, -1)
+        return tree.combined(1, entry.latest, -1)
 
-    def model(self, entries: list[Entry]) -> list[Array]:
+    def model(self, entries: list[Entry]) -> list[PackedTree]:
         """Return the model's trees, as of the round after which these were the entries."""
         return [self._followed(entry, len(entries)) for entry in entries]
 
-    def _followed(self, entry: Entry, count: int) -> Array:
+    def _followed(self, entry: Entry, count: int) -> PackedTree:
         if entry.earlier is entry.latest or count - entry.since >= len(self._kept):
             return entry.latest
         kept = self._kept[count - entry.since]
-        return combine(entry.latest, 1 - kept, entry.earlier, kept)
+        return entry.latest.combined(1 - kept, entry.earlier, kept)

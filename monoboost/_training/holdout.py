@@ -8,13 +8,15 @@ import numpy as np
 
 from monoboost._core.coded import Coded
 from monoboost._core.sampling import random_keys
+from monoboost._core.tree import PackedTree
 from monoboost._data.arrays import Array
+from monoboost._data.inputs import Input
 from monoboost._data.schema import Schema
 from monoboost._losses.logistic import Logistic
 from monoboost._losses.protocol import Loss
 from monoboost._params import Params
 from monoboost._training.objective import Objective, metric_of
-from monoboost._training.rows import Rows, checked_rows
+from monoboost._training.rows import Rows, checked_rows, dropped_rows
 
 
 @dataclass(frozen=True, eq=False)
@@ -42,7 +44,8 @@ def hold_out(
                 f"validation must be a Validation(X, y), not a {type(validation).__name__}"
             )
         try:
-            columns = schema.columns(validation.X)
+            X = Input(validation.X)
+            columns = schema.columns(X, dropped_rows(validation.weight, X.n_rows))
             return rows, checked_rows(columns, validation.y, validation.weight, loss)
         except (ValueError, TypeError) as error:
             kind = ValueError if isinstance(error, ValueError) else TypeError
@@ -95,7 +98,7 @@ class Monitor:
         self.history: list[float] = []
         self.best_round = 0
 
-    def add(self, tree: Array, moves: list[Array], pace: float) -> None:
+    def add(self, tree: PackedTree, moves: list[PackedTree], pace: float) -> None:
         """Score the model with one more tree, as it follows the refit's moves at this pace."""
         self._coded.add_trees([tree], self._raw)
         if moves:
@@ -110,13 +113,13 @@ class Monitor:
         """Tell whether `patience` rounds have passed since the best."""
         return len(self.history) - 1 - self.best_round >= (patience or math.inf)
 
-    def scores(self, trees: list[Array]) -> Array:
+    def scores(self, trees: list[PackedTree]) -> Array:
         """Return the raw scores of a whole model."""
         raw = np.full(len(self._y), self._base_score)
         self._coded.add_trees(trees, raw)
         return raw
 
-    def final_history(self, trees: list[Array]) -> tuple[float, ...]:
+    def final_history(self, trees: list[PackedTree]) -> tuple[float, ...]:
         """Return the history, with these trees' round scored to the last bit as `predict` would.
 
         A refit adds its changes to the scores in another order, and so with other rounding.

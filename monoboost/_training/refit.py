@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from monoboost._core.gradients import Gradients
 from monoboost._core.refit import Refitter
 from monoboost._core.statistics import RowWeights
-from monoboost._data.arrays import Array
+from monoboost._core.tree import PackedTree
 from monoboost._losses.protocol import Loss, renews_leaves
 from monoboost._params import Params
 from monoboost._training.ensemble import Ensemble
@@ -53,10 +53,10 @@ class Refit:
     def __init__(self, refitter: Refitter, count: int, weights: RowWeights, params: Params) -> None:
         self._refitter, self._count, self._params = refitter, count, params
         self._grain, self._size = weights.grain(), min(1.0, weights.units / FEW_ROWS)
-        self._firsts: list[Array] = []
+        self._firsts: list[PackedTree] = []
         self._hessian = self._noise = 0.0  # the greatest so far
 
-    def admit(self, tree: Array, gradients: Gradients, unit: float) -> None:
+    def admit(self, tree: PackedTree, gradients: Gradients, unit: float) -> None:
         """Temper a new tree in place. `unit` is its leaves' size over that of Newton's."""
         refitter, ridge = self._refitter, self._params.refit_lambda
         pull = self._pull(unit * gradients.noise)
@@ -81,7 +81,7 @@ class Refit:
         for first in range(0, count, BATCH):
             yield chosen[first : first + BATCH]
 
-    def revise(self, ensemble: Ensemble, batch: list[int]) -> list[Array]:
+    def revise(self, ensemble: Ensemble, batch: list[int]) -> list[PackedTree]:
         """Refit these trees of the ensemble. Return trees of how far their leaves moved."""
         trees = [ensemble.entries[t].latest for t in batch]
         revised = self._refitter.revise(trees, [self._firsts[t] for t in batch])

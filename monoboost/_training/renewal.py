@@ -5,6 +5,7 @@ import numpy as np
 from monoboost._core.coded import Coded
 from monoboost._core.renewal import residuals_by_leaf, restore_order
 from monoboost._core.statistics import mean, quantile
+from monoboost._core.tree import PackedTree
 from monoboost._data.arrays import Array
 from monoboost._losses.protocol import Loss, inherits
 from monoboost._losses.regression import Quantile
@@ -54,13 +55,14 @@ class Renewal:
         self._loss, self._rows, self._coded, self._directions = loss, rows, coded, directions
         self._fence = Fence(rows, base_score) if inherits(loss, "renew_leaf", Quantile) else None
 
-    def renew(self, tree: Array, raw: Array, sample: Array | None, rate: float) -> float:
+    def renew(self, grown: PackedTree, raw: Array, sample: Array | None, rate: float) -> float:
         """Renew the tree in place, from the rows that it was grown on.
 
         Returns how many times larger its leaves became, on average.
         """
+        tree = grown.nodes
         before = _size(tree)
-        leaves, rows = self._coded.find_leaves(tree), self._rows
+        leaves, rows = self._coded.find_leaves(grown), self._rows
         residuals, weights, ends = residuals_by_leaf(
             leaves, len(tree), sample, rows.y, raw, rows.weight
         )

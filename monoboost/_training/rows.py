@@ -36,6 +36,12 @@ class Rows:
         return read_only(np.ones(len(self))) if self.weight is None else self.weight
 
 
+def dropped_rows(weight: Any, n_rows: int) -> Array | None:
+    """Mark the rows of weight 0, if there are any."""
+    dropped = None if weight is None or n_rows == 0 else per_row(weight, "weight", n_rows) == 0
+    return dropped if dropped is not None and dropped.any() else None
+
+
 def checked_rows(columns: Columns, y: Any, weight: Any, loss: Loss) -> Rows:
     """Return the rows of positive weight. Messages number rows as the caller does."""
     n_rows = columns.n_rows

@@ -5,10 +5,10 @@ from collections.abc import Callable
 from contextlib import closing
 from typing import Any
 
-from monoboost._data.arrays import Array
+from monoboost._core.tree import PackedTree
 from monoboost._data.binning import refuse_merged_integers
-from monoboost._data.schema import Schema, read_features
-from monoboost._directions import directions_by_position
+from monoboost._data.inputs import Input
+from monoboost._data.schema import Schema
 from monoboost._losses.protocol import Loss
 from monoboost._losses.registry import checked_loss
 from monoboost._model.contents import Contents
@@ -17,6 +17,7 @@ from monoboost._model.trees import StoredTrees
 from monoboost._params import Params
 from monoboost._training.booster import Booster
 from monoboost._training.coder import Coder
+from monoboost._training.features import checked_directions, read_features
 from monoboost._training.holdout import Monitor, Validation, hold_out
 from monoboost._training.objective import (
     Objective,
@@ -25,7 +26,7 @@ from monoboost._training.objective import (
     starting_score,
 )
 from monoboost._training.progress import Progress
-from monoboost._training.rows import Rows, checked_rows
+from monoboost._training.rows import Rows, checked_rows, dropped_rows
 
 
 def train(
@@ -40,7 +41,7 @@ def train(
     """Fit boosted trees that keep the directions in `params.monotone`.
 
     Args:
-        X: A 2-D array, a list of rows, or a pandas, polars or Arrow table of numbers.
+        X: A pandas, polars or Arrow table, a 2-D array, a list of rows, or a SciPy sparse matrix.
             NaN is missing; infinities are ordinary values.
         y: One finite label for each row.
         params: The parameters; None takes the defaults.
@@ -52,8 +53,11 @@ def train(
     started = time.monotonic()
     params, schema, loss, monotone, rows = checked_input(X, y, params, weight)
     rows, held = hold_out(rows, validation, schema, loss, params)
-    objective, coder = checked_objective(rows, schema, loss, monotone, params), Coder(rows, params)
-    booster = Booster(rows, coder.code(rows), coder.exact, objective, params)
+    objective, coder = (
+        checked_objective(rows, schema, loss, monotone, params),
+        Coder(rows, schema, params),
+    )
+    booster = Booster(rows, coder.code(rows), coder, objective, params)
     monitor = None if held is None else Monitor(held, coder.code(held, unseen=True), objective)
     with closing(Progress(params.n_estimators, "tree", progress, started)) as bar:
         trees = boost(booster, monitor, params, bar.advance)
@@ -70,8 +74,9 @@ def checked_input(
     if not isinstance(params, Params):
         raise TypeError(f"params must be a Params, not a {type(params).__name__}")
     loss = checked_loss("squared_error" if params.loss is None else params.loss)
-    schema, columns = read_features(X)
-    monotone = directions_by_position(params.monotone, schema.n_features, schema.names)
+    X = Input(X)
+    schema, columns = read_features(X, params, dropped_rows(weight, X.n_rows))
+    monotone = checked_directions(schema, params)
     if any(monotone):
         refuse_falling_transform(loss)
     return params, schema, loss, monotone, checked_rows(columns, y, weight, loss)
@@ -92,7 +97,7 @@ def boost(
     monitor: Monitor | None,
     params: Params,
     after_round: Callable[[], None] = lambda: None,
-) -> list[Array]:
+) -> list[PackedTree]:
     """Return a tree for each round; with early stopping, the trees as of the best round."""
     ensemble, best = booster.ensemble, None
     for round_ in range(params.n_estimators):

@@ -88,11 +88,31 @@ def random_column(rng, rows):
     return column
 
 
+def random_declarations(rng, X):
+    """Make some columns of X categories, and give others special codes or fixed edges."""
+    declared = {"categories": {}, "special": {}, "edges": {}}
+    for j, column in enumerate(X.T):
+        draw = rng.random(3)
+        if j > 0 and draw[0] < 0.25:
+            levels = rng.integers(rng.choice([2, 9, 120, 400]), size=len(X))
+            column[:] = np.where(np.isnan(column), np.nan, levels)
+            declared["categories"][j] = "unordered"
+            continue
+        if draw[1] < 0.25:
+            declared["special"][j] = rng.choice([-8, -7, 0, 0.5, 3, 98], 3).tolist()
+            coded = rng.random(len(X)) < 0.3
+            column[coded] = rng.choice(declared["special"][j], coded.sum())
+        if draw[2] < 0.15:
+            declared["edges"][j] = rng.choice([-7, -1, 0, 0.25, 1, 4], rng.integers(5)).tolist()
+    return declared
+
+
 def random_fit(seed, rows=None, **fixed):
     """Draw data and a value for every option. Labels pull against the directions."""
     rng = np.random.default_rng(seed)
     rows, width = rows or int(rng.choice([30, 300, 2500])), int(rng.integers(1, 7))
     X = np.column_stack([random_column(rng, rows) for _ in range(width)])
+    declared = random_declarations(np.random.default_rng([seed, 1]), X)
     tame = np.tanh(np.nan_to_num(X, nan=0.7, posinf=9, neginf=-9))
     y = np.sin(4 * tame).sum(axis=1) + 2 * tame[:, 0] * tame[:, -1] + rng.normal(size=rows)
     losses = ["squared_error", "logistic", mb.Huber(0.5), mb.Quantile(rng.uniform(0.05, 0.95))]
@@ -103,6 +123,7 @@ def random_fit(seed, rows=None, **fixed):
         y *= 10.0 ** rng.integers(-6, 7)
     weight = [None, rng.integers(0, 4, rows), rng.uniform(0.5, 3, rows)][rng.integers(3)]
     directions = rng.integers(-1, 2, width)
+    directions[list(declared["categories"])] = 0
     directions[0] = rng.choice([-1, 1])
     stops = rng.random() < 0.3
     options = {
@@ -125,7 +146,7 @@ def random_fit(seed, rows=None, **fixed):
         "refit": [None, None, 0, 1, 5][rng.integers(5)],
         "refit_lambda": [None, None, 0, 30][rng.integers(4)],
     }
-    return X, y, weight, options | fixed
+    return X, y, weight, options | declared | fixed
 
 
 def violations(model, X, monotone, thresholds=(), rows=25):
@@ -139,6 +160,11 @@ def violations(model, X, monotone, thresholds=(), rows=25):
         cuts = np.array([*thresholds, *(node.threshold for node in splits if node.feature == j)])
         with np.errstate(over="ignore"):
             grid = np.unique([-np.inf, np.inf, *cuts, *np.nextafter(cuts, np.inf)])
+        special = getattr(getattr(model, "params", None), "special", None) or {}
+        codes = np.array(special.get(j, ()))
+        grid = np.setdiff1d(
+            [*grid, *np.nextafter(codes, np.inf), *np.nextafter(codes, -np.inf)], codes
+        )
         swept = np.repeat(others, len(grid), axis=0)
         swept[:, j] = np.tile(grid, rows)
         for raw in (True, False):

@@ -1,0 +1,24 @@
+from libc.stdint cimport uint8_t, uint32_t
+
+from monoboost._kernels.structs cimport Ruler, Search, Split, Sums
+
+
+cdef struct Level:
+    double key
+    uint32_t code
+
+
+cdef struct Workspace:
+    # One thread's. Each array has room for any feature's codes, and one more.
+    Sums* gathered  # for a finder that keeps no histogram
+    Sums* sums
+    double* scores
+    Level* levels
+    Level* spare
+    const double* log_factorials
+
+
+cdef void scan_feature(const Search* search, const Ruler* ruler, const Sums* cells,
+                       const Workspace* space, Split* best) noexcept nogil
+cdef void write_sides(const Search* search, const Ruler* ruler, const Sums* cells,
+                      const Workspace* space, const Split* split, uint8_t* sides) noexcept nogil

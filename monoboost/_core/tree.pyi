@@ -1,0 +1,13 @@
+import numpy as np
+from typing_extensions import disjoint_base
+
+from monoboost._data.arrays import Array
+
+NODE: np.dtype[np.void]
+
+@disjoint_base
+class PackedTree:
+    nodes: Array
+    members: Array
+    def __init__(self, nodes: Array, members: Array) -> None: ...
+    def combined(self, factor: float, other: PackedTree, other_factor: float) -> PackedTree: ...

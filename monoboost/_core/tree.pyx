@@ -1,0 +1,35 @@
+"""One tree, as training passes it around."""
+
+from libc.string cimport memcpy
+
+import numpy as np
+
+from monoboost._core.memory cimport address
+
+NODE = np.dtype(
+    [("threshold", "f8"), ("value", "f8"), ("gain", "f8"), ("cover", "f8"),
+     ("feature", "i4"), ("left", "i4"), ("n_members", "i4"), ("default_left", "u1")],
+    align=True,
+)
+
+
+cdef class PackedTree:
+    """A contiguous array of NODE, and its set splits' sorted members, end to end, as float64."""
+
+    def __init__(self, nodes, members):
+        # A typed memoryview would take microseconds to check the fields of NODE.
+        self.nodes, self.at, self.count = nodes, <Node*>address(nodes), len(nodes)
+        self.members, self.member_values = members, <const double*>address(members)
+
+    cdef PackedTree copy(self):
+        nodes = np.empty(self.count, NODE)  # NumPy would copy field by field
+        memcpy(address(nodes), self.at, self.count * sizeof(Node))
+        return PackedTree(nodes, self.members)
+
+    def combined(self, double factor, PackedTree other, double other_factor):
+        """A weighted sum with a tree that has the same splits."""
+        cdef PackedTree tree = self.copy()
+        cdef Py_ssize_t i
+        for i in range(self.count):
+            tree.at[i].value = factor * self.at[i].value + other_factor * other.at[i].value + 0.0
+        return tree

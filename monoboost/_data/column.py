@@ -1,0 +1,75 @@
+"""One column of the user's, before it is known what the model makes of it."""
+
+import math
+from dataclasses import dataclass
+from typing import Any, Literal, TypeAlias
+
+import numpy as np
+
+from monoboost._data.arrays import Array, numeric_array
+from monoboost._data.values import measure, number_label
+
+
+@dataclass(frozen=True)
+class Numbers:
+    """Numbers, or times as seconds. `kind` is a key of KINDS."""
+
+    values: Array
+    kind: str = "number"
+
+
+@dataclass(frozen=True)
+class Distinct:
+    """Any values: row i holds `values[codes[i]]`, or is missing if its code is -1.
+
+    `typed` is what the table's own type says of them, if it calls them categories.
+    """
+
+    values: list[Any]
+    codes: Array
+    typed: Literal["category", "ordered"] | None = None
+
+    def counts(self) -> list[int]:
+        """Return the number of rows that hold each value."""
+        shifted = self.codes.astype(np.intp) + 1
+        return np.bincount(shifted, minlength=len(self.values) + 1)[1:].tolist()  # type: ignore[no-any-return]
+
+    def mapped(self, numbers: list[float], dtype: type = np.float64) -> Array:
+        """Return each row's number, given one for each value."""
+        return np.array([*numbers, math.nan], dtype).take(self.codes)
+
+    def examples(self) -> dict[str, Any]:
+        """Return a value of each kind that some row holds."""
+        held = (value for value, count in zip(self.values, self.counts(), strict=True) if count)
+        found: dict[str | None, Any] = {}
+        for value in held:
+            found.setdefault(measure(value)[0], value)
+        return {kind: value for kind, value in found.items() if kind is not None}
+
+
+Column: TypeAlias = Numbers | Distinct
+
+
+def array_column(values: Array, where: str) -> Column:
+    """Return a 1-D array of numbers, text or any objects."""
+    if values.dtype.kind not in "OUT":
+        return Numbers(numeric_array(values, where))
+    places: dict[Any, int] = {}
+    try:
+        codes = [places.setdefault(value, len(places)) for value in values.tolist()]
+    except TypeError as error:
+        raise TypeError(f"{where} must hold one value in each row: {error}") from error
+    return Distinct(list(places), np.array(codes, np.intp))
+
+
+def distinct(column: Column, dropped: Array | None) -> Distinct:
+    """Return any column as its distinct values, with the `dropped` rows missing."""
+    if isinstance(column, Numbers):
+        found, codes = np.unique(column.values, return_inverse=True)
+        values = found.tolist()
+        if column.kind != "number":
+            values = [None if math.isnan(v) else number_label(column.kind, v) for v in values]
+        column = Distinct(values, codes)
+    if dropped is None:
+        return column
+    return Distinct(column.values, np.where(dropped, -1, column.codes), column.typed)

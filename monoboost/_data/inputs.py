@@ -1,0 +1,90 @@
+"""X in any of its forms, as arrays that the kernels can read."""
+
+from collections.abc import Callable, Collection, Sequence
+from typing import Any
+
+import numpy as np
+
+from monoboost._core.columns import Columns
+from monoboost._data.arrays import Array, numeric_array
+from monoboost._data.column import Column, array_column
+from monoboost._data.tables import Table, is_table
+
+MOST_STORED = 2**31 - 1
+
+Convert = Callable[[int, Column], Array]
+
+
+class Input:
+    """A table, a sparse matrix, an array or a list of rows.
+
+    Attributes:
+        names: The columns' names, if it is a table.
+    """
+
+    def __init__(self, X: Any) -> None:
+        self._table = Table(X) if is_table(X) else None
+        self._sparse = self._table is None and hasattr(X, "tocsc")
+        self.names = None if self._table is None else self._table.names
+        self._data: Any = self._table or (X if self._sparse else _matrix(X))
+        if len(shape := self._data.shape) != 2:
+            raise ValueError(
+                "X is empty: it has no rows"
+                if 0 in shape
+                else f"X must be 2-D, rows by features, but has shape {shape}. "
+                "Use X.reshape(-1, 1) for one feature, or predict_one for one row."
+            )
+        self.n_rows, self.n_features = shape
+
+    def columns(
+        self, names: Sequence[str] | None, labelled: Collection[int], convert: Convert
+    ) -> Columns:
+        """Return the features, with these `names` if it is a table.
+
+        `convert` makes numbers of each of a table's columns, and of the `labelled` ones of a matrix.
+        """
+        if (table := self._table) is not None:
+            return Columns(
+                [convert(j, table.column(n)) for j, n in enumerate(names or table.names)]
+            )
+        matrix = _canonical(self._data) if self._sparse else self._data
+        arrays, start = [], 0
+        for j in [*sorted(labelled), self.n_features]:
+            if start < j:
+                plain = matrix if j - start == self.n_features else matrix[:, start:j]
+                arrays.append(plain if self._sparse else numeric_array(plain, "X"))
+            if j < self.n_features:
+                own = matrix[:, [j]].toarray()[:, 0] if self._sparse else matrix[:, j]
+                own = convert(j, array_column(own, f"column {j}"))
+                arrays.append(_canonical(type(matrix)(own[:, None])) if self._sparse else own)
+            start = j + 1
+        return Columns(arrays)
+
+
+def _matrix(X: Any) -> Array:
+    if type(X) is np.ndarray:
+        return X
+    if isinstance(X, np.ma.MaskedArray):
+        numeric = X.dtype.kind in "fiub"
+        return numeric_array(X, "X") if numeric else np.where(X.mask, None, X.data)  # type: ignore[call-overload, no-any-return]
+    try:
+        matrix = np.asarray(X)
+    except ValueError as error:
+        raise ValueError("the rows of X differ in length") from error
+    # One string turns the numbers beside it into text too.
+    return np.asarray(X, dtype=object) if matrix.dtype.kind in "US" else matrix
+
+
+def _canonical(X: Any) -> Any:
+    """Return a sparse matrix as `Columns` takes it, and leave the caller's as it is."""
+    if X.nnz > MOST_STORED:
+        raise ValueError(f"X has {X.nnz} non-zeros, and the limit is {MOST_STORED}")
+    given = X.tocsc()
+    indices = (np.ascontiguousarray(own, np.int32) for own in (given.indices, given.indptr))
+    matrix = type(given)(given.shape)
+    matrix.data, (matrix.indices, matrix.indptr) = numeric_array(given.data, "X"), indices
+    matrix.check_format(full_check=True)
+    if not matrix.has_canonical_format:
+        matrix = matrix.copy()
+        matrix.sum_duplicates()
+    return matrix

@@ -1,0 +1,76 @@
+"""Text that would be read as categories, but is surely meant as something else."""
+
+import re
+from typing import Any
+
+from monoboost._data.column import Distinct
+from monoboost._data.values import Label, folded, measure
+
+_MARK = r"[\s$€£¥%()+\-\u2212]|EUR|USD|GBP|CHF"
+_DIGITS = r"[.,]?\d[\d\s.,'\u2019_]*(e[+-]?\d+)?"
+_MONTH = r"(jan|feb|m[aä]r|apr|ma[yi]|jun|jul|aug|sep|o[ck]t|nov|de[cz])[a-z]{0,6}\.?"
+_DAY = r"\d{1,4}(st|nd|rd|th)?"
+_CLOCK = r"\d{1,2}:\d\d"
+NUMBER = rf"(?i)({_MARK})*{_DIGITS}({_MARK})*"
+DATE = (
+    rf"(?i)([a-z]{{3,9}},? )?(\d{{1,4}}([-/.]) ?\d{{1,2}}[-/.] ?\d{{1,4}}|(19|20)\d\d[-/][01]\d"
+    rf"|[01]?\d/(19|20)\d\d|({_DAY}[-/. ]+)?{_MONTH}([-/., ]+{_DAY}){{1,2}})([T, ]+{_CLOCK}.*)?"
+)
+LONGEST = 60  # characters in a number or a date
+
+
+def refuse_misread_text(column: Distinct, where: str, name: str | None) -> None:
+    """Raise ValueError if the column is mostly numbers or dates, or is a whole line of a file."""
+    held = [
+        (value, count)
+        for value, count in zip(column.values, column.counts(), strict=True)
+        if count and measure(value)[0]
+    ]
+    for mark in ";\t|":
+        if mark in (name or "") and all(mark in str(value) for value, _ in held):
+            raise ValueError(
+                f"{where} holds {held[0][0]!r:.60}, which looks like several columns. "
+                f"Read the file with the separator {mark!r}."
+            )
+    looks = [_looks_like(value) for value, _ in held]
+    for kind, cure in (
+        ("dates", "Parse the column as dates, with their format"),
+        ("numbers", "Parse the column as numbers, with its decimal mark and its words for missing"),
+    ):
+        rows = sum(count for (_, count), own in zip(held, looks, strict=True) if own == kind)
+        if 2 * rows > sum(count for _, count in held) or 2 * looks.count(kind) > len(held):
+            alike = [value for (value, _), own in zip(held, looks, strict=True) if own == kind]
+            odd = [value for (value, _), own in zip(held, looks, strict=True) if own != kind]
+            shown = ", ".join(f"{v!r:.60}" for v in [min(alike, key=_parses), *odd[:2]])
+            raise ValueError(
+                f"{where} is text that mostly holds {kind}: it has {shown}. {cure}. "
+                "If they are labels, declare it in `categories`."
+            )
+
+
+def _looks_like(value: Any) -> str | None:
+    if not isinstance(value, str):
+        return "numbers" if measure(value)[0] == "number" else "dates"
+    text = value.strip()
+    if len(text) > LONGEST:
+        return None
+    return (
+        "dates" if re.fullmatch(DATE, text) else "numbers" if re.fullmatch(NUMBER, text) else None
+    )
+
+
+def _parses(value: Any) -> bool:
+    """Tell a plain number from one that is the likelier reason why the column is text."""
+    return not isinstance(value, str) or bool(re.fullmatch(r"-?\d*\.?\d*", value))
+
+
+def refuse_twins(levels: list[Label], where: str) -> None:
+    """Raise ValueError if two labels differ only in case or outer spaces."""
+    first: dict[Label, Label] = {}
+    for label in levels:
+        if (twin := first.setdefault(folded(label), label)) != label:
+            raise ValueError(
+                f"{where} has both {twin!r} and {label!r}, which differ only in case or outer "
+                "spaces. Give them one spelling; if they are two levels, declare the column in "
+                "`categories`."
+            )

@@ -1,0 +1,54 @@
+"""The schema of training data, from its columns' types and what the parameters declare."""
+
+from dataclasses import replace
+
+from monoboost._by_feature import by_position
+from monoboost._core.columns import Columns
+from monoboost._data.arrays import Array
+from monoboost._data.column import Column
+from monoboost._data.feature import LABELLED, NUMBER, learn
+from monoboost._data.inputs import Input
+from monoboost._data.schema import Schema, describe
+from monoboost._directions import directions_by_position
+from monoboost._params import Params
+
+
+def read_features(X: Input, params: Params, dropped: Array | None) -> tuple[Schema, Columns]:
+    """Return the schema and the features of training data, without regard to `dropped` rows."""
+    if X.n_features == 0:
+        raise ValueError("X is empty: it has no features")
+    declared = by_position("categories", params.categories, X.n_features, X.names)
+    features = [NUMBER] * X.n_features
+
+    def convert(j: int, column: Column) -> Array:
+        where = describe(j, X.names)
+        features[j] = learn(column, declared.get(j), where, X.names and X.names[j], dropped)
+        return features[j].encode(column, where, dropped)
+
+    columns = X.columns(X.names, declared, convert)
+    for j, codes in by_position("special", params.special, X.n_features, X.names).items():
+        features[j] = replace(features[j], special=codes)
+    schema = Schema(tuple(features), X.names)
+    for field in ("special", "edges"):
+        for j in by_position(field, getattr(params, field), X.n_features, X.names):
+            if features[j].kind in LABELLED:
+                raise ValueError(
+                    f"{field}: {schema.describe(j)} is a category, and only numbers, dates and "
+                    "durations can have these"
+                )
+    return schema, schema.checked(columns)
+
+
+def checked_directions(schema: Schema, params: Params) -> tuple[int, ...]:
+    """Return each feature's direction, if every constrained feature has an order."""
+    monotone = directions_by_position(params.monotone, schema.n_features, schema.names)
+    for j, (feature, where) in schema.encoded.items():
+        if monotone[j] and feature.kind == "category":
+            key = j if schema.names is None else schema.names[j]
+            some = ", ".join(map(repr, feature.levels[:3]))
+            raise ValueError(
+                f"monotone: {where} is an unordered category, so it has no direction. List its "
+                f"levels from lowest to highest, as in categories={{{key!r}: [{some}, ...]}}, or "
+                "give the column an ordered type."
+            )
+    return monotone
