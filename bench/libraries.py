@@ -18,6 +18,7 @@ import monoboost as mb
 from tasks import Task
 
 Predict = Callable[[np.ndarray], np.ndarray]
+Fit = Callable[[Task, int], Predict]
 RATE = 0.1
 OURS = "monoboost"
 
@@ -75,9 +76,8 @@ def lightgbm_params(task: Task, threads: int) -> dict[str, Any]:
     }
 
 
-def fit_lightgbm(task: Task, threads: int, layout: str, quantised: bool = False) -> Predict:
-    own = {"use_quantized_grad": quantised, f"force_{layout}_wise": True}
-    params = lightgbm_params(task, threads) | own
+def fit_lightgbm(task: Task, threads: int, layout: str, **changes: Any) -> Predict:
+    params = lightgbm_params(task, threads) | {f"force_{layout}_wise": True} | changes
     booster = lightgbm.train(params, lightgbm.Dataset(task.X, task.y), task.rounds)
     return partial(booster.predict, num_threads=threads)
 
@@ -125,12 +125,12 @@ def fit_catboost(task: Task, threads: int) -> Predict:
 
 
 # Where a library has several settings to try, the fastest on each table counts.
-FITS: dict[str, list[Callable[[Task, int], Predict]]] = {
+FITS: dict[str, list[Fit]] = {
     OURS: [fit_monoboost],
     "XGBoost": [fit_xgboost],
     "LightGBM": [partial(fit_lightgbm, layout=layout) for layout in ("row", "col")],
     "LightGBM quantised": [
-        partial(fit_lightgbm, layout=layout, quantised=True) for layout in ("row", "col")
+        partial(fit_lightgbm, layout=layout, use_quantized_grad=True) for layout in ("row", "col")
     ],
     "scikit-learn": [fit_sklearn],
     "CatBoost": [fit_catboost],

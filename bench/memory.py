@@ -8,7 +8,7 @@ from dataclasses import replace
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
-from libraries import FITS
+from libraries import Fit
 from tasks import Task
 
 
@@ -18,10 +18,9 @@ def _status(field: str) -> float:
     return int(found[1]) * 1024 / 1e6
 
 
-def _measure(task: Task, file: Path, library: str, threads: int) -> float:
+def _measure(task: Task, file: Path, fit: Fit, threads: int) -> float:
     with file.open("rb") as saved:
         task = replace(task, X=pickle.load(saved))
-    fit = FITS[library][0]
     fit(replace(task, X=task.X[:100], y=task.y[:100], rounds=2), threads)  # loads its code
     Path("/proc/self/clear_refs").write_text("5")  # resets the peak
     before = _status("VmRSS")
@@ -29,10 +28,10 @@ def _measure(task: Task, file: Path, library: str, threads: int) -> float:
     return _status("VmHWM") - before
 
 
-def peak(task: Task, library: str, threads: int) -> float:
+def peak(task: Task, fit: Fit, threads: int) -> float:
     """Return the megabytes by which a fit raises the resident size."""
     spawn = multiprocessing.get_context("spawn")
     with TemporaryDirectory() as folder, ProcessPoolExecutor(1, spawn) as pool:
         file = Path(folder) / "X.pickle"
         file.write_bytes(pickle.dumps(task.X, protocol=5))
-        return pool.submit(_measure, replace(task, X=task.X[:0]), file, library, threads).result()
+        return pool.submit(_measure, replace(task, X=task.X[:0]), file, fit, threads).result()

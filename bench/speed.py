@@ -98,7 +98,9 @@ def main() -> None:
         for threads in args.threads:
             fits[threads][name] = time_fits(task, threads, args.budget)
         predictions.append(time_predictions(task, fits[most][name], args.budget / 4))
-        peaks.append([name, *(f"{memory.peak(task, n, most):.0f} MB" for n in (OURS, "XGBoost"))])
+        peaks.append(
+            [name, *(f"{memory.peak(task, FITS[n][0], most):.0f} MB" for n in (OURS, "XGBoost"))]
+        )
 
     for threads in args.threads:
         report_fits(threads, fits[threads])

@@ -1,4 +1,4 @@
-"""Tables with categories, and sparse matrices: fit, loss, memory and prediction beside the peers."""
+"""Categories and sparse matrices: fit, loss, memory and prediction beside the peers."""
 
 import argparse
 import json
@@ -112,17 +112,12 @@ def sparse_task(name: str, draw: Callable[[np.random.Generator, int], np.ndarray
 
 
 def sparse_row(task: Task, threads: int) -> list[str]:
-    fits = {name: FITS[name] for name in (OURS, "LightGBM")}
-    seconds = best_times(
-        {n: [partial(f, task, threads) for f in own] for n, own in fits.items()}, 3
-    )
-    peaks = (f"{memory.peak(task, name, threads):.0f} MB" for name in fits)
-    return [
-        task.name,
-        f"{seconds[OURS]:.2f} s",
-        f"{seconds['LightGBM'] / seconds[OURS]:.2f}x",
-        *peaks,
-    ]
+    peers = FITS["LightGBM"]
+    fits = [*FITS[OURS], *peers]
+    ours, *theirs = (s for s, _ in fastest([partial(fit, task, threads) for fit in fits], 3))
+    quickest = peers[theirs.index(min(theirs))]
+    peaks = (f"{memory.peak(task, fit, threads):.0f} MB" for fit in (fits[0], quickest))
+    return [task.name, f"{ours:.2f} s", f"{min(theirs) / ours:.2f}x", *peaks]
 
 
 def main() -> None:

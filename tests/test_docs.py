@@ -23,6 +23,12 @@ def test_a_page_runs_from_top_to_bottom(page, tmp_path, monkeypatch):
         exec(compile(block, str(page), "exec"), names)
 
 
+def test_the_credit_example(capsys):
+    runpy.run_path(str(ROOT / "docs/examples/credit.py"), run_name="__main__")
+    declared, plain = map(float, re.findall(r"log loss ([\d.]+)", capsys.readouterr().out))
+    assert declared < 0.99 * plain
+
+
 def test_the_diamonds_example(capsys):
     runpy.run_path(str(ROOT / "docs/examples/diamonds.py"), run_name="__main__")
     printed = capsys.readouterr().out

@@ -148,6 +148,7 @@ def at_row_4(value, others=Y6):
         ({"y": Y6[:5]}, "y has 5 rows, but X has 6"),
         ({"y": X6}, "shape"),
         ({"y": None}, "y must be"),
+        ({"y": ["1", "2", "3", "(4)", "5", "6"]}, r"'\(4\)' at row 3"),
         ({"y": list("ababab")}, "real numbers"),
         ({"y": at_row_4(np.nan)}, "y is NaN at row 4"),
         ({"y": at_row_4(np.inf), "weight": [0, 1, 1, 1, 1, 1]}, "y is inf at row 4"),

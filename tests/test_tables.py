@@ -156,6 +156,8 @@ def test_a_column_that_is_all_null_is_missing_whatever_its_type(values, model):
         (["31/01/2024", "1.2.24", "02-03-2024 9:15 PM"], "mostly holds dates"),
         (["Jan 5, 2024", "5 March 2024", "05-Jan-24", "Dec-2011"], "mostly holds dates"),
         (["own", "Own", "rent"], "has both 'Own' and 'own'"),
+        (["Z\xfcrich", "Zu\u0308rich"], "has both"),
+        (["New York", "New\xa0 York\u200b"], "has both"),
         (["own", "own ", "rent"], "has both 'own' and 'own '"),
     ],
 )

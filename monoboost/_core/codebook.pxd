@@ -1,4 +1,5 @@
 from libc.stdint cimport uint32_t
+from libc.string cimport memset
 
 from monoboost._core.columns cimport Source
 from monoboost._core.memory cimport Arena
@@ -41,8 +42,14 @@ cdef inline void set_code(void* codes, int width, Py_ssize_t i, uint32_t code) n
 
 cdef inline void fill_codes(void* codes, int width, Py_ssize_t count, uint32_t code) noexcept nogil:
     cdef Py_ssize_t i
-    for i in range(count):
-        set_code(codes, width, i, code)
+    if width == 1 or code == 0:
+        memset(codes, code, count * width)
+    elif width == 2:
+        for i in range(count):
+            set_code(codes, 2, i, code)
+    else:
+        for i in range(count):
+            set_code(codes, 4, i, code)
 
 
 cdef inline bint takes_sets(const Ruler* ruler) noexcept nogil:

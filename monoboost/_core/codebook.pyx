@@ -11,6 +11,7 @@ import numpy as np
 from monoboost._core.columns cimport Column, first_stored, read, read_stored
 from monoboost._core.dispatch cimport kernels
 from monoboost._core.memory cimport address
+from monoboost._core.team cimport pieces
 from monoboost._kernels.encode cimport bucket_of
 from monoboost._kernels.structs cimport (
     BLOCK_ROWS, FEW_EDGES, MOST_RUNS, NO_CUT, SPECIAL, CodedNode, CodedSet, Node,
@@ -101,32 +102,28 @@ cdef void plan_descent(const Node* nodes, Py_ssize_t count, CodedTree* tree) noe
         start, stop = middle, end
 
 
-cdef void list_runs(CodedSet* coded, const uint8_t* sides, uint32_t n_codes) noexcept nogil:
-    cdef uint32_t code
-    coded.n_runs = 0
-    for code in range(n_codes):
-        if sides[code]:
-            continue
-        if code == 0 or sides[code - 1]:
-            coded.n_runs += 1
-            if coded.n_runs > MOST_RUNS:
-                return
-            coded.runs[coded.n_runs - 1][0] = code
-        coded.runs[coded.n_runs - 1][1] = code - coded.runs[coded.n_runs - 1][0]
+cdef void send_left(CodedSet* coded, uint8_t* bits, uint32_t code) noexcept nogil:
+    """Codes must come in ascending order."""
+    cdef int last = coded.n_runs - 1
+    bits[code >> 3] &= ~(1 << (code & 7))
+    if 0 <= last < MOST_RUNS and code == coded.runs[last][0] + coded.runs[last][1] + 1:
+        coded.runs[last][1] += 1
+        return
+    coded.n_runs += 1
+    if coded.n_runs <= MOST_RUNS:
+        coded.runs[last + 1][0], coded.runs[last + 1][1] = code, 0
 
 
-cdef void translate_set(const Ruler* ruler, const Node* node, const double* members, uint8_t* sides,
+cdef void translate_set(const Ruler* ruler, const Node* node, const double* members, uint8_t* bits,
                         CodedSet* out) noexcept nogil:
-    cdef uint32_t n_codes = ruler.first_code + ruler.n_uppers
     cdef Py_ssize_t k
-    memset(sides, 1, n_codes)
-    if ruler.first_code:
-        sides[0] = not node.default_left
+    out.bits, out.n_runs = bits, 0
+    memset(bits, 0xFF, pieces(ruler.first_code + ruler.n_uppers, 8))
+    if ruler.first_code and node.default_left:
+        send_left(out, bits, 0)
     for k in range(node.n_members):
-        sides[1 + <uint32_t>members[k] if ruler.is_category
-              else last_code_within(ruler, members[k])] = 0
-    out.sides = sides
-    list_runs(out, sides, n_codes)
+        send_left(out, bits, 1 + <uint32_t>members[k] if ruler.is_category
+                  else last_code_within(ruler, members[k]))
 
 
 cdef class Codebook:
@@ -187,19 +184,20 @@ cdef class Codebook:
         column starts, in codes.
         """
         cdef uint32_t sign = 1U << (8 * self.width - 1), shift, cut
-        cdef Py_ssize_t i, column, n_sets = 0, all_codes = 0
+        cdef Py_ssize_t i, column, n_sets = 0, n_bytes = 0
         cdef const Node* nodes = tree.at
         cdef const double* members = tree.member_values
         for i in range(tree.count):
             if nodes[i].n_members:
                 n_sets += 1
-                all_codes += self.n_codes(nodes[i].feature if columns == NULL else columns[i])
+                column = nodes[i].feature if columns == NULL else columns[i]
+                n_bytes += pieces(self.n_codes(column), 8)
         cdef CodedNode* coded = <CodedNode*>arena.take(
             tree.count * (sizeof(CodedNode) + sizeof(double)) + n_sets * sizeof(CodedSet)
-            + all_codes, 1)
+            + n_bytes, 1)
         cdef double* values = <double*>(coded + tree.count)
         cdef CodedSet* sets = <CodedSet*>(values + tree.count)
-        cdef uint8_t* sides = <uint8_t*>(sets + n_sets)
+        cdef uint8_t* bits = <uint8_t*>(sets + n_sets)
         out.nodes, out.values, out.sets, n_sets = coded, values, sets if n_sets else NULL, 0
         plan_descent(nodes, tree.count, out)
         for i in range(tree.count):
@@ -209,9 +207,9 @@ cdef class Codebook:
                 continue
             column = nodes[i].feature if columns == NULL else columns[i]
             if nodes[i].n_members:
-                translate_set(self.rulers + column, nodes + i, members, sides, sets + n_sets)
+                translate_set(self.rulers + column, nodes + i, members, bits, sets + n_sets)
                 coded[i] = CodedNode(offsets[column], 0, 0, nodes[i].left, <int32_t>n_sets)
-                members, sides = members + nodes[i].n_members, sides + self.n_codes(column)
+                members, bits = members + nodes[i].n_members, bits + pieces(self.n_codes(column), 8)
                 n_sets += 1
                 continue
             # Subtracting 1 wraps missing, code 0, round to the top.

@@ -90,6 +90,8 @@ cdef Py_ssize_t list_dense(array, Column* columns) except -1:
 
 
 cdef Py_ssize_t list_sparse(matrix, Column* columns) except -1:
+    matrix.indices = np.ascontiguousarray(matrix.indices, np.int32)
+    matrix.indptr = np.ascontiguousarray(matrix.indptr, np.int32)
     cdef const int32_t[::1] starts = matrix.indptr
     cdef const int32_t* indices = <const int32_t*>address(matrix.indices)
     cdef Column every
@@ -105,7 +107,7 @@ cdef class Columns:
     """Matrices or single columns side by side, and optionally a choice of their rows.
 
     The arrays are of equal length, aligned, in native byte order, and of a type in `number`. Or
-    they are all SciPy CSC matrices of such data, in canonical form and with int32 indices.
+    they are all SciPy CSC matrices of such data, in canonical form, which nothing else uses.
     """
 
     def __init__(self, list arrays, const int64_t[::1] rows=None):

@@ -113,7 +113,8 @@ cdef class ExactFinder(SplitFinder):
             if bud == NULL or not bud.open:
                 continue
             if takes_sets(self.coded.book.rulers + feature):
-                self.search_cells(bud, feature, self.cells_of(bud, feature, thread), best + k, thread)
+                self.search_cells(bud, feature, self.cells_of(bud, feature, thread), best + k,
+                                  thread)
             else:
                 search = self.search_of(bud, feature)
                 kernels.scan_entries(&search, self.entries(bud, feature), bud.count,

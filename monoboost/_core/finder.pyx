@@ -63,7 +63,8 @@ cdef class SplitFinder:
         self.spaces = <Workspace*>self.arena.take(self.team.size, sizeof(Workspace))
         for i in range(self.team.size):
             self.spaces[i] = Workspace(
-                <Sums*>self.arena.take(size, sizeof(Sums)), <Sums*>self.arena.take(size, sizeof(Sums)),
+                <Sums*>self.arena.take(size, sizeof(Sums)),
+                <Sums*>self.arena.take(size, sizeof(Sums)),
                 <double*>self.arena.take(size, sizeof(double)),
                 <RankedLevel*>self.arena.take(size, sizeof(RankedLevel)),
                 <RankedLevel*>self.arena.take(size, sizeof(RankedLevel)), logs)
@@ -136,7 +137,7 @@ cdef class SplitFinder:
             kernels.scan_cells(&search, cells, best)
 
     cdef bint prepare_route(self, Bud* bud, bint divides, int thread) noexcept nogil:
-        """Give a node what its split needs, and `route_of` if it `divides`. False if out of memory."""
+        """Give a split its sides, and its column if it `divides`. False if out of memory."""
         cdef int feature = bud.split.feature
         cdef Search search = self.search_of(bud, feature)
         if bud.split.is_set:
@@ -168,4 +169,6 @@ cdef class SplitFinder:
         if not split.orders:
             return INFINITY
         cdef double upper = ruler.uppers[split.cut - ruler.first_code]
-        return midway(upper, ruler.uppers[split.above - ruler.first_code]) if ruler.by_value else upper
+        if ruler.by_value:
+            return midway(upper, ruler.uppers[split.above - ruler.first_code])
+        return upper

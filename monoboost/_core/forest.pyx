@@ -157,7 +157,8 @@ cdef class Forest:
         cdef PackedTree tree
         cdef Py_ssize_t t
         for t, tree in enumerate(self.stored.split()):
-            book.translate(tree, columns, <const Py_ssize_t*>address(offsets), self.arena, trees + t)
+            book.translate(tree, columns, <const Py_ssize_t*>address(offsets), self.arena,
+                           trees + t)
             columns += tree.count
         if self.book is None:  # another thread may have got here first, and be using its own
             self.book, self.trees = book, trees
@@ -196,8 +197,8 @@ cdef class Forest:
                 raw[i] = kernels.walk_row(&self.walk, rows + i * length, length)
             return
         for i in range(width):
-            columns[i] = (Column(<const char*>(rows + i), 8 * length, b"f", 8, NULL, 0) if i < length
-                          else Column(<const char*>&missing, 0, b"f", 8, NULL, 0))
+            columns[i] = (Column(<const char*>(rows + i), 8 * length, b"f", 8, NULL, 0)
+                          if i < length else Column(<const char*>&missing, 0, b"f", 8, NULL, 0))
         for i in range(pieces(n_rows, BLOCK_ROWS)):
             self.score_block(Source(columns, NULL, n_rows), i * BLOCK_ROWS,
                              <char*>(columns + width), raw)

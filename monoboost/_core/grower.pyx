@@ -18,6 +18,7 @@ from monoboost._kernels.arithmetic cimport clamp
 from monoboost._kernels.scan cimport score
 from monoboost._kernels.structs cimport Envelope, Node, Ruler, Rules, Split, Sums
 
+cdef object NODE
 from monoboost._core.tree import NODE
 
 cdef enum:

@@ -1,5 +1,6 @@
 """Split finding on histograms: sum the smaller sibling's rows, and subtract for the larger."""
 
+from libc.math cimport fabs
 from libc.stdint cimport int8_t
 
 from monoboost._core.coded cimport Coded
@@ -7,7 +8,11 @@ from monoboost._core.dispatch cimport kernels
 from monoboost._core.finder cimport MOST_FAMILIES, Bud, Family, Span, SplitFinder, start_search
 from monoboost._core.layout cimport Layout, Place
 from monoboost._core.team cimport pieces
+from monoboost._kernels.histogram cimport subtract_cells
 from monoboost._kernels.structs cimport Rows, Split, Sums
+
+cdef enum:
+    FEW_CELLS = 12  # for so few, calling a kernel costs more than its work
 
 
 cdef class HistogramFinder(SplitFinder):
@@ -97,6 +102,16 @@ cdef class HistogramFinder(SplitFinder):
         for f in range(count):
             for shard in range(1, self.n_shards):
                 self.take_back(families[f].partials[shard])
+        if families.parent == NULL:
+            self.drop_rare_features(families.small)
+
+    cdef void drop_rare_features(self, const Bud* root) noexcept nogil:
+        cdef Py_ssize_t part, kept = 0
+        cdef const Place* place
+        for part in range(self.n_parts):
+            place, self.parts[kept] = self.layout.places + self.parts[part], self.parts[part]
+            kept += not is_too_rare(self, root, root.cells + place.first_cell, place)
+        self.n_parts = kept
 
     cdef void search_alone(self, Family* family, int thread, int nesting) noexcept nogil:
         cdef Split best[2]
@@ -121,16 +136,41 @@ cdef class HistogramFinder(SplitFinder):
                           int thread) noexcept nogil:
         cdef const Place* place = self.layout.places + self.parts[part]
         cdef Sums* small = family.small.cells + place.first_cell
+        cdef Sums* large
         reduce(family, place)
-        if family.small.open:
+        if family.small.open and may_split(self, family.small, small, place, best):
             self.search_cells(family.small, place.feature, small, best, thread)
         if family.large != NULL and family.large.open:
-            kernels.subtract_cells(family.large.cells + place.first_cell, small, place.n_cells)
-            self.search_cells(family.large, place.feature, family.large.cells + place.first_cell,
-                              best + 1, thread)
+            large = family.large.cells + place.first_cell
+            if place.n_cells > FEW_CELLS:
+                kernels.subtract_cells(large, small, place.n_cells)
+            else:
+                subtract_cells(large, small, place.n_cells)
+            if may_split(self, family.large, large, place, best + 1):
+                self.search_cells(family.large, place.feature, large, best + 1, thread)
 
     cdef const Sums* cells_of(self, const Bud* bud, int feature, int thread) noexcept nogil:
         return bud.cells + self.layout.first_cells[feature]
+
+
+cdef inline bint is_too_rare(HistogramFinder finder, const Bud* bud, const Sums* cells,
+                             const Place* place) noexcept nogil:
+    """Whether too few rows leave the common code to make a child, here or further down."""
+    return place.common >= 0 and bud.total.hess - cells[place.common].hess < finder.rules.min_hess
+
+
+cdef inline bint may_split(HistogramFinder finder, const Bud* bud, const Sums* cells,
+                           const Place* place, const Split* best) noexcept nogil:
+    """Rule out most features of a wide, sparse table at a glance."""
+    cdef double reach = 0
+    cdef Py_ssize_t k
+    if is_too_rare(finder, bud, cells, place):
+        return False
+    if place.n_cells > FEW_CELLS:
+        return True
+    for k in range(place.n_cells):  # no split beats a leaf for each cell
+        reach += <double>cells[k].grad * cells[k].grad / (cells[k].hess + 1e-100)
+    return reach + 1e-9 * (reach + fabs(bud.unsplit)) >= best.score + bud.unsplit
 
 
 cdef inline void hand_down(Family* family) noexcept nogil:

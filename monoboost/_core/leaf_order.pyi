@@ -1,8 +1,8 @@
-from typing_extensions import disjoint_base
+from typing import final
 
 from monoboost._core.codebook import Scale
 from monoboost._data.arrays import Array
 
-@disjoint_base
+@final
 class LeafOrder:
     def __init__(self, directions: Array, scales: list[Scale]) -> None: ...

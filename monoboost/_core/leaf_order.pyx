@@ -57,7 +57,7 @@ cdef class LeafOrder:
         return 0
 
     cdef bint narrow(self, int32_t at, int side, Filter* room) noexcept nogil:
-        """Keep the part of the box that goes to one side of a split. Return whether there is any."""
+        """Keep the part of the box on one side of a split. Return whether there is any."""
         cdef const Node* split = self.nodes + at
         cdef Extent* extent = self.box + split.feature
         extent.missing = extent.missing and side != split.default_left

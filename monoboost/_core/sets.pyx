@@ -91,8 +91,9 @@ cdef void scan_sets(const Search* search, const Ruler* ruler, const Sums* cells,
         penalty = search.rules.chance * max(0.0, space.log_factorials[count] - FREE_CHOICE - (
             space.log_factorials[k] + space.log_factorials[count - k]))
         score, low = space.scores[k - 1] - penalty, space.sums[k - 1]
-        if (min(low.hess, total.hess - low.hess) < search.rules.min_hess
-                or not (score > best.score or score == best.score and search.feature < best.feature)):
+        if min(low.hess, total.hess - low.hess) < search.rules.min_hess:
+            continue
+        if not (score > best.score or score == best.score and search.feature < best.feature):
             continue
         # Levels that the node lacks go right, so the lighter side goes left where it may.
         high = ordinary_at < k if ordinary_at >= 0 else low.hess > total.hess - low.hess

@@ -3,6 +3,7 @@
 import contextlib
 import math
 import numbers
+import re
 import sys
 from typing import Any, TypeAlias
 
@@ -31,9 +32,10 @@ def numeric_array(data: Any, name: str) -> Array:
             array = np.asarray(data, dtype=object)
     kind, size = array.dtype.kind, array.dtype.itemsize
     if kind == "O":
-        values = [
-            _number(value, name, index, array.shape) for index, value in enumerate(array.flat)
-        ]
+        for index, value in enumerate(array.flat):  # the likely reason why a column is text
+            if not is_plain_number(value):
+                _number(value, name, index, array.shape)
+        values = [_number(value, name, k, array.shape) for k, value in enumerate(array.flat)]
         return np.array(values, dtype=np.float64).reshape(array.shape)
     if kind not in "fiub":
         raise TypeError(f"{name} must hold real numbers, not {array.dtype}")
@@ -42,6 +44,11 @@ def numeric_array(data: Any, name: str) -> Array:
     if not (array.dtype.isnative and array.flags.aligned):
         return array.astype(array.dtype.newbyteorder("="))
     return array
+
+
+def is_plain_number(value: Any) -> bool:
+    """Tell whether a value is plain digits, or is no text at all."""
+    return not isinstance(value, str) or bool(re.fullmatch(r"-?[0-9]*\.?[0-9]+", value))
 
 
 def is_missing(value: Any) -> bool:

@@ -32,7 +32,7 @@ class Distinct:
     def counts(self) -> list[int]:
         """Return the number of rows that hold each value."""
         shifted = self.codes.astype(np.intp) + 1
-        return np.bincount(shifted, minlength=len(self.values) + 1)[1:].tolist()  # type: ignore[no-any-return]
+        return np.bincount(shifted, minlength=len(self.values) + 1)[1:].tolist()
 
     def mapped(self, numbers: list[float], dtype: type = np.float64) -> Array:
         """Return each row's number, given one for each value."""

@@ -77,8 +77,8 @@ class Feature:
             self._refuse_kind(f"{kind}, such as {label!r:.60}", where)
         if (twin := self._spellings.get(folded(label))) is not None:
             raise ValueError(
-                f"{where} has {label!r}, where the model knows {twin!r}. They differ only in case "
-                "or outer spaces; give the label as the model knows it."
+                f"{where} has {label!r}, where the model knows {twin!r}. They differ only in "
+                "case, spacing or encoding; give the label as the model knows it."
             )
         if self.kind == "ordered":
             raise ValueError(

@@ -34,14 +34,15 @@ class Input:
                 else f"X must be 2-D, rows by features, but has shape {shape}. "
                 "Use X.reshape(-1, 1) for one feature, or predict_one for one row."
             )
-        self.n_rows, self.n_features = shape
+        self.n_rows: int = shape[0]
+        self.n_features: int = shape[1]
 
     def columns(
         self, names: Sequence[str] | None, labelled: Collection[int], convert: Convert
     ) -> Columns:
         """Return the features, with these `names` if it is a table.
 
-        `convert` makes numbers of each of a table's columns, and of the `labelled` ones of a matrix.
+        `convert` makes numbers of a table's columns, and of the `labelled` ones of a matrix.
         """
         if (table := self._table) is not None:
             return Columns(
@@ -66,7 +67,7 @@ def _matrix(X: Any) -> Array:
         return X
     if isinstance(X, np.ma.MaskedArray):
         numeric = X.dtype.kind in "fiub"
-        return numeric_array(X, "X") if numeric else np.where(X.mask, None, X.data)  # type: ignore[call-overload, no-any-return]
+        return numeric_array(X, "X") if numeric else np.where(X.mask, None, X.data)  # type: ignore[call-overload]
     try:
         matrix = np.asarray(X)
     except ValueError as error:
@@ -80,9 +81,9 @@ def _canonical(X: Any) -> Any:
     if X.nnz > MOST_STORED:
         raise ValueError(f"X has {X.nnz} non-zeros, and the limit is {MOST_STORED}")
     given = X.tocsc()
-    indices = (np.ascontiguousarray(own, np.int32) for own in (given.indices, given.indptr))
     matrix = type(given)(given.shape)
-    matrix.data, (matrix.indices, matrix.indptr) = numeric_array(given.data, "X"), indices
+    matrix.data = numeric_array(given.data, "X")
+    matrix.indices, matrix.indptr = given.indices, given.indptr
     matrix.check_format(full_check=True)
     if not matrix.has_canonical_format:
         matrix = matrix.copy()

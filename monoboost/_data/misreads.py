@@ -3,6 +3,7 @@
 import re
 from typing import Any
 
+from monoboost._data.arrays import is_plain_number
 from monoboost._data.column import Distinct
 from monoboost._data.values import Label, folded, measure
 
@@ -41,7 +42,8 @@ def refuse_misread_text(column: Distinct, where: str, name: str | None) -> None:
         if 2 * rows > sum(count for _, count in held) or 2 * looks.count(kind) > len(held):
             alike = [value for (value, _), own in zip(held, looks, strict=True) if own == kind]
             odd = [value for (value, _), own in zip(held, looks, strict=True) if own != kind]
-            shown = ", ".join(f"{v!r:.60}" for v in [min(alike, key=_parses), *odd[:2]])
+            odd += [v for v in column.values if isinstance(v, str) and not v.strip()]
+            shown = ", ".join(f"{v!r:.60}" for v in [min(alike, key=is_plain_number), *odd[:2]])
             raise ValueError(
                 f"{where} is text that mostly holds {kind}: it has {shown}. {cure}. "
                 "If they are labels, declare it in `categories`."
@@ -59,18 +61,13 @@ def _looks_like(value: Any) -> str | None:
     )
 
 
-def _parses(value: Any) -> bool:
-    """Tell a plain number from one that is the likelier reason why the column is text."""
-    return not isinstance(value, str) or bool(re.fullmatch(r"-?\d*\.?\d*", value))
-
-
 def refuse_twins(levels: list[Label], where: str) -> None:
-    """Raise ValueError if two labels differ only in case or outer spaces."""
+    """Raise ValueError if two labels are spellings of one."""
     first: dict[Label, Label] = {}
     for label in levels:
         if (twin := first.setdefault(folded(label), label)) != label:
             raise ValueError(
-                f"{where} has both {twin!r} and {label!r}, which differ only in case or outer "
-                "spaces. Give them one spelling; if they are two levels, declare the column in "
+                f"{where} has both {twin!r} and {label!r}, which differ only in case, spacing or "
+                "encoding. Give them one spelling; if they are two levels, declare the column in "
                 "`categories`."
             )

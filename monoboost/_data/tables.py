@@ -53,7 +53,7 @@ class Table:
                 series = series.cast(nw.Float32)
             return Numbers(numeric_array(series.to_numpy(), where))
         if dtype in (nw.String, nw.Categorical, nw.Enum):
-            values, codes, ordered = _factorised(series)
+            values, codes, ordered = _factorised(series, dtype == nw.String)
             typed: Any = None if dtype == nw.String else "ordered" if ordered else "category"
             return Distinct(values, codes, typed)
         array = series.to_numpy()
@@ -66,10 +66,10 @@ class Table:
         return array_column(array, where)
 
 
-def _factorised(series: Any) -> tuple[list[Any], Any, bool]:
+def _factorised(series: Any, text: bool) -> tuple[list[Any], Any, bool]:
     """Return the distinct values, each row's place among them, and whether they are in order.
 
-    Narwhals has no call for this, and going through text is a hundred times slower.
+    Narwhals has no call for this, and going through text would cost more than the trees do.
     """
     native = series.to_native()
     if series.implementation.is_polars():
@@ -82,7 +82,7 @@ def _factorised(series: Any) -> tuple[list[Any], Any, bool]:
         return native.dtype.categories.to_list(), codes, ordered
     if hasattr(native, "cat"):
         return native.cat.categories.tolist(), native.array.codes, native.cat.ordered
-    if hasattr(native, "factorize") and series.dtype.__class__.__name__ == "String":
+    if text and hasattr(native, "factorize"):
         codes, values = native.factorize()
         return values.tolist(), codes, False
     import pyarrow as pa

@@ -3,6 +3,7 @@
 import datetime
 import math
 import numbers
+import unicodedata
 from typing import Any, TypeAlias
 
 import numpy as np
@@ -29,7 +30,7 @@ def seconds(times: Array) -> Array:
     tick = np.timedelta64(1, np.datetime_data(times.dtype)[0])  # type: ignore[call-overload]
     per_second = np.timedelta64(1, "s") // tick
     whole, part = np.divmod(times.view(np.int64), per_second)
-    return np.where(np.isnat(times), np.nan, whole + part / per_second)
+    return np.asarray(np.where(np.isnat(times), np.nan, whole + part / per_second))
 
 
 def measure(value: Any) -> tuple[str | None, float]:
@@ -87,5 +88,11 @@ def number_label(kind: str, number: float) -> Label:
 
 
 def folded(label: Label) -> Label:
-    """Return what a label shares with its other spellings: all but case and outer spaces."""
-    return label.strip().casefold() if isinstance(label, str) else label
+    """Return what a label shares with its other spellings.
+
+    That is all but its case, its spacing, invisible characters and how Unicode composes it.
+    """
+    if not isinstance(label, str):
+        return label
+    words = unicodedata.normalize("NFKC", label).casefold().split()
+    return " ".join(w if w.isprintable() else "".join(filter(str.isprintable, w)) for w in words)

@@ -146,7 +146,7 @@ cdef struct CodedNode:
     int32_t set  # if not -1, the number of the CodedSet that decides instead
 
 cdef struct CodedSet:
-    const uint8_t* sides  # 1 for each code that goes right
+    const uint8_t* bits  # set for each code that goes right
     int n_runs
     uint32_t runs[MOST_RUNS][2]  # of codes that go left: the first, and how many follow
 

@@ -28,6 +28,10 @@ cdef inline uint32_t unsigned_code(signed_code code) noexcept nogil:
         return code
 
 
+cdef inline bint bit_at(const uint8_t* bits, uint32_t code) noexcept nogil:
+    return (bits[code >> 3] >> (code & 7)) & 1
+
+
 cdef inline const signed_code* tested(const CodedTree* tree, const CodedNode* node,
                                       const signed_code* codes, int count,
                                       signed_code* sides) noexcept nogil:
@@ -36,14 +40,14 @@ cdef inline const signed_code* tested(const CodedTree* tree, const CodedNode* no
     if node.set < 0:
         return codes
     cdef const CodedSet* members = tree.sets + node.set
-    cdef const uint8_t* table = members.sides
+    cdef const uint8_t* bits = members.bits
     cdef uint32_t sign = 1U << (8 * sizeof(signed_code) - 1), shift, cut
     cdef Py_ssize_t i, k, padded = (count + ROW_ALIGN - 1) & -ROW_ALIGN
     for i in range(padded):
         sides[i] = 1
     if members.n_runs > MOST_RUNS:
         for i in range(count):
-            sides[i] = table[unsigned_code(codes[i])]
+            sides[i] = bit_at(bits, unsigned_code(codes[i]))
         return sides
     for k in range(members.n_runs):
         shift, cut = sign - members.runs[k][0], sign + members.runs[k][1]
@@ -93,7 +97,7 @@ cdef inline void descend(const CodedTree* tree, const signed_code* codes, int co
             node = nodes + leaves[i]
             code = codes[node.column + i]
             if sets != NULL and node.set >= 0:
-                leaves[i] = node.left + sets[node.set].sides[unsigned_code(code)]
+                leaves[i] = node.left + bit_at(sets[node.set].bits, unsigned_code(code))
             else:
                 leaves[i] = node.left + goes_right(code, node.shift, node.cut)
 

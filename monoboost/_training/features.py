@@ -22,7 +22,9 @@ def read_features(X: Input, params: Params, dropped: Array | None) -> tuple[Sche
 
     def convert(j: int, column: Column) -> Array:
         where = describe(j, X.names)
-        features[j] = learn(column, declared.get(j), where, X.names and X.names[j], dropped)
+        features[j] = learn(
+            column, declared.get(j), where, X.names[j] if X.names else None, dropped
+        )
         return features[j].encode(column, where, dropped)
 
     columns = X.columns(X.names, declared, convert)
