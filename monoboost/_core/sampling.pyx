@@ -2,8 +2,6 @@
 
 from libc.stdint cimport int64_t, uint32_t
 
-from hashlib import blake2b
-
 import numpy as np
 
 from monoboost._core.dispatch cimport kernels
@@ -11,6 +9,8 @@ from monoboost._core.dispatch cimport kernels
 
 def random_keys(Py_ssize_t count, tuple key):
     """One random uint32 for each position, all different."""
+    from hashlib import blake2b  # it loads OpenSSL, which would slow every import of the package
+
     cdef bytes salt = blake2b(repr(key).encode(), digest_size=8).digest()
     cdef uint32_t inner = int.from_bytes(salt[:4]), outer = int.from_bytes(salt[4:])
     keys = np.empty(count, np.uint32)

@@ -1,8 +1,7 @@
 """One column of the user's, before it is known what the model makes of it."""
 
 import math
-from dataclasses import dataclass
-from typing import Any, Literal, TypeAlias
+from typing import Any, Literal, NamedTuple, TypeAlias
 
 import numpy as np
 
@@ -10,16 +9,14 @@ from monoboost._data.arrays import Array, numeric_array
 from monoboost._data.values import measure, number_label
 
 
-@dataclass(frozen=True)
-class Numbers:
+class Numbers(NamedTuple):
     """Numbers, or times as seconds. `kind` is a key of KINDS."""
 
     values: Array
     kind: str = "number"
 
 
-@dataclass(frozen=True)
-class Distinct:
+class Distinct(NamedTuple):
     """Any values: row i holds `values[codes[i]]`, or is missing if its code is -1.
 
     `typed` is what the table's own type says of them, if it calls them categories.

@@ -1,7 +1,6 @@
 """Reading and writing model files."""
 
 import os
-import shutil
 from pathlib import Path
 from typing import IO, Any, TypeAlias
 
@@ -37,7 +36,7 @@ def _replace(path: Path, data: bytes) -> None:
     try:
         with draft.open("xb") as file:
             if path.exists():
-                shutil.copymode(path, draft)
+                draft.chmod(path.stat().st_mode & 0o7777)
             file.write(data)
             file.flush()
             os.fsync(file.fileno())

@@ -4,8 +4,8 @@ import time
 from collections import Counter
 from collections.abc import Iterator
 from contextlib import closing
-from dataclasses import dataclass, replace
-from typing import Any
+from dataclasses import replace
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -30,8 +30,7 @@ SHARES = 4  # the average is made of this many equal parts, and a setting may fi
 DECISIVE_ROWS = 5000  # once this many rows have been held out, the settings behind are dropped
 
 
-@dataclass(frozen=True)
-class Trial:
+class Trial(NamedTuple):
     """One setting's fits so far, and each row's raw score from the fit that held it out."""
 
     params: Params

@@ -1,8 +1,7 @@
 """Calling a loss during training, and checking what it returns."""
 
 import math
-from dataclasses import dataclass
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -16,8 +15,7 @@ from monoboost._params import Params
 from monoboost._training.rows import Rows
 
 
-@dataclass(frozen=True)
-class Objective:
+class Objective(NamedTuple):
     """What a fit minimises, within which directions, and from where."""
 
     loss: Loss

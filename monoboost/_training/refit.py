@@ -1,4 +1,4 @@
-"""Which trees are refitted in a round, and how strongly. docs/accuracy.md gives the reasons."""
+"""Which trees are refitted in a round, and how strongly. docs/refit.md gives the reasons."""
 
 import math
 from collections.abc import Iterator
@@ -16,7 +16,7 @@ BATCH = 3  # trees that step together, on one set of gradients
 CHANCE = 8.0  # about the squared t of the best split at a node that holds only noise
 FEW_ROWS = 120  # fewer, repeats included, cannot tell chance from signal and are regularised less
 QUIET = 0.03  # under this share of the first noise, the data are all but exact and the pull fades
-RELEASE = 0.2
+RELEASE = 0.2  # the share of its value that a revised leaf hands back
 GOLDEN = 0x9E3779B9  # 2^32 over the golden ratio: its multiples spread evenly
 
 
