@@ -4,7 +4,7 @@ from libc.stdint cimport int64_t
 
 import numpy as np
 
-from monoboost._kernels.arithmetic cimport to_bits
+from monoboost._kernels.arithmetic cimport clamp, to_bits
 
 cdef enum:
     TAIL_FROM = 32  # fewer bins have none to spare for the tails
@@ -73,10 +73,12 @@ cdef Py_ssize_t place_edges(const double* values, int64_t* totals, Py_ssize_t co
     for k in range(1, count + 1):
         weight, before = totals[k] - before, totals[k]
         totals[k], lightest = totals[k - 1] + min(weight, cap), min(weight, lightest)
-    cdef double near = max(8.0 * lightest, totals[count] / 2.0 ** 17)
+    cdef double near = max(8.0 * lightest, totals[count] / 2.0 ** 13)
     cdef Scale scale = Scale(totals, totals[count], near, 0)
+    # Bins that hold only a few rows anyway need no finer ones.
+    cdef double need = clamp((scale.total / bins / near - 1) / 8, 0, 1)
     if bins >= TAIL_FROM:
-        scale.stretch = TAIL_SHARE * scale.total / depth_at(&scale, scale.total)
+        scale.stretch = need * TAIL_SHARE * scale.total / depth_at(&scale, scale.total)
     # However the last value is stretched, it can fill only one bin.
     end = min(place_of(&scale, count), place_of(&scale, count - 1) + cap)
     while placed < bins - 1:

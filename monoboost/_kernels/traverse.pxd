@@ -32,14 +32,13 @@ cdef inline bint bit_at(const uint8_t* bits, uint32_t code) noexcept nogil:
     return (bits[code >> 3] >> (code & 7)) & 1
 
 
-cdef inline const signed_code* tested(const CodedTree* tree, const CodedNode* node,
+cdef inline const signed_code* tested(const CodedTree* tree, int32_t number,
                                       const signed_code* codes, int count,
                                       signed_code* sides) noexcept nogil:
     """The column that a node compares. For a set, that is each row's side, written to `sides`."""
-    codes += node.column
-    if node.set < 0:
+    if number < 0:
         return codes
-    cdef const CodedSet* members = tree.sets + node.set
+    cdef const CodedSet* members = tree.sets + number
     cdef const uint8_t* bits = members.bits
     cdef uint32_t sign = 1U << (8 * sizeof(signed_code) - 1), shift, cut
     cdef Py_ssize_t i, k, padded = (count + ROW_ALIGN - 1) & -ROW_ALIGN
@@ -56,7 +55,7 @@ cdef inline const signed_code* tested(const CodedTree* tree, const CodedNode* no
     return sides
 
 
-cdef inline void sweep(const CodedTree* tree, const signed_code* codes, int count,
+cdef inline void sweep(const CodedTree* tree, const signed_code* codes, int count, bint sets,
                        uint8_t* at) noexcept nogil:
     """Move every row that stands on a fork two levels down: a vector of rows at a time."""
     cdef CodedNode top, left, right
@@ -71,9 +70,11 @@ cdef inline void sweep(const CodedTree* tree, const signed_code* codes, int coun
         here = tree.forks[k]
         top = tree.nodes[here]
         left, right = tree.nodes[top.left], tree.nodes[top.left + 1]
-        tops = tested(tree, &top, codes, count, &sides[0][0])
-        lefts = tested(tree, &left, codes, count, &sides[1][0])
-        rights = tested(tree, &right, codes, count, &sides[2][0])
+        tops, lefts, rights = codes + top.column, codes + left.column, codes + right.column
+        if sets:
+            tops = tested(tree, top.set, tops, count, &sides[0][0])
+            lefts = tested(tree, left.set, lefts, count, &sides[1][0])
+            rights = tested(tree, right.set, rights, count, &sides[2][0])
         for i in range(padded):
             low = left.left + goes_right(lefts[i], left.shift, left.cut)
             high = right.left + goes_right(rights[i], right.shift, right.cut)
@@ -89,7 +90,10 @@ cdef inline void descend(const CodedTree* tree, const signed_code* codes, int co
     cdef const CodedSet* sets = tree.sets
     cdef signed_code code
     cdef int i, _
-    sweep(tree, codes, count, at)
+    if sets == NULL:
+        sweep(tree, codes, count, False, at)
+    else:
+        sweep(tree, codes, count, True, at)
     for i in range(count):
         leaves[i] = at[i]
     for _ in range(tree.steps):
