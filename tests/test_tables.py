@@ -135,10 +135,14 @@ def test_another_spelling_or_kind_is_named(values, model, name, value, message):
         model.predict_one(row)
 
 
+def test_a_list_is_not_an_unseen_label(model):
+    with pytest.raises(TypeError, match="column 'kind' must hold one value in each row"):
+        model.predict_one(["Oslo", ["x"]])
+
+
 def test_a_column_that_is_all_null_is_missing_whatever_its_type(values, model):
-    nulls = pl.DataFrame({name: pl.Series([None], dtype=pl.Float64) for name in values[0]})
     for dtype in (pl.Float64, pl.String, pl.Date, pl.Null, pl.Categorical):
-        table = pl.DataFrame({name: pl.Series([None], dtype=dtype) for name in nulls.columns})
+        table = pl.DataFrame({name: pl.Series([None], dtype=dtype) for name in values[0]})
         assert model.predict(table)[0] == model.predict_one([])
 
 

@@ -29,7 +29,8 @@ class Distinct(NamedTuple):
     def counts(self) -> list[int]:
         """Return the number of rows that hold each value."""
         shifted = self.codes.astype(np.intp) + 1
-        return np.bincount(shifted, minlength=len(self.values) + 1)[1:].tolist()
+        counts: list[int] = np.bincount(shifted, minlength=len(self.values) + 1).tolist()
+        return counts[1:]
 
     def mapped(self, numbers: list[float], dtype: type = np.float64) -> Array:
         """Return each row's number, given one for each value."""

@@ -2,6 +2,7 @@
 
 import contextlib
 import math
+from collections.abc import Hashable
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any, NoReturn
@@ -66,6 +67,8 @@ class Feature:
             if kind is not None and kind != self.kind:
                 self._refuse_kind(f"{KINDS[kind]}, such as {value!r:.60}", where)
             return number
+        if not isinstance(value, Hashable):
+            raise TypeError(f"{where} must hold one value in each row, not {value!r:.60}")
         with contextlib.suppress(KeyError):
             return self.codes[value if type(value) is str else label_of(value)]  # type: ignore[index]
         label = label_of(value)

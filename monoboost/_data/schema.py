@@ -126,6 +126,8 @@ def _sequence(row: Any) -> list[Any]:
         hasattr(v, "__len__") for v in row[:1] if type(v) is not str
     ):
         return list(row)
+    if hasattr(row, "toarray") and row.shape[:-1] in ((), (1,)):  # a row of a sparse matrix
+        row = row.toarray().ravel()
     if isinstance(row, np.ma.MaskedArray):
         row = np.where(row.mask, None, row.data)  # type: ignore[call-overload]
     times = getattr(getattr(row, "dtype", None), "kind", "O") in "mM"
