@@ -3,6 +3,7 @@
 import datetime as dt
 import io
 import tracemalloc
+from dataclasses import replace
 from decimal import Decimal
 
 import numpy as np
@@ -97,6 +98,22 @@ def test_rows_of_plain_values_predict_as_the_table_does(values, model):
     assert [model.predict_one(row) for row in table.to_dict("records")] == expected
     assert [model.predict_one(row) for row in table.itertuples()] == expected
     assert model.predict_one(table.iloc[3]) == expected[3]
+
+
+@pytest.mark.usefixtures("many_cores")
+def test_grades_and_dates_keep_the_guarantee_and_the_bytes(values, model):
+    table, y = pandas(values[0]), values[1]
+    days = [START + dt.timedelta(hours=12 * k) for k in range(-2, 122)]
+    for name, rising in (("grade", GRADES), ("day", days)):
+        swept = np.array([model.predict(table.assign(**{name: value})) for value in rising])
+        assert (np.diff(swept, axis=0) >= 0).all()
+        assert (swept[-1] > swept[0]).any()
+    many = np.tile(np.arange(ROWS), 8)
+    files = {
+        mb.train(table.iloc[rows], y[rows], replace(model.params, n_jobs=n_jobs)).to_json()
+        for rows, n_jobs in ((many, 1), (np.random.default_rng(0).permutation(many), 4))
+    }
+    assert len(files) == 1
 
 
 def test_levels_and_codes(model):

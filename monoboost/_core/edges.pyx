@@ -13,7 +13,7 @@ cdef double TAIL = 1.0 / 32  # of the weight
 cdef double TAIL_SHARE = 0.1  # the bins added to each tail, as a share of the rest
 
 
-cdef struct Scale:
+cdef struct Axis:
     # Cumulative weight, stretched in the tails: there, a bin grows with its distance from the end.
     const int64_t* totals
     double total
@@ -21,14 +21,14 @@ cdef struct Scale:
     double stretch
 
 
-cdef inline double depth_at(const Scale* scale, double weight) noexcept nogil:
+cdef inline double depth_at(const Axis* axis, double weight) noexcept nogil:
     """How far into a tail this weight reaches. A double's bits serve as a rough logarithm."""
-    return <double>(to_bits(1 + min(weight, TAIL * scale.total) / scale.near) - to_bits(1))
+    return <double>(to_bits(1 + min(weight, TAIL * axis.total) / axis.near) - to_bits(1))
 
 
-cdef inline double place_of(const Scale* scale, Py_ssize_t k) noexcept nogil:
-    cdef double below = scale.totals[k], above = scale.total - below
-    return below + scale.stretch * (depth_at(scale, below) - depth_at(scale, above))
+cdef inline double place_of(const Axis* axis, Py_ssize_t k) noexcept nogil:
+    cdef double below = axis.totals[k], above = axis.total - below
+    return below + axis.stretch * (depth_at(axis, below) - depth_at(axis, above))
 
 
 cdef Py_ssize_t merge_equal(double* values, const int64_t* weights, Py_ssize_t count,
@@ -74,19 +74,19 @@ cdef Py_ssize_t place_edges(const double* values, int64_t* totals, Py_ssize_t co
         weight, before = totals[k] - before, totals[k]
         totals[k], lightest = totals[k - 1] + min(weight, cap), min(weight, lightest)
     cdef double near = max(8.0 * lightest, totals[count] / 2.0 ** 13)
-    cdef Scale scale = Scale(totals, totals[count], near, 0)
+    cdef Axis axis = Axis(totals, totals[count], near, 0)
     # Bins that hold only a few rows anyway need no finer ones.
-    cdef double need = clamp((scale.total / bins / near - 1) / 8, 0, 1)
+    cdef double need = clamp((axis.total / bins / near - 1) / 8, 0, 1)
     if bins >= TAIL_FROM:
-        scale.stretch = need * TAIL_SHARE * scale.total / depth_at(&scale, scale.total)
+        axis.stretch = need * TAIL_SHARE * axis.total / depth_at(&axis, axis.total)
     # However the last value is stretched, it can fill only one bin.
-    end = min(place_of(&scale, count), place_of(&scale, count - 1) + cap)
+    end = min(place_of(&axis, count), place_of(&axis, count - 1) + cap)
     while placed < bins - 1:
-        goal = place_of(&scale, start) + (end - place_of(&scale, start)) / (bins - placed)
+        goal = place_of(&axis, start) + (end - place_of(&axis, start)) / (bins - placed)
         stop, last = start + 1, count - (bins - 1 - placed)
         while stop < last:
             k = (stop + last) // 2
-            if place_of(&scale, k) + place_of(&scale, k + 1) <= 2 * goal:
+            if place_of(&axis, k) + place_of(&axis, k + 1) <= 2 * goal:
                 stop = k + 1
             else:
                 last = k

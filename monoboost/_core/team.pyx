@@ -1,4 +1,4 @@
-"""The only place that starts threads or looks for Ctrl-C."""
+"""The only place that starts threads. It also looks for Ctrl-C while they work."""
 
 from cpython.time cimport monotonic
 from cython.parallel cimport prange

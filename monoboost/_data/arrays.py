@@ -12,24 +12,30 @@ import numpy as np
 Array: TypeAlias = np.ndarray[Any, np.dtype[Any]]
 
 
+def any_array(data: Any, name: str) -> Array:
+    """Return `data` as an array in which numbers stay numbers, and masked entries are missing."""
+    if type(data) is np.ndarray:
+        return data
+    if hasattr(data, "mask") and isinstance(data, np.ma.MaskedArray):
+        values = data.data.astype(object) if data.dtype.kind in "US" else data.data
+        values = values if values.dtype == object else numeric_array(values, name)
+        return np.where(np.ma.getmaskarray(data), np.nan, values)
+    try:
+        array = np.asarray(data)
+    except ValueError as error:
+        raise ValueError(f"the rows of {name} differ in length") from error
+    # One string turns the numbers beside it into text too.
+    return np.asarray(data, dtype=object) if array.dtype.kind in "US" else array
+
+
 def numeric_array(data: Any, name: str) -> Array:
     """Return `data` as an array of real numbers, without a copy where it already is one.
 
     None, pandas' NA and masked entries become NaN. Text is refused even if it holds digits.
     """
-    if type(data) is np.ndarray:
-        array = data
-    elif hasattr(data, "mask") and isinstance(data, np.ma.MaskedArray):
-        return np.where(np.ma.getmaskarray(data), np.nan, numeric_array(data.data, name))
-    elif hasattr(data, "toarray"):
+    if hasattr(data, "toarray"):
         raise TypeError(f"{name} must be dense; pass {name}.toarray()")
-    else:
-        try:
-            array = np.asarray(data)
-        except ValueError as error:
-            raise ValueError(f"the rows of {name} differ in length") from error
-        if array.dtype.kind in "US":  # one string turns the numbers beside it into text too
-            array = np.asarray(data, dtype=object)
+    array = any_array(data, name)
     kind, size = array.dtype.kind, array.dtype.itemsize
     if kind == "O":
         for index, value in enumerate(array.flat):  # the likely reason why a column is text

@@ -32,15 +32,18 @@ class Distinct(NamedTuple):
         counts: list[int] = np.bincount(shifted, minlength=len(self.values) + 1).tolist()
         return counts[1:]
 
+    def held(self) -> list[tuple[Any, int]]:
+        """Return each value that some row holds, with the number of those rows."""
+        return [pair for pair in zip(self.values, self.counts(), strict=True) if pair[1]]
+
     def mapped(self, numbers: list[float], dtype: type = np.float64) -> Array:
         """Return each row's number, given one for each value."""
         return np.array([*numbers, math.nan], dtype).take(self.codes)
 
     def examples(self) -> dict[str, Any]:
         """Return a value of each kind that some row holds."""
-        held = (value for value, count in zip(self.values, self.counts(), strict=True) if count)
         found: dict[str | None, Any] = {}
-        for value in held:
+        for value, _ in self.held():
             found.setdefault(measure(value)[0], value)
         return {kind: value for kind, value in found.items() if kind is not None}
 

@@ -1,6 +1,5 @@
 """What a model makes of one column: learning that, and turning later values into numbers."""
 
-import contextlib
 import math
 from collections.abc import Hashable
 from dataclasses import dataclass
@@ -28,8 +27,7 @@ class Feature:
     special: tuple[float, ...] = ()
 
     @cached_property
-    def codes(self) -> dict[Label, float]:
-        """Each level's position."""
+    def _codes(self) -> dict[Label, float]:
         return {label: float(code) for code, label in enumerate(self.levels)}
 
     @cached_property
@@ -69,10 +67,10 @@ class Feature:
             return number
         if not isinstance(value, Hashable):
             raise TypeError(f"{where} must hold one value in each row, not {value!r:.60}")
-        with contextlib.suppress(KeyError):
-            return self.codes[value if type(value) is str else label_of(value)]  # type: ignore[index]
-        label = label_of(value)
-        return math.nan if label is None else self._unseen(label, where)
+        if (label := label_of(value)) is None:
+            return math.nan
+        code = self._codes.get(label)
+        return self._unseen(label, where) if code is None else code
 
     def _unseen(self, label: Label, where: str) -> float:
         if isinstance(label, str) not in self._is_text:
@@ -107,10 +105,10 @@ def learn(
     if isinstance(column, Numbers) and declared is None:
         return Feature(column.kind)
     column = distinct(column, dropped)
-    examples = column.examples()
     if declared is None and column.typed == "ordered":
         return Feature("ordered", tuple(_levels(column.values, where)))
     if declared is None and column.typed is None:
+        examples = column.examples()
         if "other" in examples:
             raise TypeError(
                 f"{where} holds {examples['other']!r:.60}, which is no number, text, date or "
@@ -119,7 +117,7 @@ def learn(
         if "text" not in examples:
             return _measured(examples, where)
         refuse_misread_text(column, where, name)
-    held = [value for value, count in zip(column.values, column.counts(), strict=True) if count]
+    held = [value for value, _ in column.held()]
     levels = sorted(_levels(held, where), key=lambda label: (isinstance(label, str), label))
     if declared is None:
         refuse_twins(levels, where)

@@ -3,10 +3,8 @@
 from collections.abc import Callable, Collection, Sequence
 from typing import Any
 
-import numpy as np
-
 from monoboost._core.columns import Columns
-from monoboost._data.arrays import Array, numeric_array
+from monoboost._data.arrays import Array, any_array, numeric_array
 from monoboost._data.column import Column, array_column
 from monoboost._data.tables import Table, is_table
 
@@ -26,7 +24,7 @@ class Input:
         self._table = Table(X) if is_table(X) else None
         self._sparse = self._table is None and hasattr(X, "tocsc")
         self.names = None if self._table is None else self._table.names
-        self._data: Any = self._table or (X if self._sparse else _matrix(X))
+        self._data: Any = self._table or (X if self._sparse else any_array(X, "X"))
         if len(shape := self._data.shape) != 2:
             raise ValueError(
                 "X is empty: it has no rows"
@@ -60,20 +58,6 @@ class Input:
                 arrays.append(_canonical(type(matrix)(own[:, None])) if self._sparse else own)
             start = j + 1
         return Columns(arrays)
-
-
-def _matrix(X: Any) -> Array:
-    if type(X) is np.ndarray:
-        return X
-    if isinstance(X, np.ma.MaskedArray):
-        numeric = X.dtype.kind in "fiub"
-        return numeric_array(X, "X") if numeric else np.where(X.mask, None, X.data)  # type: ignore[call-overload]
-    try:
-        matrix = np.asarray(X)
-    except ValueError as error:
-        raise ValueError("the rows of X differ in length") from error
-    # One string turns the numbers beside it into text too.
-    return np.asarray(X, dtype=object) if matrix.dtype.kind in "US" else matrix
 
 
 def _canonical(X: Any) -> Any:

@@ -22,11 +22,7 @@ LONGEST = 60  # characters in a number or a date
 
 def refuse_misread_text(column: Distinct, where: str, name: str | None) -> None:
     """Raise ValueError if the column is mostly numbers or dates, or is a whole line of a file."""
-    held = [
-        (value, count)
-        for value, count in zip(column.values, column.counts(), strict=True)
-        if count and measure(value)[0]
-    ]
+    held = [(value, count) for value, count in column.held() if measure(value)[0]]
     for mark in ";\t|":
         if mark in (name or "") and all(mark in str(value) for value, _ in held):
             raise ValueError(

@@ -10,7 +10,7 @@ import numpy as np
 from monoboost._checks import suggestion
 from monoboost._core.codebook import Scale
 from monoboost._core.columns import Columns
-from monoboost._data.arrays import Array
+from monoboost._data.arrays import Array, any_array
 from monoboost._data.column import Column
 from monoboost._data.feature import Feature
 from monoboost._data.inputs import Input
@@ -96,8 +96,7 @@ class Schema:
             ]
         for j, (feature, where) in self.encoded.items():
             if j < len(values):
-                code = feature.codes.get(values[j]) if type(values[j]) is str else None
-                values[j] = feature.encode_value(values[j], where) if code is None else code
+                values[j] = feature.encode_value(values[j], where)
         return values
 
     def _ordered(self, row: Any) -> list[Any]:
@@ -129,7 +128,7 @@ def _sequence(row: Any) -> list[Any]:
     if hasattr(row, "toarray") and row.shape[:-1] in ((), (1,)):  # a row of a sparse matrix
         row = row.toarray().ravel()
     if isinstance(row, np.ma.MaskedArray):
-        row = np.where(row.mask, None, row.data)  # type: ignore[call-overload]
+        row = any_array(row, "the row")
     times = getattr(getattr(row, "dtype", None), "kind", "O") in "mM"
     values = np.asarray(row, dtype=None if times else object)
     if values.ndim != 1:

@@ -70,12 +70,11 @@ class Model:
 
     def _score_other(self, row: Any) -> float:
         """Score a row that is not a list, a tuple or a float array of plain numbers."""
-        score, plain = None, True
-        while score is None:
-            score, plain = (
-                self._forest.raw_score(self._contents.schema.row(row, plain=plain)),
-                False,
-            )
+        schema = self._contents.schema
+        score = self._forest.raw_score(schema.row(row))
+        if score is None:
+            score = self._forest.raw_score(schema.row(row, plain=False))
+        assert score is not None
         return score
 
     def encode(self, X: Any) -> Floats:
