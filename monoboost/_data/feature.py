@@ -60,6 +60,8 @@ class Feature:
 
     def encode_value(self, value: Any, where: str) -> float:
         """Return one value as a number: a level as its code, and missing as NaN."""
+        if type(value) is str and value in self._codes:  # the usual case, for predict_one's sake
+            return self._codes[value]
         if self.kind in MEASURED:
             kind, number = measure(value)
             if kind is not None and kind != self.kind:
