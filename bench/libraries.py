@@ -82,44 +82,50 @@ def fit_lightgbm(task: Task, threads: int, layout: str, **changes: Any) -> Predi
     return partial(booster.predict, num_threads=threads)
 
 
+def sklearn_params(task: Task) -> dict[str, Any]:
+    return {
+        "monotonic_cst": task.monotone,
+        "max_iter": task.rounds,
+        "learning_rate": RATE,
+        "max_depth": task.depth,
+        "max_leaf_nodes": None,
+        "min_samples_leaf": 1,
+        "l2_regularization": 1,
+        "early_stopping": False,
+    }
+
+
 def fit_sklearn(task: Task, threads: int) -> Predict:
     classes = task.loss == "logistic"
-    model = (HistGradientBoostingClassifier if classes else HistGradientBoostingRegressor)(
-        monotonic_cst=task.monotone,
-        max_iter=task.rounds,
-        learning_rate=RATE,
-        max_depth=task.depth,
-        max_leaf_nodes=None,
-        min_samples_leaf=1,
-        l2_regularization=1,
-        early_stopping=False,
-    )
+    kind = HistGradientBoostingClassifier if classes else HistGradientBoostingRegressor
+    model = kind(**sklearn_params(task))
     with threadpool_limits(threads):
         model.fit(task.X, task.y)
     return (lambda X: model.predict_proba(X)[:, 1]) if classes else model.predict
 
 
+def catboost_params(task: Task, threads: int) -> dict[str, Any]:
+    return {
+        "loss_function": "Logloss" if task.loss == "logistic" else "RMSE",
+        "monotone_constraints": task.monotone,
+        "iterations": task.rounds,
+        "learning_rate": RATE,
+        "depth": task.depth,
+        "border_count": 254,
+        "l2_leaf_reg": 1,
+        "boosting_type": "Plain",
+        "bootstrap_type": "No",
+        "random_strength": 0,
+        "leaf_estimation_iterations": 1,
+        "thread_count": threads,
+        "verbose": False,
+        "allow_writing_files": False,
+    }
+
+
 def fit_catboost(task: Task, threads: int) -> Predict:
-    classes = task.loss == "logistic"
-    model = catboost.CatBoost(
-        {
-            "loss_function": "Logloss" if classes else "RMSE",
-            "monotone_constraints": task.monotone,
-            "iterations": task.rounds,
-            "learning_rate": RATE,
-            "depth": task.depth,
-            "border_count": 254,
-            "l2_leaf_reg": 1,
-            "boosting_type": "Plain",
-            "bootstrap_type": "No",
-            "random_strength": 0,
-            "leaf_estimation_iterations": 1,
-            "thread_count": threads,
-            "verbose": False,
-            "allow_writing_files": False,
-        }
-    ).fit(task.X, task.y)
-    if classes:
+    model = catboost.CatBoost(catboost_params(task, threads)).fit(task.X, task.y)
+    if task.loss == "logistic":
         return lambda X: model.predict(X, "Probability", thread_count=threads)[:, 1]
     return partial(model.predict, thread_count=threads)
 

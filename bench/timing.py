@@ -4,7 +4,8 @@ import math
 import os
 import platform
 import time
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
+from itertools import chain
 from typing import Any
 
 import catboost
@@ -37,10 +38,10 @@ def fastest(calls: Sequence[Callable[[], Any]], budget: float) -> list[tuple[flo
     return list(zip(best, results, strict=True))
 
 
-def print_table(title: str, header: Sequence[str], rows: Sequence[Sequence[str]]) -> None:
+def print_table(title: str, header: Sequence[str], rows: Iterable[Sequence[str]]) -> None:
     """Print Markdown, so that the docs can take it as it is."""
     print(f"\n### {title}\n")
-    for cells in (header, ["---"] * len(header), *rows):
+    for cells in chain([header, ["---"] * len(header)], rows):
         print("|", " | ".join(cells), "|", flush=True)
 
 

@@ -16,10 +16,13 @@ except ImportError as error:
     ) from error
 
 from monoboost._build_info import __version__, build_info
+from monoboost._losses.classes import Ordinal, Softmax
+from monoboost._losses.log_link import Gamma, Poisson, Tweedie
 from monoboost._losses.logistic import Logistic
 from monoboost._losses.protocol import Loss
+from monoboost._losses.ranking import Ranking
 from monoboost._losses.registry import register_loss
-from monoboost._losses.regression import Huber, Quantile, SquaredError
+from monoboost._losses.regression import AbsoluteError, Huber, Quantile, SquaredError
 from monoboost._model.model import Model, load
 from monoboost._model.trees import Node, Tree
 from monoboost._params import Params
@@ -28,15 +31,22 @@ from monoboost._training.holdout import Validation
 from monoboost._training.train import train
 
 __all__ = [
+    "AbsoluteError",
+    "Gamma",
     "Huber",
     "Logistic",
     "Loss",
     "Model",
     "Node",
+    "Ordinal",
     "Params",
+    "Poisson",
     "Quantile",
+    "Ranking",
+    "Softmax",
     "SquaredError",
     "Tree",
+    "Tweedie",
     "Validation",
     "__version__",
     "autofit",
@@ -47,10 +57,11 @@ __all__ = [
 ]
 
 # The estimators load on first use, and stay out of __all__ so that `import *` needs no extra.
-_ESTIMATORS = ("MonoBoostClassifier", "MonoBoostRegressor", "XGBoostRegressor")
+_ESTIMATORS = ("MonoBoostClassifier", "MonoBoostRanker", "MonoBoostRegressor", "XGBoostRegressor")
 
 if TYPE_CHECKING:
     from monoboost.sklearn import MonoBoostClassifier as MonoBoostClassifier
+    from monoboost.sklearn import MonoBoostRanker as MonoBoostRanker
     from monoboost.sklearn import MonoBoostRegressor as MonoBoostRegressor
     from monoboost.sklearn import XGBoostRegressor as XGBoostRegressor
 else:

@@ -1,6 +1,7 @@
 """The parameters of a fit."""
 
-from collections.abc import Mapping, Sequence
+import math
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -8,6 +9,7 @@ from monoboost._by_feature import checked_dict
 from monoboost._checks import real_number, whole_number
 from monoboost._declarations import checked_edges, checked_levels, checked_special
 from monoboost._directions import checked_directions
+from monoboost._interactions import checked_interactions
 from monoboost._losses.protocol import Loss
 from monoboost._losses.registry import checked_loss
 from monoboost._threads import checked_n_jobs
@@ -31,7 +33,29 @@ REAL_NUMBERS = {
     "base_score": "(-inf, inf)",
     "validation_fraction": "[0, 1)",
     "refit_lambda": "[0, inf)",
+    "max_delta_step": "[0, inf)",
+    "reg_alpha": "[0, inf)",
+    "colsample_bylevel": "(0, 1]",
+    "colsample_bynode": "(0, 1]",
 }
+
+
+def _checked_bounds(bounds: Any) -> tuple[float | None, float | None] | None:
+    if bounds is None:
+        return None
+    if (
+        isinstance(bounds, str | set | dict)
+        or not isinstance(bounds, Collection)
+        or len(bounds) != 2
+    ):
+        raise TypeError(f"bounds must be (low, high), with None for an open end, not {bounds!r}")
+    low, high = (
+        None if end is None or end == far else real_number("a bound", end)
+        for end, far in zip(bounds, (-math.inf, math.inf), strict=True)
+    )
+    if low is not None and high is not None and low >= high:
+        raise ValueError(f"bounds must be (low, high) with low under high, not {bounds!r}")
+    return low, high
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -39,10 +63,12 @@ class Params:
     """The parameters of `train`, checked as soon as they are made.
 
     Attributes:
-        loss: A `Loss`, or the name of one that needs no parameter. None is squared error.
+        loss: A `Loss`, or the name of one that needs no parameter. None is squared error, or the
+            loss of `init_model`.
         monotone: One direction per feature, or a dict by name or position. A direction is
             +1, -1, 0, "increasing" or "decreasing".
-        n_estimators: The number of trees; with early stopping, the most.
+        n_estimators: The number of rounds; with early stopping, the most. A round adds a tree
+            for each output.
         learning_rate: The factor on every leaf value.
         max_depth: The most splits between the root and a leaf.
         reg_lambda: The L2 penalty on leaf values, in units of weighted hessian.
@@ -65,6 +91,13 @@ class Params:
         special: By name or position: a feature's codes that have effects of their own, outside
             its order.
         edges: By name or position: the only thresholds allowed for a feature.
+        interactions: Groups of features, by name or position, that may share a branch; any other
+            feature acts alone. Or the most features in a branch.
+        bounds: (low, high), to which predictions are clipped. None leaves an end open.
+        max_delta_step: The greatest size of a leaf before the learning rate. 0 sets no limit.
+        reg_alpha: The L1 penalty on leaf values, in units of weighted gradient.
+        colsample_bylevel: The share of a tree's features drawn for each depth.
+        colsample_bynode: The share of a depth's features drawn for each node.
         n_jobs: The most threads. None or -1 is every usable core. It never changes the model.
     """
 
@@ -89,6 +122,12 @@ class Params:
     categories: Mapping[Any, Sequence[Any] | str] | None = None
     special: Mapping[Any, Sequence[Any]] | None = None
     edges: Mapping[Any, Sequence[Any]] | None = None
+    interactions: int | Sequence[Collection[Any]] | None = None
+    bounds: tuple[float | None, float | None] | None = None
+    max_delta_step: float = 0.0
+    reg_alpha: float = 0.0
+    colsample_bylevel: float = 1.0
+    colsample_bynode: float = 1.0
     n_jobs: int | None = field(default=None, compare=False)
 
     def __post_init__(self) -> None:
@@ -100,6 +139,8 @@ class Params:
             "categories": checked_dict("categories", self.categories, checked_levels),
             "special": checked_dict("special", self.special, checked_special),
             "edges": checked_dict("edges", self.edges, checked_edges),
+            "interactions": checked_interactions(self.interactions),
+            "bounds": _checked_bounds(self.bounds),
             "n_jobs": checked_n_jobs(self.n_jobs),
         }
         for name in (*WHOLE_NUMBERS, *REAL_NUMBERS):

@@ -15,11 +15,11 @@ cdef const Forest* forest_of(object model) except NULL:
 
 
 cdef Py_ssize_t n_features(const Forest* forest) noexcept nogil:
-    return (<Trees><void*>forest).walk.n_features
+    return (<Trees><void*>forest).n_features
 
 
 cdef Py_ssize_t n_outputs(const Forest* forest) noexcept nogil:
-    return 1
+    return (<Trees><void*>forest).n_outputs
 
 
 cdef int predict_raw(const Forest* forest, const double* row, Py_ssize_t length,
@@ -31,7 +31,7 @@ cdef int predict_raw_batch(const Forest* forest, const double* rows, Py_ssize_t 
                            Py_ssize_t length, double* out) noexcept nogil:
     cdef Py_ssize_t i
     if not 0 <= length <= n_features(forest):
-        for i in range(n_rows):
+        for i in range(n_rows * n_outputs(forest)):
             out[i] = NAN
         return -1
     (<Trees><void*>forest).score_matrix(rows, n_rows, length, out)

@@ -5,6 +5,7 @@ py.install_sources(
   '_checks.py',
   '_declarations.py',
   '_directions.py',
+  '_interactions.py',
   '_params.py',
   '_threads.py',
   'cython_api.pxd',

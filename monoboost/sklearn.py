@@ -1,6 +1,6 @@
 """Estimators for scikit-learn. They need the `sklearn` extra."""
 
-from dataclasses import fields, make_dataclass
+from dataclasses import fields, make_dataclass, replace
 from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
@@ -8,21 +8,34 @@ import numpy as np
 try:
     from sklearn.base import ClassifierMixin, RegressorMixin
     from sklearn.utils import Tags
+    from sklearn.utils.validation import check_is_fitted
 except ImportError as error:
     raise ImportError(
         "monoboost's estimators need scikit-learn 1.9 or later: pip install -U scikit-learn"
     ) from error
 
+from monoboost._core.team import Team
 from monoboost._data.arrays import Array
+from monoboost._data.inputs import Input
+from monoboost._data.values import label_of
+from monoboost._losses.classes import Ordinal, Softmax
+from monoboost._losses.log_link import LogLink
 from monoboost._losses.protocol import Loss, inherits
+from monoboost._losses.ranking import Ranking
 from monoboost._losses.registry import checked_loss
+from monoboost._losses.regression import Quantile
+from monoboost._model.contents import Outcome
+from monoboost._model.model import Model, as_model
 from monoboost._params import Params
 from monoboost._sklearn.base import ModelEstimator, label_vector
-from monoboost._sklearn.classes import is_second_class, two_classes
+from monoboost._sklearn.classes import is_second_class, sorted_classes
 from monoboost._sklearn.xgboost_regressor import XGBoostRegressor
 from monoboost._training.holdout import Validation
+from monoboost._training.monitor import Metric
+from monoboost._training.rows import Given, checked_rows, dropped_rows
+from monoboost._training.train import Callback
 
-__all__ = ["MonoBoostClassifier", "MonoBoostRegressor", "XGBoostRegressor"]
+__all__ = ["MonoBoostClassifier", "MonoBoostRanker", "MonoBoostRegressor", "XGBoostRegressor"]
 
 if TYPE_CHECKING:
     _Fields = Params
@@ -38,35 +51,35 @@ else:
 
 
 class _MonoBoost(_Fields, ModelEstimator):
-    def fit(
-        self,
-        X: Any,
-        y: Any,
-        sample_weight: Any = None,
-        *,
-        X_val: Any = None,
-        y_val: Any = None,
-        sample_weight_val: Any = None,
+    def _fit(
+        self, given: Given, held: Validation, callback: Callback | None, init_model: Any
     ) -> Self:
-        """Fit the model. `X_val` and `y_val` replace `validation_fraction` if they are given."""
-        if (X_val is None) != (y_val is None) or (X_val is None and sample_weight_val is not None):
+        """Fit to rows as `fit` got them. Without validation rows, `held` holds only None."""
+        if any(own is not None for own in vars(held).values()) and (
+            held.X is None or held.y is None
+        ):
             raise ValueError("a validation set needs both X_val and y_val")
         params = {field.name: getattr(self, field.name) for field in fields(Params)}
-        X, y = self._features(X, reset=True), label_vector(y)
-        self._learn_task(y, sample_weight, params)
+        prior = None if init_model is None else as_model(init_model)
+        loss = getattr(prior, "loss", None) if self.loss is None else checked_loss(self.loss)
+        X = self._features(given.X, reset=True)
+        params["loss"] = self._learn_task(given, loss, prior)
         validation = None
-        if X_val is not None:
-            y_val = self._encode(label_vector(y_val), sample_weight_val, "y_val")
-            validation = Validation(self._features(X_val), y_val, sample_weight_val)
-        self._train(X, self._encode(y, sample_weight, "y"), sample_weight, validation, params)
+        if held.X is not None:
+            y_val = self._encode(held, params["loss"], "y_val")
+            validation = replace(held, X=self._features(held.X), y=y_val)
+        options = {name: own for name, own in vars(given).items() if name not in ("X", "y")}
+        options |= {"validation": validation, "callback": callback, "init_model": prior}
+        self._train(X, self._encode(given, params["loss"], "y"), params, **options)
         return self
 
-    def _learn_task(self, y: Array, weight: Any, params: dict[str, Any]) -> None:
-        """Record what the labels say about the task, and complete the parameters for it."""
+    def _learn_task(self, given: Given, loss: Loss | None, prior: Model | None) -> Loss | None:
+        """Record what the labels say about the task, and return the loss for it."""
+        raise NotImplementedError
 
-    def _encode(self, y: Array, weight: Any, name: str) -> Array:
+    def _encode(self, given: Given, loss: Loss | None, name: str) -> Any:
         """Return the labels as the loss takes them."""
-        return y
+        return label_vector(given.y)
 
 
 class MonoBoostRegressor(RegressorMixin, _MonoBoost):
@@ -76,47 +89,173 @@ class MonoBoostRegressor(RegressorMixin, _MonoBoost):
         model_: The fitted `Model`, with its history, trees and `save`.
     """
 
-    def predict(self, X: Any) -> Array:
-        """Return one prediction for each row."""
-        return self._predict(X)
+    def fit(
+        self,
+        X: Any,
+        y: Any,
+        sample_weight: Any = None,
+        *,
+        X_val: Any = None,
+        y_val: Any = None,
+        sample_weight_val: Any = None,
+        offset: Any = None,
+        offset_val: Any = None,
+        exposure: Any = None,
+        exposure_val: Any = None,
+        callback: Callback | None = None,
+        init_model: Any = None,
+    ) -> Self:
+        """Fit the model, as `train` does. `X_val` and `y_val` replace `validation_fraction`."""
+        held = Validation(X_val, y_val, sample_weight_val, offset_val, exposure_val)
+        return self._fit(Given(X, y, sample_weight, offset, exposure), held, callback, init_model)
+
+    def _learn_task(self, given: Given, loss: Loss | None, prior: Model | None) -> Loss | None:
+        if isinstance(loss, Ordinal | Softmax | Ranking):
+            other = "MonoBoostRanker" if isinstance(loss, Ranking) else "MonoBoostClassifier"
+            raise ValueError(f"the {loss.name} loss needs {other}")
+        return loss
+
+    def predict(self, X: Any, *, offset: Any = None, exposure: Any = None) -> Array:
+        """Return one prediction for each row, or a column for each of several quantiles."""
+        return self._predict(X, offset=offset, exposure=exposure)
 
 
 class MonoBoostClassifier(ClassifierMixin, _MonoBoost):
-    """Monotone gradient-boosted trees for two classes. Its parameters are the fields of `Params`.
+    """Monotone gradient-boosted trees for classes. Its parameters are the fields of `Params`.
 
-    Directions apply to the probability of `classes_[1]`. The default loss is the logistic one.
+    The default loss is logistic for two classes, where directions apply to the probability of
+    `classes_[1]`, and softmax for more. For directions on more classes, set `loss="ordinal"`.
 
     Attributes:
-        classes_: The two labels, sorted.
-        model_: The fitted `Model`, which predicts the probability of `classes_[1]`.
+        classes_: The labels, sorted, as scikit-learn's metrics expect the columns to be.
+        model_: The fitted `Model`.
     """
 
-    def _learn_task(self, y: Array, weight: Any, params: dict[str, Any]) -> None:
-        loss = params["loss"] = checked_loss("logistic" if self.loss is None else self.loss)
-        if inherits(loss, "transform", Loss):
+    def fit(
+        self,
+        X: Any,
+        y: Any,
+        sample_weight: Any = None,
+        *,
+        X_val: Any = None,
+        y_val: Any = None,
+        sample_weight_val: Any = None,
+        offset: Any = None,
+        offset_val: Any = None,
+        callback: Callback | None = None,
+        init_model: Any = None,
+    ) -> Self:
+        """Fit the model, as `train` does. `X_val` and `y_val` replace `validation_fraction`."""
+        held = Validation(X_val, y_val, sample_weight_val, offset_val)
+        return self._fit(Given(X, y, sample_weight, offset), held, callback, init_model)
+
+    def _learn_task(self, given: Given, loss: Loss | None, prior: Model | None) -> Loss:
+        if prior is not None and prior.classes is not None:
+            self.classes_ = np.array(sorted(prior.classes))
+        else:
+            self.classes_ = sorted_classes(label_vector(given.y), given.weight)
+        loss = loss or checked_loss("logistic" if len(self.classes_) == 2 else "softmax")
+        if isinstance(loss, Ordinal | Softmax):
+            return loss
+        if any(inherits(loss, "transform", kind) for kind in (Loss, Quantile, LogLink)):
             raise ValueError(f"the loss {loss.name!r} has no transform to a probability")
-        self.classes_ = two_classes(y, weight)
+        if len(self.classes_) > 2:
+            raise ValueError(
+                f"y has {len(self.classes_)} classes, and the loss {loss.name!r} takes two. "
+                "Use loss='ordinal' if they have an order, else 'softmax'."
+            )
+        return loss
 
-    def _encode(self, y: Array, weight: Any, name: str) -> Array:
-        return is_second_class(y, weight, self.classes_, name)
+    def _encode(self, given: Given, loss: Loss | None, name: str) -> Any:
+        if isinstance(loss, Ordinal | Softmax):
+            return given.y  # its type may give the order
+        return is_second_class(label_vector(given.y), given.weight, self.classes_, name)
 
-    def decision_function(self, X: Any) -> Array:
-        """Return the raw score of `classes_[1]`: its log-odds, under the logistic loss."""
-        return self._predict(X, raw=True)
+    def _sorted(self, columns: Array) -> Array:
+        """Return a column for each of the model's classes, in the order of `classes_`."""
+        places = {label: place for place, label in enumerate(self.model_.classes or ())}
+        return columns[:, [places[label_of(label)] for label in self.classes_]]  # type: ignore[index]
 
-    def predict_proba(self, X: Any) -> Array:
+    def decision_function(self, X: Any, *, offset: Any = None) -> Array:
+        """Return the log-odds of `classes_[1]`; with more classes, the log-probabilities."""
+        check_is_fitted(self)
+        if self.model_.classes is None:
+            return self._predict(X, raw=True, offset=offset)
+        scores = np.log(np.maximum(self.predict_proba(X, offset=offset), 1e-300))
+        return np.asarray(scores[:, 1] - scores[:, 0] if len(self.classes_) == 2 else scores)
+
+    def predict_proba(self, X: Any, *, offset: Any = None) -> Array:
         """Return each row's probability of each class."""
-        second = self._predict(X)
-        both = np.empty((len(second), 2))
-        both[:, 0], both[:, 1] = 1 - second, second
+        found = self._predict(X, offset=offset)
+        if found.ndim == 2:
+            return self._sorted(found)
+        both = np.empty((len(found), 2))
+        both[:, 0], both[:, 1] = 1 - found, found
         return both
 
+    def predict_cumulative(self, X: Any, *, offset: Any = None) -> Array:
+        """Return P(y >= k) under the ordinal loss, in the order of `model_.classes`."""
+        check_is_fitted(self)
+        return self.model_.predict_cumulative(self._features(X), offset=offset, n_jobs=self.n_jobs)
+
+    def predict(self, X: Any, *, offset: Any = None) -> Array:
+        """Return each row's likeliest class."""
+        found = self._predict(X, offset=offset)
+        best = (
+            self._sorted(found).argmax(axis=1) if found.ndim == 2 else (found > 0.5).astype(np.intp)
+        )
+        return np.asarray(self.classes_[best])
+
+
+class MonoBoostRanker(_MonoBoost):
+    """Monotone gradient-boosted trees for ranking. Its parameters are the fields of `Params`.
+
+    Attributes:
+        model_: The fitted `Model`.
+    """
+
+    def fit(
+        self,
+        X: Any,
+        y: Any,
+        sample_weight: Any = None,
+        *,
+        group: Any = None,
+        X_val: Any = None,
+        y_val: Any = None,
+        sample_weight_val: Any = None,
+        group_val: Any = None,
+        callback: Callback | None = None,
+        init_model: Any = None,
+    ) -> Self:
+        """Fit to grades of relevance. `group` is each row's query id, or that column's name."""
+        self._group = group if isinstance(group, str) else None
+        held = Validation(X_val, y_val, sample_weight_val, group=group_val)
+        return self._fit(Given(X, y, sample_weight, group=group), held, callback, init_model)
+
+    def _learn_task(self, given: Given, loss: Loss | None, prior: Model | None) -> Loss:
+        if not isinstance(loss := loss or Ranking(), Ranking):
+            raise ValueError(f"MonoBoostRanker needs the ranking loss, not {loss.name!r}")
+        return loss
+
     def predict(self, X: Any) -> Array:
-        """Return each row's likelier class."""
-        second = self._predict(X) > 0.5
-        return np.asarray(self.classes_[second.astype(np.intp)])
+        """Return each row's score. Within a query, the higher comes first."""
+        return self._predict(X)
+
+    def score(self, X: Any, y: Any, sample_weight: Any = None, *, group: Any = None) -> float:
+        """Return the mean NDCG at the loss's `k`. `group` may be left out if `fit` named it."""
+        scores, data, model = self.predict(X), Input(X), self.model_
+        given = Given(
+            X, label_vector(y), sample_weight, group=self._group if group is None else group
+        )
+        dropped = dropped_rows(sample_weight, data.n_rows)
+        columns = model._contents.schema.columns(data)
+        labels = checked_rows(columns, data, given, model.loss, Outcome(), dropped).labels
+        return 1 - Metric(labels, Team(1))(
+            model.loss, (scores if dropped is None else scores[~dropped])[None]
+        )
 
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()
-        tags.classifier_tags.multi_class = False
+        tags.target_tags.required = True
         return tags

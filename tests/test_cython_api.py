@@ -46,12 +46,12 @@ def scoring(tmp_path_factory):
         return importlib.import_module("scoring")
 
 
-@pytest.mark.parametrize("seed", range(12))
+@pytest.mark.parametrize("seed", range(28))
 def test_the_same_bits_as_python(scoring, seed):
     X, y, weight, options = random_fit(seed)
     model = fit(X, y, weight, **options)
     expected, X = model.predict(X, raw=True).tobytes(), model.encode(X)
-    assert scoring.shape_of(model) == (X.shape[1], 1)
+    assert scoring.shape_of(model) == (X.shape[1], np.size(model.base_score))
     assert scoring.score_rows(model, X, threads=4).tobytes() == expected
     assert scoring.score_batch(model, X).tobytes() == expected
 

@@ -36,3 +36,12 @@ def test_the_diamonds_example(capsys):
     assert int(trees) < 5000
     assert float(error) < 0.1
     assert len(re.findall(r"monotone 0, free [1-9]", printed)) == 4
+
+
+def test_the_insurance_example(capsys):
+    runpy.run_path(str(ROOT / "docs/examples/insurance.py"), run_name="__main__")
+    printed = capsys.readouterr().out
+    flat, *fitted = map(float, re.findall(r"off the true premium by ([\d.]+)%", printed))
+    assert len(fitted) == 2
+    assert max(fitted) < 0.6 * flat
+    assert printed.count("0 of them get cheaper") == 2

@@ -35,18 +35,24 @@ def test_column_names_are_checked(estimator):
     check_dataframe_column_names_consistency(type(estimator).__name__, estimator)
 
 
-@pytest.mark.parametrize("kind", [mb.MonoBoostRegressor, mb.MonoBoostClassifier])
+@pytest.mark.parametrize(
+    "kind", [mb.MonoBoostRegressor, mb.MonoBoostClassifier, mb.MonoBoostRanker]
+)
 def test_params_gives_the_defaults_and_the_checks(kind):
     assert kind().get_params() == dataclasses.asdict(mb.Params())
     with pytest.raises(ValueError, match="subsample must be in"):
         kind(subsample=2).fit([[0], [1]], [0, 1])
 
 
-@pytest.mark.parametrize("seed", range(18))
+@pytest.mark.parametrize("seed", range(28))
 def test_an_estimator_fits_the_same_model_as_train(seed):
     X, y, weight, options = random_fit(seed)
-    kind = mb.MonoBoostClassifier if options["loss"] == "logistic" else mb.MonoBoostRegressor
-    model = kind(**options).fit(X, y, weight).model_
+    classes = options["loss"] in ("logistic", "ordinal", "softmax")
+    kind, params = mb.MonoBoostClassifier if classes else mb.MonoBoostRegressor, options.copy()
+    if (group := params.pop("group", None)) is None:
+        model = kind(**params).fit(X, y, weight).model_
+    else:
+        model = mb.MonoBoostRanker(**params).fit(X, y, weight, group=group).model_
     assert model.to_json() == fit(X, y, weight, **options).to_json()
     assert violations(model, X, options["monotone"]) == 0
 
@@ -80,7 +86,7 @@ def test_any_two_labels(labels, wrap):
 @pytest.mark.parametrize(
     ("change", "message"),
     [
-        ({"y": [0, 1, 2, 0]}, "3 classes"),
+        ({"y": [0, 1, 2.5, 0]}, "continuous"),
         ({"y": [1, 1, 1, 1]}, "two classes"),
         ({"y": [0, 0, np.nan, 0]}, "missing .* row 2"),
         ({"y": ["a", "b", None, "a"]}, "missing .* row 2"),

@@ -11,7 +11,7 @@ import pandas as pd
 import pytest
 
 import monoboost as mb
-from cases import fit, random_fit, run_python, w_table
+from cases import fit, is_built_in, random_fit, run_python, w_table
 
 posix_only = pytest.mark.skipif(sys.platform == "win32", reason="needs POSIX files")
 
@@ -25,7 +25,7 @@ def model():
     return fit(table, y, monotone={"a": 1, 1: -1}, loss=mb.Huber(2), **options)
 
 
-@pytest.mark.parametrize("seed", [seed for seed in range(48) if seed % 6 < 4])
+@pytest.mark.parametrize("seed", list(filter(is_built_in, range(56))))
 def test_a_file_is_strict_json_and_exact_to_the_bit(seed):
     X, y, weight, options = random_fit(seed)
     model = fit(X, y, weight, **options)
@@ -63,7 +63,7 @@ def test_a_failed_save_leaves_the_old_file_whole(tmp_path):
     path.write_text("old")
     code = f"""
 import resource
-from cases import fit, w_table
+from cases import fit, is_built_in, w_table
 model = fit(*w_table())
 resource.setrlimit(resource.RLIMIT_FSIZE, (1000, 1000))
 try:
@@ -161,6 +161,7 @@ def test_any_one_edit_gives_a_working_model_or_a_value_error(model):
             except ValueError:
                 continue
             rows = X[:, : damaged.n_features]
-            assert damaged.predict(rows)[0] == damaged.predict_one(rows[0])
+            terms = {"offset": 0} if path == ("offset",) else {}
+            assert damaged.predict(rows, **terms)[0] == damaged.predict_one(rows[0], **terms)
             loaded += 1
     assert loaded > 100

@@ -10,7 +10,7 @@ from cases import METHODS, W_DIRECTIONS, fit, random_fit, violations, w_table
 from oracle import Oracle, Settings
 
 
-@pytest.mark.parametrize("seed", range(240))
+@pytest.mark.parametrize("seed", range(336))
 def test_holds_for_random_data_and_options(seed):
     X, y, weight, options = random_fit(seed)
     model = fit(X, y, weight, **options)

@@ -1,6 +1,5 @@
-"""Built-in and custom losses."""
+"""What is particular to the losses for a number or a probability, and custom losses."""
 
-import math
 import pickle
 from fractions import Fraction
 
@@ -9,48 +8,6 @@ import pytest
 
 import monoboost as mb
 from cases import METHODS, W_DIRECTIONS, Exponential, Midrange, fit, r2, w_table
-
-FORMULAS = {
-    mb.SquaredError(): lambda y, raw: (raw - y) ** 2 / 2,
-    mb.Huber(0.7): lambda y, raw: np.where(
-        abs(raw - y) < 0.7, (raw - y) ** 2 / 2, 0.7 * (abs(raw - y) - 0.35)
-    ),
-    mb.Logistic(): lambda y, raw: np.logaddexp(0, raw) - y * raw,
-    mb.Quantile(0.8): lambda y, raw: np.where(y > raw, 0.8, -0.2) * (y - raw),
-}
-each_loss = pytest.mark.parametrize("loss", FORMULAS, ids=str)
-
-
-def sample():
-    rng = np.random.default_rng(0)
-    return rng.random(501), rng.normal(0, 3, 501), rng.uniform(0.1, 2, 501)
-
-
-@each_loss
-def test_derivatives_match_the_formula(loss):
-    y, raw, _ = sample()
-    grad, hess = loss.grad_hess(y, raw)
-    slope = (FORMULAS[loss](y, raw + 1e-6) - FORMULAS[loss](y, raw - 1e-6)) / 2e-6
-    np.testing.assert_allclose(grad, slope, atol=1e-7)
-    bend = (loss.grad_hess(y, raw + 1e-6)[0] - loss.grad_hess(y, raw - 1e-6)[0]) / 2e-6
-    np.testing.assert_allclose(hess, bend if loss.name == "logistic" else 1, atol=1e-8)
-
-
-@each_loss
-def test_metric_matches_the_formula(loss):
-    y, raw, weight = sample()
-    mean = np.average(FORMULAS[loss](y, raw), weights=weight)
-    expected = math.sqrt(2 * mean) if loss.name == "squared_error" else mean
-    assert loss.metric(y, raw, weight) == pytest.approx(expected, rel=1e-13)
-
-
-@each_loss
-def test_starting_score_is_the_best_constant(loss):
-    y, _, weight = sample()
-    judge = mb.Quantile(0.5) if loss.name == "huber" else loss
-    start = loss.init_score(y, weight)
-    errors = [judge.metric(y, np.full(len(y), start + step), weight) for step in (0, -1e-4, 1e-4)]
-    assert errors[0] < min(errors[1:])
 
 
 @pytest.mark.parametrize("alpha", [0.001, 0.25, 0.5, 0.9, 0.999])

@@ -13,16 +13,16 @@ from cases import fit, random_fit, w_table
 
 def walk(model, row):
     """The raw score, from the public nodes alone."""
-    score = model.base_score
-    for tree in model.trees:
+    scores = np.ravel(model.base_score).tolist()
+    for position, tree in enumerate(model.trees):
         node = tree.nodes[0]
         while not node.leaf:
             x = row[node.feature]
             left = x <= node.threshold if node.members is None else x in node.members
             left = node.default_left if np.isnan(x) else left
             node = tree.nodes[node.left if left else node.right]
-        score += node.value
-    return score
+        scores[position % len(scores)] += node.value
+    return scores if np.ndim(model.base_score) else scores[0]
 
 
 def check_every_way_of_predicting(model, X):
@@ -38,8 +38,8 @@ def check_every_way_of_predicting(model, X):
     assert model.predict(X, raw=True).tolist() == [walk(model, row) for row in model.encode(X)]
     for raw in (True, False):
         batch = model.predict(X, raw=raw).tolist()
-        assert [model.predict_one(row, raw=raw) for row in X] == batch
-        assert [model.predict_one(row, raw=raw) for row in X.tolist()] == batch
+        for rows in (X, X.tolist()):
+            assert np.array([model.predict_one(row, raw=raw) for row in rows]).tolist() == batch
         assert model.predict(X[:5], raw=raw).tolist() == batch[:5]
 
 

@@ -4,17 +4,11 @@ import numpy as np
 import pytest
 
 import monoboost as mb
-from cases import METHODS, W_DIRECTIONS, fit, random_fit, run_python, w_table
-
-LOSSES = ["squared_error", "logistic", mb.Huber(0.5), mb.Quantile(0.8)]
-
-
-def labels_for(loss, y):
-    return (y > 0.5) * 1.0 if loss == "logistic" else y
+from cases import METHODS, W_DIRECTIONS, fit, is_built_in, random_fit, run_python, w_table
 
 
 @pytest.mark.usefixtures("many_cores")
-@pytest.mark.parametrize("seed", range(18))
+@pytest.mark.parametrize("seed", range(28))
 def test_any_thread_count(seed):
     X, y, weight, options = random_fit(seed, rows=40_000 if seed % 5 < 2 else 6000)
     models = [fit(X, y, weight, n_jobs=n_jobs, **options) for n_jobs in (1, 2, 3, 8)]
@@ -36,10 +30,10 @@ def test_any_instruction_set():
     code = """
 import hashlib
 import monoboost as mb
-from cases import fit, random_fit
+from cases import N_LOSSES, fit, random_fit
 digest = hashlib.sha256()
-for seed in range(36):
-    if seed % 6 != 4:  # that custom loss calls NumPy's exp
+for seed in range(42):
+    if seed % N_LOSSES != 4:  # that custom loss calls NumPy's exp
         X, y, weight, options = random_fit(seed, rows=[400, 9000][seed % 5 < 2])
         model = fit(X, y, weight, **options)
         digest.update(model.to_json().encode() + model.predict(X).tobytes())
@@ -50,7 +44,7 @@ print(mb.build_info()["isa"], digest.hexdigest())
     assert len(set(results.values())) == 1
 
 
-@pytest.mark.parametrize("seed", range(36))
+@pytest.mark.parametrize("seed", range(56))
 def test_any_row_order(seed):
     fixed = {"subsample": 1, "validation_fraction": 0, "early_stopping_rounds": None}
     X, y, weight, options = random_fit(seed, **fixed)
@@ -58,8 +52,9 @@ def test_any_row_order(seed):
     files = set()
     for order in (np.arange(len(y)), np.random.default_rng(seed).permutation(len(y))):
         rows = X[order], y[order], None if weight is None else weight[order]
-        validation = mb.Validation(*rows) if seed % 6 < 4 else None
-        files.add(fit(*rows, validation=validation, **options).to_json())
+        group = options["group"][order] if "group" in options else None
+        validation = mb.Validation(*rows, group=group) if is_built_in(seed) else None
+        files.add(fit(*rows, validation=validation, **options | {"group": group}).to_json())
     assert len(files) == 1
 
 
@@ -70,32 +65,16 @@ def test_any_order_of_250_000_rows():
     assert fit(X, y, **options).to_json() == fit(X[order], y[order], **options).to_json()
 
 
-@pytest.mark.parametrize("method", METHODS)
-@pytest.mark.parametrize("loss", LOSSES, ids=str)
-def test_rows_of_weight_zero_change_nothing(loss, method):
-    X, y = w_table()
-    y = labels_for(loss, y)
-    rng = np.random.default_rng(1)
-    places = rng.integers(0, len(y), 1000)
-    junk = rng.choice([np.nan, np.inf, -1e30, 0.123], (1000, 5))
-    padded = np.insert(X, places, junk[:, :4], axis=0), np.insert(y, places, junk[:, 4])
-    options = {"loss": loss, "tree_method": method, "subsample": 0.8, "n_estimators": 20}
-    weight = np.insert(np.ones(len(y)), places, 0)
-    assert fit(*padded, weight, **options).to_json() == fit(X, y, **options).to_json()
-
-
-@pytest.mark.parametrize("method", METHODS)
-@pytest.mark.parametrize("loss", LOSSES, ids=str)
-def test_whole_weights_are_repeated_rows(loss, method):
-    X, y = w_table()
-    y = labels_for(loss, y)
-    weight = np.random.default_rng(1).integers(1, 5, len(y))
-    options = {"loss": loss, "tree_method": method, "monotone": W_DIRECTIONS, "n_estimators": 40}
-    repeated = fit(np.repeat(X, weight, axis=0), np.repeat(y, weight), **options)
-    assert fit(X, y, weight, **options).to_json() == repeated.to_json()
-
-
-@pytest.mark.parametrize("option", ["subsample", "colsample_bytree", "validation_fraction"])
+@pytest.mark.parametrize(
+    "option",
+    [
+        "subsample",
+        "colsample_bytree",
+        "colsample_bylevel",
+        "colsample_bynode",
+        "validation_fraction",
+    ],
+)
 def test_the_seed_decides_each_draw(option):
     X, y = w_table()
     first, again, other = (

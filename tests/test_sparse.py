@@ -31,7 +31,7 @@ def test_the_model_is_the_dense_one(seed):
     assert model.to_json() == dense.to_json()
     assert (model.predict(stored) == dense.predict(X)).all()
     assert (model.predict(stored.tocsr()[:5]) == dense.predict(X[:5])).all()
-    assert model.predict_one(stored.tocsr()[[3]]) == dense.predict_one(X[3])
+    assert np.array_equal(model.predict_one(stored.tocsr()[[3]]), dense.predict_one(X[3]))
     np.testing.assert_array_equal(model.encode(stored), dense.encode(X))
 
 

@@ -7,14 +7,18 @@ import monoboost as mb
 from cases import METHODS, fit, random_fit, w_table
 
 
-@pytest.mark.parametrize("seed", range(24))
+@pytest.mark.parametrize("seed", range(28))
 def test_history_ends_with_the_metric_of_the_predictions(seed):
     X, y, _, options = random_fit(seed, 600, early_stopping_rounds=None, validation_fraction=0)
     X_val, weight = X[300:].copy(), np.linspace(0.5, 2, 300)
     X_val[::9] = np.nan  # also in features that had none in training
-    model = fit(X[:300], y[:300], validation=mb.Validation(X_val, y[300:], weight), **options)
-    assert len(model.history) == len(model.trees) == options["n_estimators"]
-    assert model.history[-1] == model.loss.metric(y[300:], model.predict(X_val, raw=True), weight)
+    groups = np.split(options.pop("group"), 2) if "group" in options else (None, None)
+    validation = mb.Validation(X_val, y[300:], weight, group=groups[1])
+    model = fit(X[:300], y[:300], validation=validation, group=groups[0], **options)
+    rounds, raw = len(model.trees) / np.size(model.base_score), model.predict(X_val, raw=True)
+    assert len(model.history) == rounds == options["n_estimators"]
+    more = () if groups[1] is None else groups[1:]
+    assert model.history[-1] == model.loss.metric(y[300:], raw, weight, *more)
 
 
 @pytest.mark.parametrize("method", METHODS)

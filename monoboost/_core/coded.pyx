@@ -96,6 +96,13 @@ cdef class Coded:
             team.run(code_rows, &job, pieces(self.n_rows, BLOCK_ROWS),
                      3.0 * self.n_rows * book.n_columns)
 
+    def with_team(self, Team team):
+        """The same dense codes, for other threads to work on at the same time."""
+        cdef Coded other = Coded.__new__(Coded)
+        other.arena, other.team, other.book, other.n_rows = self.arena, team, self.book, self.n_rows
+        other.codes, other.stride, other.offsets = self.codes, self.stride, self.offsets
+        return other
+
     cdef int list_codes(self) except -1:
         cdef Py_ssize_t j, n_features = self.book.n_columns
         cdef const Column* column

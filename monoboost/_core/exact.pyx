@@ -6,7 +6,7 @@ from libc.string cimport memset
 from monoboost._core.codebook cimport takes_sets
 from monoboost._core.coded cimport Coded
 from monoboost._core.dispatch cimport kernels
-from monoboost._core.finder cimport Bud, Family, SplitFinder, start_search
+from monoboost._core.finder cimport Bud, Family, SplitFinder, may_use, start_search
 from monoboost._kernels.structs cimport Entry, Search, Split, Sums
 
 
@@ -110,7 +110,7 @@ cdef class ExactFinder(SplitFinder):
                                       family.small.count, self.entries(family.small, feature))
         for k in range(2):
             bud = family.large if k else family.small
-            if bud == NULL or not bud.open:
+            if bud == NULL or not may_use(bud, feature):
                 continue
             if takes_sets(self.coded.book.rulers + feature):
                 self.search_cells(bud, feature, self.cells_of(bud, feature, thread), best + k,

@@ -25,6 +25,8 @@ cdef struct Bud:
     Split split
     bint open  # whether it may split
     int depth
+    uint32_t key  # for its random draws, from its way down from the root
+    Bud* parent
     Bud* children  # left, then right; NULL in a leaf
     uint32_t* rows
     Span* spans  # while the team shares the node: each shard's part of `rows`
@@ -32,6 +34,7 @@ cdef struct Bud:
     Py_ssize_t count
     Sums* cells
     # From malloc, or NULL.
+    uint8_t* eligible  # until it is searched: whether it may split on each feature
     uint8_t* sides  # of a set split: 1 for each code that goes right
     char* column  # the codes of the split's feature, if that is sparse
 
@@ -83,3 +86,7 @@ cdef class SplitFinder:
 cdef inline void start_search(const Family* family, Split* best) noexcept nogil:
     best[0] = family.small.split
     best[1] = family.small.split if family.large == NULL else family.large.split
+
+
+cdef inline bint may_use(const Bud* bud, int feature) noexcept nogil:
+    return bud.open and (bud.eligible == NULL or bud.eligible[feature])

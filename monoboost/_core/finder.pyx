@@ -6,8 +6,8 @@ from libc.stdlib cimport malloc
 from monoboost._core.codebook cimport takes_sets
 from monoboost._core.dispatch cimport kernels
 from monoboost._core.edges cimport midway
-from monoboost._core.sets cimport Level as RankedLevel
 from monoboost._core.sets cimport scan_feature, write_sides
+from monoboost._core.sorting cimport Keyed
 from monoboost._core.team cimport pieces
 from monoboost._kernels.arithmetic cimport log
 from monoboost._kernels.scan cimport beats
@@ -66,8 +66,8 @@ cdef class SplitFinder:
                 <Sums*>self.arena.take(size, sizeof(Sums)),
                 <Sums*>self.arena.take(size, sizeof(Sums)),
                 <double*>self.arena.take(size, sizeof(double)),
-                <RankedLevel*>self.arena.take(size, sizeof(RankedLevel)),
-                <RankedLevel*>self.arena.take(size, sizeof(RankedLevel)), logs)
+                <Keyed*>self.arena.take(size, sizeof(Keyed)),
+                <Keyed*>self.arena.take(size, sizeof(Keyed)), logs)
         return 0
 
     cdef double cost(self, const Bud* bud) noexcept nogil:

@@ -1,21 +1,25 @@
 from monoboost._core.codebook cimport Codebook
 from monoboost._core.columns cimport Source
 from monoboost._core.memory cimport Arena
-from monoboost._kernels.structs cimport CodedTree, Walk
+from monoboost._kernels.structs cimport CodedTree, Members, Walk
 
 
 cdef class Forest:
     cdef Arena arena
     cdef object stored
     cdef list scales
-    cdef Walk walk
+    cdef Py_ssize_t n_features
+    cdef Py_ssize_t n_outputs
+    cdef tuple row_shape  # of one row's scores
+    cdef Walk* walks  # one for each output
     cdef readonly double row_cost
     cdef Codebook book
-    cdef CodedTree* trees
+    cdef CodedTree* trees  # output by output
 
-    cdef int list_members(self) except -1
+    cdef const Members* list_members(self) except NULL
     cdef int prepare_batches(self) except -1
     cdef Py_ssize_t scratch_size(self) noexcept nogil
+    cdef void score_row(self, const double* row, Py_ssize_t length, double* raw) noexcept nogil
     cdef void score_block(self, Source source, Py_ssize_t start, char* scratch,
                           double* raw) noexcept nogil
     cdef void score_matrix(self, const double* rows, Py_ssize_t n_rows, Py_ssize_t length,

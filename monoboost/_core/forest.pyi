@@ -1,3 +1,5 @@
+from typing import Any
+
 from typing_extensions import disjoint_base
 
 from monoboost._core.codebook import Scale
@@ -8,6 +10,8 @@ from monoboost._model.trees import StoredTrees
 @disjoint_base
 class Forest:
     row_cost: float
-    def __init__(self, stored: StoredTrees, scales: list[Scale], base_score: float) -> None: ...
+    def __init__(
+        self, stored: StoredTrees, scales: list[Scale], base_score: float | tuple[float, ...]
+    ) -> None: ...
     def raw_scores(self, columns: Columns, threads: int) -> Array: ...
-    def raw_score(self, row: object) -> float | None: ...
+    def raw_score(self, row: object) -> Any: ...

@@ -14,7 +14,7 @@ from monoboost._core.dispatch cimport kernels
 from monoboost._core.memory cimport address
 from monoboost._core.team cimport Team, pieces
 from monoboost._core.tree cimport PackedTree
-from monoboost._kernels.structs cimport BLOCK_ROWS, LOCKSTEP, ROW_ALIGN, Members, Node, Step
+from monoboost._kernels.structs cimport BLOCK_ROWS, LOCKSTEP, ROW_ALIGN, Node, Step
 
 from monoboost._core.codebook import Scale
 
@@ -95,45 +95,59 @@ cdef bint read_row(row, double* out, Py_ssize_t n_features) except -1:
     return True
 
 
-cdef class Forest:
-    """Takes valid StoredTrees, and for each feature a Scale of its levels or special codes."""
+cdef int32_t lay_steps(const Node* nodes, Py_ssize_t root, Py_ssize_t stop, Step* steps) noexcept:
+    """Write one tree's steps, and return its depth."""
+    cdef Py_ssize_t i, level_end = root
+    cdef int32_t depth = 0
+    for i in range(root, stop):
+        steps[i] = Step(INFINITY, 0, i)
+        if nodes[i].left >= 0:
+            steps[i] = Step(nodes[i].threshold, nodes[i].feature, root + nodes[i].left)
+            if i >= level_end:
+                depth, level_end = depth + 1, steps[i].left
+    return depth
 
-    def __init__(self, stored, list scales, double base_score):
+
+cdef class Forest:
+    """Takes valid StoredTrees, and for each feature a Scale of its levels or special codes.
+
+    With a tuple of base scores there are as many outputs, and the trees serve them in turn.
+    """
+
+    def __init__(self, stored, list scales, base_score):
         cdef const Node[::1] source = stored.nodes
         cdef const int64_t[::1] first = stored.starts
-        cdef Py_ssize_t n_features = len(scales)
-        cdef Py_ssize_t t, i, level_end, end = source.shape[0], n_trees = first.shape[0] - 1
+        self.arena, self.stored, self.scales = Arena(), stored, scales
+        self.n_features, self.n_outputs = len(scales), np.size(base_score)
+        self.row_shape, self.row_cost = np.shape(base_score), 2 * self.n_features
+        cdef Py_ssize_t k, t, i, end = source.shape[0]
+        cdef Py_ssize_t n_trees = (first.shape[0] - 1) // self.n_outputs
         cdef Py_ssize_t groups = pieces(n_trees, LOCKSTEP)
-        cdef Arena arena = Arena()
-        cdef Step* steps = <Step*>arena.take(end + 1, sizeof(Step))
-        cdef uint8_t* default_right = <uint8_t*>arena.take_zeros(end + 1, 1)
-        cdef double* values = <double*>arena.take(end + 1, sizeof(double))
-        cdef uint32_t* roots = <uint32_t*>arena.take(groups * LOCKSTEP, sizeof(uint32_t))
-        cdef int32_t* depths = <int32_t*>arena.take_zeros(groups, sizeof(int32_t))
+        cdef Step* steps = <Step*>self.arena.take(end + 1, sizeof(Step))
+        cdef uint8_t* default_right = <uint8_t*>self.arena.take_zeros(end + 1, 1)
+        cdef double* values = <double*>self.arena.take(end + 1, sizeof(double))
+        cdef const Members* members = self.list_members() if len(stored.members) else NULL
+        cdef uint32_t* roots
+        cdef int32_t* depths
         cdef int32_t depth
+        for i in range(end):
+            values[i], default_right[i] = source[i].value, not source[i].default_left
+            default_right[i] &= source[i].left >= 0
         steps[end], values[end] = Step(INFINITY, 0, end), -0.0  # a tree that adds nothing
-        for t in range(groups * LOCKSTEP):
-            roots[t] = first[min(t, n_trees)]
-        for t in range(n_trees):
-            depth, level_end = 0, first[t]
-            for i in range(first[t], first[t + 1]):
-                steps[i], values[i] = Step(INFINITY, 0, i), source[i].value
-                if source[i].left >= 0:
-                    steps[i] = Step(source[i].threshold, source[i].feature,
-                                    first[t] + source[i].left)
-                    default_right[i] = not source[i].default_left
-                    if i >= level_end:
-                        depth, level_end = depth + 1, steps[i].left
-            depths[t // LOCKSTEP] = max(depths[t // LOCKSTEP], depth)
-            self.row_cost += 0.5 + 0.25 * depth
-        self.arena, self.stored, self.scales = arena, stored, scales
-        self.row_cost += 2 * n_features
-        self.walk = Walk(steps, default_right, values, roots, depths, n_trees, n_features,
-                         base_score, NULL)
-        if len(stored.members):
-            self.list_members()
+        self.walks = <Walk*>self.arena.take(self.n_outputs, sizeof(Walk))
+        for k, base in enumerate(np.atleast_1d(base_score)):
+            roots = <uint32_t*>self.arena.take(groups * LOCKSTEP, sizeof(uint32_t))
+            depths = <int32_t*>self.arena.take_zeros(groups, sizeof(int32_t))
+            for t in range(groups * LOCKSTEP):
+                roots[t] = first[t * self.n_outputs + k] if t < n_trees else end
+            for t in range(n_trees):
+                depth = lay_steps(&source[0], roots[t], first[t * self.n_outputs + k + 1], steps)
+                depths[t // LOCKSTEP] = max(depths[t // LOCKSTEP], depth)
+                self.row_cost += 0.5 + 0.25 * depth
+            self.walks[k] = Walk(steps, default_right, values, roots, depths, n_trees,
+                                 self.n_features, base, members)
 
-    cdef int list_members(self) except -1:
+    cdef const Members* list_members(self) except NULL:
         cdef const Node[::1] nodes = self.stored.nodes
         cdef const double* values = <const double*>address(self.stored.members)
         cdef Members* members = <Members*>self.arena.take_zeros(nodes.shape[0] + 1, sizeof(Members))
@@ -143,8 +157,7 @@ cdef class Forest:
                 members[i] = Members(values, nodes[i].n_members,
                                      self.scales[nodes[i].feature].n_levels)
                 values += nodes[i].n_members
-        self.walk.members = members
-        return 0
+        return members
 
     cdef int prepare_batches(self) except -1:
         if self.book is not None:
@@ -153,12 +166,13 @@ cdef class Forest:
         book, node_columns = byte_columns(self.stored.nodes, self.scales)
         cdef const Py_ssize_t* columns = <const Py_ssize_t*>address(node_columns)
         offsets = STRIDE * np.arange(book.n_columns, dtype=np.intp)
-        cdef CodedTree* trees = <CodedTree*>self.arena.take(self.walk.n_trees, sizeof(CodedTree))
+        cdef Py_ssize_t t, each = self.walks.n_trees
+        cdef CodedTree* trees = <CodedTree*>self.arena.take(each * self.n_outputs,
+                                                            sizeof(CodedTree))
         cdef PackedTree tree
-        cdef Py_ssize_t t
         for t, tree in enumerate(self.stored.split()):
             book.translate(tree, columns, <const Py_ssize_t*>address(offsets), self.arena,
-                           trees + t)
+                           trees + t % self.n_outputs * each + t // self.n_outputs)
             columns += tree.count
         if self.book is None:  # another thread may have got here first, and be using its own
             self.book, self.trees = book, trees
@@ -166,35 +180,44 @@ cdef class Forest:
 
     cdef Py_ssize_t scratch_size(self) noexcept nogil:
         """The bytes for one row of values or one block of codes, in whole cache lines."""
-        return max(pieces(self.walk.n_features, 8) * 64,
+        return max(pieces(self.n_features, 8) * 64,
                    0 if self.book is None else (self.book.n_columns + 1) * STRIDE * self.book.width)
+
+    cdef void score_row(self, const double* row, Py_ssize_t length, double* raw) noexcept nogil:
+        cdef Py_ssize_t k
+        for k in range(self.n_outputs):
+            raw[k] = kernels.walk_row(self.walks + k, row, length)
 
     cdef void score_block(self, Source source, Py_ssize_t start, char* scratch,
                           double* raw) noexcept nogil:
-        cdef Py_ssize_t i, j, count = min(BLOCK_ROWS, source.n_rows - start)
-        if count >= FEW_ROWS:
+        cdef Py_ssize_t i, j, k, count = min(BLOCK_ROWS, source.n_rows - start)
+        cdef Py_ssize_t each = self.walks.n_trees, n_outputs = self.n_outputs
+        cdef double scores[BLOCK_ROWS]
+        if count < FEW_ROWS:
             for i in range(start, start + count):
-                raw[i] = self.walk.base_score
-            self.book.encode(source, start, count, scratch, STRIDE)
-            kernels.add_trees(self.trees, self.walk.n_trees, scratch, self.book.width, count,
-                              raw + start)
+                for j in range(self.n_features):
+                    read(source, j, i, 1, <double*>scratch + j)
+                self.score_row(<double*>scratch, self.n_features, raw + i * n_outputs)
             return
-        for i in range(start, start + count):
-            for j in range(self.walk.n_features):
-                read(source, j, i, 1, <double*>scratch + j)
-            raw[i] = kernels.walk_row(&self.walk, <double*>scratch, self.walk.n_features)
+        self.book.encode(source, start, count, scratch, STRIDE)
+        for k in range(n_outputs):
+            for i in range(count):
+                scores[i] = self.walks[k].base_score
+            kernels.add_trees(self.trees + k * each, each, scratch, self.book.width, count, scores)
+            for i in range(count):
+                raw[(start + i) * n_outputs + k] = scores[i]
 
     cdef void score_matrix(self, const double* rows, Py_ssize_t n_rows, Py_ssize_t length,
                            double* raw) noexcept nogil:
         """Score consecutive rows of `length` values on this thread, after `prepare_batches`."""
-        cdef Py_ssize_t i, width = self.walk.n_features
+        cdef Py_ssize_t i, width = self.n_features
         cdef double missing = NAN
         cdef Column* columns = NULL
         if n_rows >= FEW_ROWS:
             columns = <Column*>malloc(width * sizeof(Column) + self.scratch_size())
         if columns == NULL:
             for i in range(n_rows):
-                raw[i] = kernels.walk_row(&self.walk, rows + i * length, length)
+                self.score_row(rows + i * length, length, raw + i * self.n_outputs)
             return
         for i in range(width):
             columns[i] = (Column(<const char*>(rows + i), 8 * length, b"f", 8, NULL, 0)
@@ -205,28 +228,32 @@ cdef class Forest:
         free(columns)
 
     def raw_scores(self, Columns columns, int threads):
-        """The raw score of each row. The columns must be the model's features."""
-        scores = np.empty(columns.n_rows)
-        cdef double[::1] raw = scores
+        """The raw scores of each row. The columns must be the model's features."""
+        scores = np.empty((columns.n_rows,) + self.row_shape)
         cdef Team team = Team(threads)
         cdef Arena arena = Arena()
         if columns.n_rows >= FEW_ROWS:
             self.prepare_batches()
         cdef Py_ssize_t size = self.scratch_size()
         cdef Batch job = Batch(<void*>self, columns.source, <char*>arena.take(team.size, size),
-                               size, &raw[0])
+                               size, <double*>address(scores))
         with nogil:
             team.run(score_task, &job, pieces(columns.n_rows, BLOCK_ROWS),
                      columns.n_rows * self.row_cost)
         return scores
 
     def raw_score(self, row):
-        """The raw score of a list or tuple of plain numbers, or of a float array; else None."""
-        cdef double* values = <double*>PyMem_Malloc(self.walk.n_features * sizeof(double))
+        """The raw scores of a list or tuple of plain numbers, or of a float array; else None."""
+        cdef double* values = <double*>PyMem_Malloc(self.n_features * sizeof(double))
         if values == NULL:
             raise MemoryError
         try:
-            if read_row(row, values, self.walk.n_features):
-                return kernels.walk_row(&self.walk, values, self.walk.n_features)
+            if not read_row(row, values, self.n_features):
+                return None
+            if not self.row_shape:
+                return kernels.walk_row(self.walks, values, self.n_features)
+            scores = np.empty(self.n_outputs)
+            self.score_row(values, self.n_features, <double*>address(scores))
+            return scores
         finally:
             PyMem_Free(values)

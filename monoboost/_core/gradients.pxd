@@ -36,6 +36,7 @@ cdef class Gradients:
     cdef LossKernel loss
     cdef const double* inputs[2]
     cdef bint unit_hessian
+    cdef bint kept  # whether `rows` holds the derivatives from their measuring to their rounding
     cdef int unit_exponent  # takes every unweighted gradient below 1
 
     cdef Sums total_of(self, const unsigned int* rows, Py_ssize_t count) noexcept nogil

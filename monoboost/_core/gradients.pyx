@@ -1,9 +1,12 @@
 """Each round's gradients and hessians, as integers."""
 
 from libc.math cimport isfinite, ldexp, sqrt
-from libc.stdint cimport int64_t
+from libc.stdint cimport int32_t, int64_t
+
+import numpy as np
 
 from monoboost._core.dispatch cimport kernels
+from monoboost._core.memory cimport address
 from monoboost._core.statistics cimport exponent_to_fill
 from monoboost._core.team cimport pieces
 from monoboost._kernels.structs cimport BLOCK_ROWS, COUNT_BITS, Weights
@@ -29,7 +32,10 @@ cdef void start_reading(Gradients self, Derivatives* block) noexcept nogil:
 
 
 cdef void read(Gradients self, Py_ssize_t start, int count, Derivatives* block) noexcept nogil:
-    if self.loss is not None:
+    if self.kept:
+        block.grad = <const double*>self.rows + 2 * start
+        block.hess = block.grad + count
+    elif self.loss is not None:
         kernels.derivatives(self.loss.spec, self.inputs[0] + start, self.inputs[1] + start, count,
                             block.grad_buffer, block.hess_buffer)
     else:
@@ -54,6 +60,9 @@ cdef void measure(Gradients self, Py_ssize_t task) noexcept nogil:
         count = min(BLOCK_ROWS, stop - start)
         factors = self.weights.starting_at(start).fractional
         read(self, start, count, &block)
+        if self.kept:
+            kernels.derivatives(self.loss.spec, self.inputs[0] + start, self.inputs[1] + start,
+                                count, <double*>block.grad, <double*>block.hess)
         tally.largest_grad = worse(tally.largest_grad, kernels.largest(block.grad, factors, count))
         if factors != NULL or not self.unit_hessian:
             tally.largest_hess = worse(tally.largest_hess,
@@ -133,7 +142,9 @@ cdef class Gradients:
         cdef bint counts = self.unit_hessian and weights.fractional == NULL
         cdef int bits = self.weights.bits
         cdef double unweighted = 0
-        if grad_bound == 0 or weights.fractional != NULL:
+        cdef bint measures = grad_bound == 0 or weights.fractional != NULL
+        self.kept = measures and self.loss is not None and not self.unit_hessian
+        if measures:
             self.team.run(measure_task, <void*>self, tasks, self.n_rows)
             grad_bound = hess_bound = 0
             for task in range(tasks):
@@ -167,6 +178,13 @@ cdef class Gradients:
             squares += self.tallies[task].squares
         self.noise = ldexp(sqrt(ldexp(squares, exponent & 1) / max(self.total.hess, 1)),
                            exponent >> 1)
+
+    def by_group(self, const int32_t[::1] groups, Py_ssize_t count):
+        """The weighted gradient and hessian of each group of rows."""
+        cells = np.zeros((count, 2), np.int64)
+        kernels.sum_by_leaf(&groups[0], self.rows, self.packed, 0, <int>self.n_rows,
+                            <Sums*>address(cells))
+        return np.ldexp(cells, [-self.grad_exponent, -self.hess_exponent])
 
     @property
     def hessian(self):

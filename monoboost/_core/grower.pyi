@@ -1,5 +1,6 @@
 from typing_extensions import disjoint_base
 
+from monoboost._core.eligibility import Eligibility
 from monoboost._core.finder import SplitFinder
 from monoboost._core.gradients import Gradients
 from monoboost._core.tree import PackedTree
@@ -8,5 +9,12 @@ from monoboost._params import Params
 
 @disjoint_base
 class Grower:
-    def __init__(self, finder: SplitFinder, gradients: Gradients, params: Params) -> None: ...
-    def grow(self, rows: Array | None, features: Array | None) -> PackedTree: ...
+    def __init__(
+        self,
+        finder: SplitFinder,
+        gradients: Gradients,
+        eligibility: Eligibility,
+        params: Params,
+        most_step: float,
+    ) -> None: ...
+    def grow(self, rows: Array | None, features: Array | None, key: int) -> PackedTree: ...

@@ -1,21 +1,23 @@
 """Grows one tree: level by level on the whole team near the root, then a subtree a thread."""
 
-from libc.math cimport INFINITY, ceil, fabs, ldexp
+from libc.math cimport ceil, fabs, ldexp
 from libc.stdint cimport int64_t, uint8_t, uint32_t
-from libc.stdlib cimport free
+from libc.stdlib cimport free, malloc
 from libc.string cimport memcpy, memset
 
 import numpy as np
 
 from monoboost._core.dispatch cimport kernels
+from monoboost._core.eligibility cimport Eligibility
 from monoboost._core.envelope cimport divide
 from monoboost._core.finder cimport MOST_FAMILIES, Bud, Family, Span, SplitFinder
 from monoboost._core.gradients cimport Gradients
 from monoboost._core.memory cimport Arena, address
 from monoboost._core.team cimport Team, fetch_add
 from monoboost._core.tree cimport PackedTree
-from monoboost._kernels.arithmetic cimport clamp
-from monoboost._kernels.scan cimport score
+from monoboost._kernels.arithmetic cimport clamp, shrunk
+from monoboost._kernels.scan cimport lasso_grad, score
+from monoboost._kernels.selection cimport mix
 from monoboost._kernels.structs cimport Envelope, Node, Ruler, Rules, Split, Sums
 
 cdef object NODE
@@ -33,11 +35,15 @@ cdef double SMOOTHING = 10  # rows
 
 
 cdef class Grower:
+    """`most_step` bounds each leaf before the learning rate."""
+
     cdef Arena arena
     cdef Team team
     cdef SplitFinder finder
     cdef Gradients gradients
+    cdef Eligibility eligibility
     cdef object params
+    cdef double most_step
     cdef int max_depth
     cdef int shares  # the team shares no node with under 1 / shares of the rows
     cdef uint32_t* every_row
@@ -60,11 +66,13 @@ cdef class Grower:
     cdef bint out_of_memory
     cdef double grain
 
-    def __init__(self, SplitFinder finder, Gradients gradients, params):
+    def __init__(self, SplitFinder finder, Gradients gradients, Eligibility eligibility, params,
+                 double most_step):
         cdef Py_ssize_t i, n_rows = finder.coded.n_rows
         cdef Py_ssize_t most = min(2 << params.max_depth, 2 * n_rows)
         self.arena, self.team, self.finder, self.gradients = Arena(), finder.team, finder, gradients
         self.params, self.max_depth, finder.gradients = params, params.max_depth, gradients
+        self.eligibility, self.most_step = eligibility, most_step
         gradients.finds_noise |= finder.coded.book.has_sets
         self.grain = gradients.weights.grain()
         self.every_row = <uint32_t*>self.arena.take(3 * n_rows, sizeof(uint32_t))
@@ -90,7 +98,7 @@ cdef class Grower:
             return min(n_rows, MOST_LONE_ROWS)
         return min(n_rows // self.team.size, worth_sharing, MOST_LONE_ROWS)
 
-    def grow(self, const uint32_t[::1] rows, const uint32_t[::1] features):
+    def grow(self, const uint32_t[::1] rows, const uint32_t[::1] features, uint32_t key):
         """Grow a tree on the current gradients of these rows and features; None means all."""
         cdef Bud* root = self.buds
         cdef Py_ssize_t j
@@ -99,6 +107,10 @@ cdef class Grower:
             self.finder.in_use[features[j]] = 1
         root.rows = self.every_row if rows is None else <uint32_t*>&rows[0]
         root.start, root.count = 0, self.finder.coded.n_rows if rows is None else rows.shape[0]
+        root.key, root.parent = key, NULL
+        root.envelope.high = ldexp(self.most_step,
+                                   self.gradients.grad_exponent - self.gradients.hess_exponent)
+        root.envelope.low = -root.envelope.high
         self.finder.rules = self.scaled_rules()
         try:
             with nogil:
@@ -108,6 +120,7 @@ cdef class Grower:
             return self.harvest()
         finally:
             for j in range(self.n_buds):
+                free(self.buds[j].eligible)
                 free(self.buds[j].sides)
                 free(self.buds[j].column)
 
@@ -116,6 +129,7 @@ cdef class Grower:
         cdef double noise = ldexp(self.gradients.noise, grad)
         return Rules(
             min(ldexp(self.params.reg_lambda, hess), 2.0 ** 300),
+            min(ldexp(self.params.reg_alpha, grad), 2.0 ** 300),
             ldexp(2 * self.params.min_split_gain, 2 * grad - hess),
             <int64_t>clamp(ceil(ldexp(self.params.min_child_weight, hess)), 1, 2.0 ** 62),
             CHANCE * ldexp(self.grain, -hess) * noise * noise,
@@ -129,7 +143,6 @@ cdef class Grower:
         for shard in range(n_shards):
             start = root.count * shard // n_shards
             root.spans[shard] = Span(start, root.count * (shard + 1) // n_shards - start)
-        root.envelope = Envelope(-INFINITY, INFINITY)
         self.plant(root, self.gradients.total_of(root.rows, root.count), 0)
         if not root.open:
             return 0
@@ -146,22 +159,33 @@ cdef class Grower:
 
     cdef double newton(self, Sums sums, Envelope envelope) noexcept nogil:
         cdef double curvature = sums.hess + self.finder.rules.reg_lambda
-        return clamp(-sums.grad / curvature if curvature else 0, envelope.low, envelope.high)
+        cdef double grad = shrunk(sums.grad, self.finder.rules.reg_alpha)
+        return clamp(-grad / curvature if curvature else 0, envelope.low, envelope.high)
 
     cdef void plant(self, Bud* bud, Sums total, int depth) noexcept nogil:
         """Start a node that has its envelope as a leaf."""
         cdef Rules rules = self.finder.rules
         cdef double curvature = total.hess + rules.reg_lambda
         bud.total, bud.depth, bud.children = total, depth, NULL
-        bud.sides, bud.column = NULL, NULL
+        bud.eligible, bud.sides, bud.column = NULL, NULL, NULL
         bud.value = self.newton(total, bud.envelope)
-        bud.unsplit = score(total.grad, -curvature * bud.value, 1) / curvature if curvature else 0
+        cdef double step = -curvature * bud.value
+        cdef double grad = lasso_grad(total.grad, step, rules.reg_alpha)
+        bud.unsplit = score(grad, step, 1) / curvature if curvature else 0
         bud.split = Split(rules.min_score + NOISE * fabs(bud.unsplit), Sums(0, 0), -1, 0, 0, False,
                           False, False, 0)
         bud.open = depth < self.max_depth and total.hess // 2 >= rules.min_hess
+        if bud.open and self.eligibility.is_limited:
+            bud.eligible = <uint8_t*>malloc(self.eligibility.n_features)
+            if bud.eligible == NULL:
+                self.out_of_memory, bud.open = True, False
+            else:
+                self.eligibility.mark(bud, self.finder.in_use, self.buds.key)
 
     cdef bint branch(self, Bud* bud, int thread) noexcept nogil:
         """Make the node's split, if it has one. Return whether a child may split in turn."""
+        free(bud.eligible)
+        bud.eligible = NULL
         if bud.split.feature < 0:
             return False
         cdef Sums left = bud.split.left
@@ -171,6 +195,8 @@ cdef class Grower:
         cdef Bud* children = self.buds + fetch_add(&self.n_buds, 2)
         divide(bud.envelope, self.finder.directions[bud.split.feature] * bud.split.orders, middle,
                &children[0].envelope, &children[1].envelope)
+        children[0].parent = children[1].parent = bud
+        children[0].key, children[1].key = mix(bud.key + 1), mix(~bud.key)
         self.plant(children, left, bud.depth + 1)
         self.plant(children + 1, right, bud.depth + 1)
         bud.children = children

@@ -5,7 +5,9 @@ from libc.stdint cimport int8_t
 
 from monoboost._core.coded cimport Coded
 from monoboost._core.dispatch cimport kernels
-from monoboost._core.finder cimport MOST_FAMILIES, Bud, Family, Span, SplitFinder, start_search
+from monoboost._core.finder cimport (
+    MOST_FAMILIES, Bud, Family, Span, SplitFinder, may_use, start_search,
+)
 from monoboost._core.layout cimport Layout, Place
 from monoboost._core.team cimport pieces
 from monoboost._kernels.histogram cimport subtract_cells
@@ -138,7 +140,7 @@ cdef class HistogramFinder(SplitFinder):
         cdef Sums* small = family.small.cells + place.first_cell
         cdef Sums* large
         reduce(family, place)
-        if family.small.open and may_split(self, family.small, small, place, best):
+        if may_split(self, family.small, small, place, best):
             self.search_cells(family.small, place.feature, small, best, thread)
         if family.large != NULL and family.large.open:
             large = family.large.cells + place.first_cell
@@ -164,7 +166,7 @@ cdef inline bint may_split(HistogramFinder finder, const Bud* bud, const Sums* c
     """Rule out most features of a wide, sparse table at a glance."""
     cdef double reach = 0
     cdef Py_ssize_t k
-    if is_too_rare(finder, bud, cells, place):
+    if not may_use(bud, place.feature) or is_too_rare(finder, bud, cells, place):
         return False
     if place.n_cells > FEW_CELLS:
         return True

@@ -11,6 +11,8 @@ class Refitter:
     ridge: float
     release: float
     unit: float
+    most_value: float
+    overlap: float
     def __init__(
         self, coded: Coded, gradients: Gradients, directions: Array, params: Params
     ) -> None: ...

@@ -12,6 +12,7 @@ from monoboost._core.projection cimport Projection
 from monoboost._core.shrinkage cimport doubt_splits, share_ridge
 from monoboost._core.team cimport Team, pieces
 from monoboost._core.tree cimport PackedTree
+from monoboost._kernels.arithmetic cimport shrunk
 from monoboost._kernels.structs cimport BLOCK_ROWS, CodedTree, Node, Sums
 
 cdef enum:
@@ -28,6 +29,8 @@ cdef class Refitter:
         ridge: The penalty on a leaf's distance from its first value.
         release: The share of its value that a leaf hands back, for later trees to fit again.
         unit: The leaf value that a Newton step of 1 stands for.
+        most_value: The greatest size of a leaf.
+        overlap: How many times over the steps of all the outputs may answer one error.
     """
 
     cdef Coded coded
@@ -35,6 +38,9 @@ cdef class Refitter:
     cdef list projections  # one for each thread
     cdef double rate
     cdef double reg_lambda
+    cdef double reg_alpha
+    cdef public double most_value
+    cdef public double overlap
     cdef public double ridge
     cdef public double release
     cdef public double unit
@@ -50,6 +56,7 @@ cdef class Refitter:
         self.coded, self.gradients, self.unit = coded, gradients, 1
         gradients.finds_noise = True
         self.rate, self.reg_lambda = params.learning_rate, params.reg_lambda
+        self.reg_alpha = params.reg_alpha
         self.projections = [Projection(directions, coded.book.scales)
                             for _ in range(coded.team.size)]
 
@@ -104,6 +111,7 @@ cdef class Refitter:
         with nogil:
             self.aim(tree.at, first.at, tree.count, self.sums + t * self.stride, points)
             projection.solve(tree)
+        tree.adjust(0, self.most_value)
         return tree
 
     cdef void aim(self, const Node* nodes, const Node* first, Py_ssize_t count, const Sums* sums,
@@ -111,10 +119,10 @@ cdef class Refitter:
         cdef double grad, hess
         # The trees in hand and the new one all answer the same gradients. Their steps must add up
         # to less than twice a full one, or the scores would swing ever wider.
-        cdef double damping = max(1.0, self.n_trees / (1.8 - min(self.rate, 1.0)))
+        cdef double damping = self.overlap * max(1.0, self.n_trees / (1.8 - min(self.rate, 1.0)))
         cdef Py_ssize_t at
         for at in range(count):
-            grad = ldexp(sums[at].grad, -self.gradients.grad_exponent)
+            grad = shrunk(ldexp(sums[at].grad, -self.gradients.grad_exponent), self.reg_alpha)
             hess = ldexp(sums[at].hess, -self.gradients.hess_exponent)
             points[at].weight = damping * hess + self.reg_lambda
             points[at].target = (1 - self.release) * nodes[at].value - first[at].value

@@ -37,7 +37,7 @@ cdef uint32_t limit_for(const uint32_t* keys, Py_ssize_t count, Py_ssize_t size)
 
 def sample(Py_ssize_t count, double share, tuple key):
     """That share of the positions, and at least one, without replacement and in order."""
-    cdef Py_ssize_t i, kept = 0, size = max(1, <Py_ssize_t>(share * count + 0.5))
+    cdef Py_ssize_t i, kept = 0, size = sample_size(count, share)
     chosen = random_keys(count, key)
     cdef uint32_t[::1] keys = chosen
     cdef uint32_t limit, drawn

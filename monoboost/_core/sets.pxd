@@ -1,11 +1,7 @@
-from libc.stdint cimport uint8_t, uint32_t
+from libc.stdint cimport uint8_t
 
+from monoboost._core.sorting cimport Keyed
 from monoboost._kernels.structs cimport Ruler, Search, Split, Sums
-
-
-cdef struct Level:
-    double key
-    uint32_t code
 
 
 cdef struct Workspace:
@@ -13,8 +9,8 @@ cdef struct Workspace:
     Sums* gathered  # for a finder that keeps no histogram
     Sums* sums
     double* scores
-    Level* levels
-    Level* spare
+    Keyed* levels
+    Keyed* spare
     const double* log_factorials
 
 

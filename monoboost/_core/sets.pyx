@@ -6,42 +6,19 @@ which stay on the right: a set split never parts two of them, and so cannot brea
 """
 
 from libc.math cimport fabs
-from libc.string cimport memcpy, memset
+from libc.stdint cimport uint32_t
+from libc.string cimport memset
 
 from monoboost._core.dispatch cimport kernels
+from monoboost._core.sorting cimport Keyed, sort
 from monoboost._kernels.scan cimport occupied, score_cuts
 from monoboost._kernels.structs cimport NO_CUT, SPECIAL
-
-cdef enum:
-    RUN = 8  # levels that are sorted by insertion
 
 cdef double FREE_CHOICE = 4  # the log of as many sets as a threshold has free choices, roughly
 
 
-cdef void sort(Level* levels, Level* spare, Py_ssize_t count) noexcept nogil:
-    """A stable merge sort: the C library's is several times slower, and not stable."""
-    cdef Py_ssize_t i, low = 0, half = count // 2, high = half
-    cdef Level level
-    cdef bint later
-    if count <= RUN:
-        for i in range(1, count):
-            level, high = levels[i], i
-            while high > 0 and levels[high - 1].key > level.key:
-                levels[high], high = levels[high - 1], high - 1
-            levels[high] = level
-        return
-    sort(levels, spare, half)
-    sort(levels + half, spare, count - half)
-    memcpy(spare, levels, half * sizeof(Level))
-    while low < half and high < count:
-        later = levels[high].key < spare[low].key
-        levels[low + high - half] = (levels + high if later else spare + low)[0]
-        low, high = low + (1 - later), high + later
-    memcpy(levels + low + high - half, spare + low, (half - low) * sizeof(Level))
-
-
 cdef Py_ssize_t list_levels(const Search* search, const Ruler* ruler, const Sums* cells,
-                            Level* levels, Sums* ordinary, double* reach) noexcept nogil:
+                            Keyed* levels, Sums* ordinary, double* reach) noexcept nogil:
     """List the levels that hold rows; the ordinary values have the code after the last.
 
     `reach` becomes the score of a leaf for each level, which no split can beat.
@@ -61,7 +38,7 @@ cdef Py_ssize_t list_levels(const Search* search, const Ruler* ruler, const Sums
             continue
         if occupied(cell):
             # Smoothing draws a rare level to the middle, where it leads no set.
-            levels[count] = Level((cell.grad - mean * cell.hess)
+            levels[count] = Keyed((cell.grad - mean * cell.hess)
                                   / (cell.hess + search.rules.smoothing), code)
             reach[0] += <double>cell.grad * cell.grad / cell.hess
             count += 1
@@ -85,7 +62,7 @@ cdef void scan_sets(const Search* search, const Ruler* ruler, const Sums* cells,
             cell = cells[space.levels[k].code]
             missing_at = k if space.levels[k].code < search.first_code else missing_at
         space.sums[k] = low = Sums(low.grad + cell.grad, low.hess + cell.hess)
-    score_cuts(search, space.sums, <int>count - 1, Sums(0, 0), False, 0, space.scores)
+    score_cuts(search, space.sums, <int>count - 1, Sums(0, 0), False, True, 0, space.scores)
     for k in range(1, count):
         # The best of many sets gains by chance alone, in step with the log of their number.
         penalty = search.rules.chance * max(0.0, space.log_factorials[count] - FREE_CHOICE - (

@@ -6,7 +6,7 @@ from libc.string cimport memcpy, memset
 from monoboost._core.codebook cimport code_at, takes_sets
 from monoboost._core.coded cimport Coded, Listing
 from monoboost._core.dispatch cimport kernels
-from monoboost._core.finder cimport Bud, Family, Span, SplitFinder, start_search
+from monoboost._core.finder cimport Bud, Family, Span, SplitFinder, may_use, start_search
 from monoboost._kernels.partition cimport goes_left
 from monoboost._kernels.prefetch cimport prefetch
 from monoboost._kernels.structs cimport Entry, Route, Search, Split, Sums
@@ -148,7 +148,7 @@ cdef class SparseFinder(SplitFinder):
             while entries.code >= self.first_codes[feature + 1]:
                 feature += 1
             count = leading(entries, end - entries, self.first_codes[feature + 1])
-            if not self.in_use[feature]:
+            if not (self.in_use[feature] and may_use(bud, feature)):
                 pass
             elif takes_sets(self.coded.book.rulers + feature):
                 self.search_cells(bud, feature, self.cells_of(bud, feature, thread), best, thread)

@@ -1,6 +1,6 @@
 """Means and quantiles that depend neither on the order of the rows nor on the CPU."""
 
-from libc.math cimport ceil, frexp, isfinite, ldexp
+from libc.math cimport frexp, isfinite, ldexp
 from libc.stdint cimport int64_t
 
 import numpy as np
@@ -88,20 +88,22 @@ def mean(const double[::1] values, const double[::1] weight):
     return ldexp(total / units, shift - unit_shift)
 
 
+def total(const double[::1] values, const double[::1] weight):
+    """The weighted sum, as exact as the mean."""
+    cdef RowWeights rows = RowWeights(weight, values.shape[0])
+    whole, shift = scaled_sum(&values[0], values.shape[0], rows.weights, rows.bits)
+    return ldexp(whole, shift)
+
+
 def quantile(values, const double[::1] weight, double alpha):
     """The least value with a share alpha of the weight at or below it.
 
     Where that share is met exactly, the middle between this value and the next.
     """
     cdef double[::1] spare = np.array(values, np.float64)
-    cdef Py_ssize_t i, count = spare.shape[0]
+    cdef Py_ssize_t count = spare.shape[0]
     cdef int64_t[::1] weights = RowWeights(weight, count).integers(count)
-    cdef int64_t total = 0
-    cdef double rank, found
+    cdef double found
     with nogil:
-        for i in range(count):
-            total += weights[i]
-        rank = alpha * total
-        found = kernels.select(&spare[0], &weights[0], count, max(1, <int64_t>ceil(rank)),
-                               rank == ceil(rank))
+        found = kernels.select(&spare[0], &weights[0], count, alpha, 0)
     return found

@@ -5,6 +5,7 @@ from libc.string cimport memcpy
 import numpy as np
 
 from monoboost._core.memory cimport address
+from monoboost._kernels.arithmetic cimport clamp
 
 NODE = np.dtype(
     [("threshold", "f8"), ("value", "f8"), ("gain", "f8"), ("cover", "f8"),
@@ -33,3 +34,10 @@ cdef class PackedTree:
         for i in range(self.count):
             tree.at[i].value = factor * self.at[i].value + other_factor * other.at[i].value + 0.0
         return tree
+
+    def adjust(self, double shift, double limit):
+        """Add `shift` to each leaf and hold it within +-`limit`, in place. That keeps any order."""
+        cdef Py_ssize_t i
+        for i in range(self.count):
+            if self.at[i].left < 0:
+                self.at[i].value = clamp(self.at[i].value + shift, -limit, limit) + 0.0

@@ -122,7 +122,7 @@ def learn(
     held = [value for value, _ in column.held()]
     levels = sorted(_levels(held, where), key=lambda label: (isinstance(label, str), label))
     if declared is None:
-        refuse_twins(levels, where)
+        refuse_twins(levels, where, "levels, declare the column in `categories`")
     return Feature("category", tuple(levels))
 
 

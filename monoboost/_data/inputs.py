@@ -3,6 +3,7 @@
 from collections.abc import Callable, Collection, Sequence
 from typing import Any
 
+from monoboost._checks import suggestion
 from monoboost._core.columns import Columns
 from monoboost._data.arrays import Array, any_array, numeric_array
 from monoboost._data.column import Column, array_column
@@ -35,6 +36,24 @@ class Input:
         self.n_rows: int = shape[0]
         self.n_features: int = shape[1]
 
+    def column(self, name: str, role: str) -> Column:
+        """Return the column of a table that holds the offset, the exposure or the group."""
+        if self._table is None:
+            raise ValueError(
+                f"{role} is the column {name!r}, but X has no column names. Pass a table, or the "
+                f"values as {role}=."
+            )
+        if name not in self._table.names:
+            hint = suggestion(name, self._table.names)
+            raise ValueError(f"{role}: X has no column named {name!r}.{hint}")
+        return self._table.column(name)
+
+    def set_aside(self, names: Collection[str]) -> None:
+        """Leave these columns of a table out of its features."""
+        if self.names is not None:
+            self.names = tuple(name for name in self.names if name not in names)
+            self.n_features = len(self.names)
+
     def columns(
         self, names: Sequence[str] | None, labelled: Collection[int], convert: Convert
     ) -> Columns:
@@ -44,7 +63,7 @@ class Input:
         """
         if (table := self._table) is not None:
             return Columns(
-                [convert(j, table.column(n)) for j, n in enumerate(names or table.names)]
+                [convert(j, table.column(n)) for j, n in enumerate(names or self.names or ())]
             )
         matrix = _canonical(self._data) if self._sparse else self._data
         arrays, start = [], 0

@@ -57,13 +57,12 @@ def _looks_like(value: Any) -> str | None:
     )
 
 
-def refuse_twins(levels: list[Label], where: str) -> None:
-    """Raise ValueError if two labels are spellings of one."""
+def refuse_twins(levels: list[Label], where: str, cure: str) -> None:
+    """Raise ValueError if two labels are spellings of one. `cure` says how to keep both."""
     first: dict[Label, Label] = {}
     for label in levels:
         if (twin := first.setdefault(folded(label), label)) != label:
             raise ValueError(
                 f"{where} has both {twin!r} and {label!r}, which differ only in case, spacing or "
-                "encoding. Give them one spelling; if they are two levels, declare the column in "
-                "`categories`."
+                f"encoding. Give them one spelling; if they are two {cure}."
             )

@@ -22,6 +22,11 @@ cdef inline double clamp(double x, double low, double high) noexcept nogil:
     return high if high < x else x
 
 
+cdef inline double shrunk(double x, double by) noexcept nogil:
+    """x moved towards 0, and no further."""
+    return x - clamp(x, -by, by)
+
+
 cdef inline double rounder() noexcept nogil:
     """1.5 * 2^52. Adding it to x, |x| < 2^51, leaves the nearest integer in the low bits."""
     return 6755399441055744.0

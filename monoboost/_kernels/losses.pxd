@@ -1,16 +1,61 @@
 # The built-in losses, row by row.
 
 from libc.math cimport fabs
+from libc.stdint cimport uint32_t
 
-from monoboost._kernels.arithmetic cimport clamp, exp, log1p, sigmoid
-from monoboost._kernels.structs cimport HUBER, LOGISTIC, QUANTILE, LossSpec
+from monoboost._kernels.arithmetic cimport clamp, exp, log, log1p, nearest, rising_exp, sigmoid
+from monoboost._kernels.structs cimport (
+    BLOCK_ROWS, HUBER, LOG_LINK, LOGISTIC, ONE_CLASS, ORDINAL, QUANTILE, LossKind, LossSpec,
+)
+
+
+cdef inline double softplus(double x) noexcept nogil:
+    return max(x, 0.0) + log1p(exp(-fabs(x)))
+
+
+cdef inline const double* band_of(LossSpec loss, double label) noexcept nogil:
+    return loss.bands + 2 * min(<uint32_t>nearest(label), <uint32_t>loss.parameter)
+
+
+cdef inline void log_link_derivatives(LossSpec loss, const double* y, const double* raw,
+                                      Py_ssize_t count, double* grad, double* hess) noexcept nogil:
+    """The gradient is mean^(2 - power) - y * mean^(1 - power): expected less observed."""
+    cdef Py_ssize_t i
+    cdef double observed, expected, power = loss.parameter
+    if power != 1:
+        for i in range(count):
+            grad[i] = y[i] * exp((1 - power) * raw[i])
+    if power != 2:
+        for i in range(count):
+            hess[i] = exp((2 - power) * raw[i])
+    for i in range(count):
+        observed = loss.factor * (y if power == 1 else <const double*>grad)[i]
+        expected = loss.factor * (1.0 if power == 2 else hess[i])
+        grad[i] = expected - observed
+        hess[i] = (1 - loss.blend) * expected + loss.blend * observed
+
+
+cdef inline void ordinal_derivatives(LossSpec loss, const double* y, const double* raw,
+                                     Py_ssize_t count, double* grad, double* hess) noexcept nogil:
+    """Those of two logistic losses: for lying above the lower cut point, and below the upper."""
+    cdef Py_ssize_t i
+    cdef double low_odds, high_odds, below, above
+    for i in range(count):
+        grad[i], hess[i] = band_of(loss, y[i])[0], band_of(loss, y[i])[1]
+    for i in range(count):
+        low_odds = exp(clamp(raw[i] - grad[i], -300.0, 300.0))  # far from slow subnormals
+        high_odds = exp(clamp(hess[i] - raw[i], -300.0, 300.0))
+        below, above = 1.0 / (1.0 + low_odds), 1.0 / (1.0 + high_odds)
+        grad[i] = above - below
+        hess[i] = below * (low_odds * below) + above * (high_odds * above)
 
 
 cdef inline void derivatives(LossSpec loss, const double* y, const double* raw, Py_ssize_t count,
                              double* grad, double* hess) noexcept nogil:
     """Write gradients, and hessians too unless they are all 1."""
     cdef Py_ssize_t i
-    cdef double odds, p, above = 1.0 - loss.parameter, below = -loss.parameter
+    cdef double odds, p
+    cdef double above = loss.factor * (1.0 - loss.parameter), below = loss.factor * -loss.parameter
     if loss.kind == LOGISTIC:
         for i in range(count):
             odds = exp(-raw[i])
@@ -24,9 +69,34 @@ cdef inline void derivatives(LossSpec loss, const double* y, const double* raw, 
         # Zero at a tie: with either slope there, a fit to few distinct labels cannot start.
         for i in range(count):
             grad[i] = (above if raw[i] > y[i] else 0.0) + (below if raw[i] < y[i] else 0.0)
+    elif loss.kind == LOG_LINK:
+        log_link_derivatives(loss, y, raw, count, grad, hess)
+    elif loss.kind == ORDINAL:
+        ordinal_derivatives(loss, y, raw, count, grad, hess)
+    elif loss.kind == ONE_CLASS:
+        for i in range(count):
+            grad[i] = raw[i] - (1.0 if y[i] == loss.parameter else 0.0)
+            hess[i] = loss.factor * (raw[i] * max(1.0 - raw[i], 1e-16))
     else:
         for i in range(count):
             grad[i] = raw[i] - y[i]
+
+
+cdef inline void deviances(double power, const double* y, const double* raw, Py_ssize_t count,
+                           double* out) noexcept nogil:
+    cdef Py_ssize_t i
+    cdef double error, a = 1 - power, b = 2 - power
+    if power == 1:
+        for i in range(count):
+            out[i] = 2 * (y[i] * ((log(y[i]) - raw[i]) - 1) + exp(raw[i]))
+    elif power == 2:
+        for i in range(count):
+            error = log(y[i]) - raw[i]
+            out[i] = 2 * ((exp(error) - 1) - error)
+    else:
+        for i in range(count):
+            out[i] = 2 * (((exp(b * log(y[i])) if y[i] > 0 else 0.0) / (a * b)
+                           - y[i] * exp(a * raw[i]) / a) + exp(b * raw[i]) / b)
 
 
 cdef inline void row_losses(LossSpec loss, const double* y, const double* raw, Py_ssize_t count,
@@ -34,6 +104,7 @@ cdef inline void row_losses(LossSpec loss, const double* y, const double* raw, P
     """Write each row's loss; for squared error, its square root, which cannot overflow."""
     cdef Py_ssize_t i
     cdef double error, inner
+    cdef const double* band
     if loss.kind == LOGISTIC:
         for i in range(count):
             out[i] = (max(raw[i], 0.0) - y[i] * raw[i]) + log1p(exp(-fabs(raw[i])))
@@ -44,14 +115,47 @@ cdef inline void row_losses(LossSpec loss, const double* y, const double* raw, P
             out[i] = inner * (error - 0.5 * inner)
     elif loss.kind == QUANTILE:
         for i in range(count):
-            error = y[i] - raw[i]
+            error = loss.factor * (y[i] - raw[i])
             out[i] = max(loss.parameter * error, (loss.parameter - 1.0) * error)
+    elif loss.kind == LOG_LINK:
+        deviances(loss.parameter, y, raw, count, out)
+    elif loss.kind == ORDINAL:
+        for i in range(count):
+            band = band_of(loss, y[i])
+            out[i] = ((softplus(band[0] - raw[i]) + softplus(raw[i] - band[1]))
+                      - log(1.0 - exp(band[0] - band[1])))
     else:
         for i in range(count):
             out[i] = fabs(raw[i] - y[i])
 
 
-cdef inline void sigmoids(const double* raw, Py_ssize_t count, double* out) noexcept nogil:
+cdef inline void links(LossKind kind, const double* raw, Py_ssize_t count,
+                       double* out) noexcept nogil:
+    """Write the sigmoid or the exponential of each score. Neither ever falls."""
     cdef Py_ssize_t i
+    if kind == LOGISTIC:
+        for i in range(count):
+            out[i] = sigmoid(raw[i])
+    else:
+        for i in range(count):
+            out[i] = rising_exp(raw[i])
+
+
+cdef inline void softmax(const double* raw, Py_ssize_t n_classes, Py_ssize_t stride, int count,
+                         double* out) noexcept nogil:
+    """Write up to BLOCK_ROWS rows' probabilities. In both arrays, classes lie `stride` apart."""
+    cdef double tops[BLOCK_ROWS]
+    cdef double totals[BLOCK_ROWS]
+    cdef Py_ssize_t i, k
     for i in range(count):
-        out[i] = sigmoid(raw[i])
+        tops[i], totals[i] = raw[i], 0
+    for k in range(1, n_classes):
+        for i in range(count):
+            tops[i] = max(tops[i], raw[k * stride + i])
+    for k in range(n_classes):
+        for i in range(count):
+            out[k * stride + i] = exp(max(raw[k * stride + i] - tops[i], -700.0))
+            totals[i] += out[k * stride + i]
+    for k in range(n_classes):
+        for i in range(count):
+            out[k * stride + i] /= totals[i]

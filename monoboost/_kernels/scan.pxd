@@ -1,11 +1,11 @@
 # The best split of one feature at one node. Histograms and presorted columns both turn into
 # running sums, and one pass scores those under the monotone envelope.
 
-from libc.math cimport fabs
+from libc.math cimport copysign, fabs
 from libc.stdint cimport int64_t, uint32_t, uint64_t
 
 from monoboost._kernels.arithmetic cimport (
-    clamp, difference, from_bits, small_to_double, to_bits, to_double,
+    clamp, difference, from_bits, shrunk, small_to_double, to_bits, to_double,
 )
 from monoboost._kernels.prefetch cimport prefetch
 from monoboost._kernels.structs cimport Entry, Search, Split, Sums
@@ -34,6 +34,11 @@ cdef inline double score(double grad, double step, double factor) noexcept nogil
     The leaf's value is v = -step / D. In this form one division serves both sides of a cut.
     """
     return (step * factor) * ((grad + grad) - step)
+
+
+cdef inline double lasso_grad(double grad, double step, double alpha) noexcept nogil:
+    """The gradient with which `score` also charges alpha * |v|."""
+    return grad - copysign(alpha, step)
 
 
 cdef inline bint beats(const Split* a, const Split* b) noexcept nogil:
@@ -74,18 +79,22 @@ cdef inline bint may_reach(const Search* search, const Sums* cuts, int count, Su
 
 
 cdef inline double score_cuts(const Search* search, const Sums* cuts, int count, Sums extra,
-                              bint small, double direction, double* scores) noexcept nogil:
+                              bint small, bint lasso, double direction,
+                              double* scores) noexcept nogil:
     """Score each cut, with `extra` on its left; return the best. A wrong direction scores 0."""
     cdef Sums total = search.total
     cdef double low = search.envelope.low, high = search.envelope.high
-    cdef double ridge = search.rules.reg_lambda, unsplit = search.unsplit, left, right, both
+    cdef double ridge = search.rules.reg_lambda, alpha = search.rules.reg_alpha
+    cdef double unsplit = search.unsplit, left, right, both
     cdef Sides s
     cdef int64_t top = 0
     cdef int i
     for i in range(count):
         s = sides_of(cuts[i], extra, total, ridge, small)
-        left = clamp(s.gl, -high * s.dl, -low * s.dl)
-        right = clamp(s.gr, -high * s.dr, -low * s.dr)
+        left = clamp(shrunk(s.gl, alpha) if lasso else s.gl, -high * s.dl, -low * s.dl)
+        right = clamp(shrunk(s.gr, alpha) if lasso else s.gr, -high * s.dr, -low * s.dr)
+        if lasso:
+            s.gl, s.gr = lasso_grad(s.gl, left, alpha), lasso_grad(s.gr, right, alpha)
         both = (score(s.gl, left, s.dr) + score(s.gr, right, s.dl)) / (s.dl * s.dr) - unsplit
         scores[i] = 0.0 if direction * (left * s.dr - right * s.dl) < 0 else both
         top = max(top, <int64_t>to_bits(scores[i]))  # integers, since their maximum vectorises
@@ -97,7 +106,9 @@ cdef inline double best_score(const Search* search, const Sums* cuts, int count,
                               double* scores) noexcept nogil:
     if not search.clamped and not may_reach(search, cuts, count, extra, small, goal):
         return 0
-    return score_cuts(search, cuts, count, extra, small, direction, scores)
+    if search.rules.reg_alpha:
+        return score_cuts(search, cuts, count, extra, False, True, direction, scores)
+    return score_cuts(search, cuts, count, extra, small, False, direction, scores)
 
 
 cdef inline void offer(const Search* search, const Candidates* cuts, int start, int stop,

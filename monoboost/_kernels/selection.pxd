@@ -1,6 +1,10 @@
 # Order statistics and keyed random draws.
 
+from libc.math cimport ceil
 from libc.stdint cimport int64_t, uint32_t
+
+cdef enum:
+    SAMPLE = 16  # values that a pivot is chosen from
 
 
 cdef inline uint32_t mix(uint32_t x) noexcept nogil:
@@ -27,32 +31,48 @@ cdef inline Py_ssize_t count_up_to(const uint32_t* keys, Py_ssize_t count,
     return found
 
 
-cdef inline double select(double* values, int64_t* weights, Py_ssize_t count, int64_t rank,
-                          bint average) noexcept nogil:
-    """The least value with at least `rank` of the weight at or below it. Spoils both arrays.
+cdef inline double pivot_near(const double* values, Py_ssize_t count, double share) noexcept nogil:
+    """A value a little nearer the middle than that share, so that most values can be let go."""
+    cdef double drawn[SAMPLE]
+    cdef int i, j, below, wanted = <int>(share * (SAMPLE - 1) + 0.5) + (1 if share < 0.5 else -1)
+    if count < 8 * SAMPLE:
+        return values[mix(<uint32_t>count) % <uint32_t>count]
+    for i in range(SAMPLE):
+        drawn[i] = values[mix(<uint32_t>(count + i)) * <int64_t>count >> 32]
+    for i in range(SAMPLE):
+        below = 0
+        for j in range(SAMPLE):
+            below += drawn[j] < drawn[i]
+        if below == wanted:
+            return drawn[i]
+    return drawn[0]
 
-    With `average`, where that is exactly `rank`, the middle between it and the next value.
-    """
+
+cdef inline double select_in(double* values, int64_t* weights, bint weighted, Py_ssize_t count,
+                             int64_t total, int64_t rank, bint average) noexcept nogil:
     cdef double pivot, x, after = values[0]
     cdef bint lower, has_after = False
-    cdef int64_t below, through, weight
+    cdef int64_t below, through, weight = 1
     cdef Py_ssize_t i, kept
     while True:
-        pivot = values[mix(<uint32_t>count) % <uint32_t>count]
+        pivot = pivot_near(values, count, <double>rank / total)
         below = through = kept = 0
         for i in range(count):
-            below += weights[i] & -<int64_t>(values[i] < pivot)
-            through += weights[i] & -<int64_t>(values[i] <= pivot)
+            weight = weights[i] if weighted else 1
+            below += weight & -<int64_t>(values[i] < pivot)
+            through += weight & -<int64_t>(values[i] <= pivot)
         if below < rank <= through:
             break
         lower = rank <= below
         if lower:
-            after, has_after = pivot, True
+            after, has_after, total = pivot, True, below
         else:
-            rank -= through
+            rank, total = rank - through, total - through
         for i in range(count):
-            x, weight = values[i], weights[i]
-            values[kept], weights[kept] = x, weight
+            x = values[i]
+            values[kept] = x
+            if weighted:
+                weights[kept] = weights[i]
             kept += x < pivot if lower else x > pivot
         if kept == 0:  # only NaN is left
             return values[0]
@@ -63,3 +83,20 @@ cdef inline double select(double* values, int64_t* weights, Py_ssize_t count, in
         if values[i] > pivot and (not has_after or values[i] < after):
             after, has_after = values[i], True
     return (0.5 * pivot + 0.5 * after if has_after else pivot) + 0.0
+
+
+cdef inline double select(double* values, int64_t* weights, Py_ssize_t count, double share,
+                          int64_t rank) noexcept nogil:
+    """The least value with `rank` plus a `share` of the weight at or below it. Spoils both arrays.
+
+    Where that is met exactly, the middle between it and the next value. `weights` may be NULL.
+    """
+    cdef int64_t total = count if weights == NULL else 0
+    cdef Py_ssize_t i
+    for i in range(0 if weights == NULL else count):
+        total += weights[i]
+    cdef double part = share * total
+    rank = max(1, rank + <int64_t>ceil(part))
+    if weights == NULL:
+        return select_in(values, NULL, False, count, total, rank, part == ceil(part))
+    return select_in(values, weights, True, count, total, rank, part == ceil(part))

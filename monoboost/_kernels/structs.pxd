@@ -22,10 +22,30 @@ cdef enum LossKind:
     HUBER
     QUANTILE
     LOGISTIC
+    LOG_LINK
+    ORDINAL
+    ONE_CLASS  # of a softmax. In place of scores it takes the class's probabilities
 
 cdef struct LossSpec:
     LossKind kind
-    double parameter
+    double parameter  # delta, alpha, the power, the last class, or the one class
+    double factor  # on the loss; for ONE_CLASS, on the hessian alone
+    double blend  # LOG_LINK: the label's share in the hessian, which is truly power - 1
+    const double* bands  # ORDINAL: each class's lower and upper cut point
+
+cdef struct Cells:
+    # One query's rows by falling score, with those that tie in score and label as one. Each array
+    # holds finite numbers for four places past the last cell.
+    double* score
+    double* gain
+    double* rows
+    double* discount  # the mean over the ranks that its score ties for
+    double* spread  # the mean difference between two of those discounts
+    double* grad
+    double* hess
+    double* odds  # these three are scratch space
+    double* pull
+    double* bend
 
 cdef struct Sums:
     # Gradient and hessian, scaled by powers of two and rounded, so that adding is exact.
@@ -44,6 +64,7 @@ cdef struct Envelope:
 cdef struct Rules:
     # The regularisation, in the units of this round's Sums.
     double reg_lambda
+    double reg_alpha
     double min_score  # twice min_split_gain
     int64_t min_hess
     double chance  # the score that a set split pays for each factor e of sets that it chose from
@@ -170,7 +191,7 @@ cdef struct Members:
     uint32_t n_levels  # of a category, in which any other value is missing
 
 cdef struct Walk:
-    # Every tree of a model, for one row at a time. Trees are padded to a multiple of LOCKSTEP.
+    # Every tree of one output, for one row at a time. Trees are padded to a multiple of LOCKSTEP.
     const Step* steps
     const uint8_t* default_right
     const double* values
@@ -190,7 +211,9 @@ cdef struct Kernels:
     void (*derivatives)(LossSpec, const double*, const double*, Py_ssize_t, double*,
                         double*) noexcept nogil
     void (*row_losses)(LossSpec, const double*, const double*, Py_ssize_t, double*) noexcept nogil
-    void (*sigmoids)(const double*, Py_ssize_t, double*) noexcept nogil
+    void (*links)(LossKind, const double*, Py_ssize_t, double*) noexcept nogil
+    void (*softmax)(const double*, Py_ssize_t, Py_ssize_t, int, double*) noexcept nogil
+    double (*pull_pairs)(Cells, Py_ssize_t, Py_ssize_t) noexcept nogil
 
     double (*largest)(const double*, const double*, Py_ssize_t) noexcept nogil
     int64_t (*round_values)(const double*, Weights, double, bint, Py_ssize_t,
@@ -200,7 +223,7 @@ cdef struct Kernels:
                       int64_t*) noexcept nogil
     void (*pair_sums)(const int64_t*, const int64_t*, int, Sums*) noexcept nogil
     void (*pack_sums)(const int64_t*, int, int64_t*) noexcept nogil
-    double (*select)(double*, int64_t*, Py_ssize_t, int64_t, bint) noexcept nogil
+    double (*select)(double*, int64_t*, Py_ssize_t, double, int64_t) noexcept nogil
     void (*draw_keys)(uint32_t, uint32_t, Py_ssize_t, uint32_t*) noexcept nogil
     Py_ssize_t (*count_up_to)(const uint32_t*, Py_ssize_t, uint32_t) noexcept nogil
 

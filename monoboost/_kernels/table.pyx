@@ -7,7 +7,8 @@ from cpython.pycapsule cimport PyCapsule_New
 
 from monoboost._kernels.encode cimport encode
 from monoboost._kernels.histogram cimport add_cells, fill, subtract_cells, sum_by_leaf
-from monoboost._kernels.losses cimport derivatives, row_losses, sigmoids
+from monoboost._kernels.losses cimport derivatives, links, row_losses, softmax
+from monoboost._kernels.pairs cimport pull_pairs
 from monoboost._kernels.partition cimport partition_entries, partition_rows, renumber
 from monoboost._kernels.rounding cimport (
     add_limbs, largest, pack_sums, pair_sums, round_values, sum_squares,
@@ -24,7 +25,9 @@ kernels.add_trees = add_trees
 kernels.walk_row = walk_row
 kernels.derivatives = derivatives
 kernels.row_losses = row_losses
-kernels.sigmoids = sigmoids
+kernels.links = links
+kernels.softmax = softmax
+kernels.pull_pairs = pull_pairs
 kernels.largest = largest
 kernels.round_values = round_values
 kernels.sum_squares = sum_squares

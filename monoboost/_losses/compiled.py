@@ -1,7 +1,7 @@
 """The base of the built-in losses, whose arithmetic is compiled."""
 
-from abc import abstractmethod
-from typing import Any
+from dataclasses import dataclass
+from typing import Any, ClassVar
 
 import numpy as np
 
@@ -20,11 +20,14 @@ def weights(weight: Any) -> Floats | None:
     return None if weight is None else floats(weight)
 
 
+@dataclass(frozen=True)
 class CompiledLoss(Loss):
     """A loss whose results are the same on every CPU and for every order of the rows."""
 
-    @abstractmethod
-    def _kernel(self) -> LossKernel: ...
+    _of_residuals: ClassVar[bool] = False  # whether it depends on y - raw alone
+
+    def _kernel(self) -> LossKernel:
+        raise NotImplementedError(f"the loss {self.name!r} does not work row by row")
 
     def grad_hess(self, y: Floats, raw: Floats) -> tuple[Floats, Floats]:
         return self._kernel().derivatives(floats(y), floats(raw))

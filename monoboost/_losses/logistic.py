@@ -1,9 +1,6 @@
 """The loss for a probability."""
 
-from dataclasses import dataclass
 from typing import Any
-
-import numpy as np
 
 from monoboost._core.losses import LossKernel, log, sigmoids
 from monoboost._core.statistics import mean
@@ -14,7 +11,6 @@ from monoboost._losses.protocol import Floats
 LEAST_SHARE = 1e-15  # keeps the starting score finite when every label is the same
 
 
-@dataclass(frozen=True)
 class Logistic(CompiledLoss):
     """Cross-entropy on labels in [0, 1]. Raw scores are log-odds; the metric is the log loss."""
 
@@ -28,7 +24,7 @@ class Logistic(CompiledLoss):
         return log(max(share, LEAST_SHARE) / max(1 - share, LEAST_SHARE))
 
     def transform(self, raw: Floats) -> Floats:
-        return sigmoids(floats(raw).ravel()).reshape(np.shape(raw))
+        return sigmoids(raw)
 
     def _check_labels(self, y: Floats, rows: Any) -> None:
         refuse_rows(

@@ -5,14 +5,22 @@ from collections.abc import Callable
 from typing import Any
 
 from monoboost._checks import suggestion
+from monoboost._losses.classes import Ordinal, Softmax
+from monoboost._losses.log_link import Gamma, Poisson, Tweedie
 from monoboost._losses.logistic import Logistic
 from monoboost._losses.protocol import Loss, inherits
-from monoboost._losses.regression import Huber, Quantile, SquaredError
+from monoboost._losses.ranking import Ranking
+from monoboost._losses.regression import AbsoluteError, Huber, Quantile, SquaredError, output_losses
 
 Decoder = Callable[[dict[str, Any]], Loss]
 
 BUILT_IN: dict[str, type[Loss]] = {
-    kind.name: kind for kind in (SquaredError, Huber, Logistic, Quantile)
+    kind.name: kind
+    for kind in (
+        *(SquaredError, AbsoluteError, Huber, Quantile),
+        *(Poisson, Gamma, Tweedie),
+        *(Logistic, Ordinal, Softmax, Ranking),
+    )
 }
 _decoders: dict[str, Decoder] = {}
 
@@ -63,6 +71,10 @@ def checked_loss(loss: object) -> Loss:
         raise ValueError(f"the loss {kind} needs a name: a string that is not empty")
     if name in BUILT_IN and not inherits(loss, "transform", BUILT_IN[name]):
         raise ValueError(f"the loss {kind} needs a name of its own: {name!r} would load as another")
+    if type(loss) not in BUILT_IN.values() and (
+        isinstance(loss, Ordinal | Softmax | Ranking) or output_losses(loss)[0] is not loss
+    ):
+        raise TypeError(f"{kind}: a custom loss scores each row alone, with one output")
     saved_params(loss)
     return loss
 

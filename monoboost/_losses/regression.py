@@ -1,21 +1,26 @@
 """Losses for a numeric label."""
 
 import math
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from typing import Any
+
+import numpy as np
 
 from monoboost._checks import real_number
 from monoboost._core.losses import LossKernel
 from monoboost._core.statistics import mean, quantile
 from monoboost._losses.compiled import CompiledLoss, floats, weights
-from monoboost._losses.protocol import Floats
+from monoboost._losses.protocol import Floats, Loss
+
+MOST_QUANTILES = 1000
 
 
-@dataclass(frozen=True)
 class SquaredError(CompiledLoss):
     """Half the squared error, from the weighted mean. Its metric is the RMSE."""
 
     name = "squared_error"
+    _of_residuals = True
 
     def _kernel(self) -> LossKernel:
         return LossKernel("squared_error")
@@ -43,6 +48,7 @@ class Huber(CompiledLoss):
 
     delta: float
     name = "huber"
+    _of_residuals = True
 
     def __post_init__(self) -> None:
         object.__setattr__(self, "delta", real_number("Huber's delta", self.delta, "(0, inf)"))
@@ -57,27 +63,85 @@ class Huber(CompiledLoss):
         return {"delta": self.delta}
 
 
-@dataclass(frozen=True)
-class Quantile(CompiledLoss):
-    """The pinball loss for the `alpha` quantile. Its metric is the mean loss.
+class Pinball(CompiledLoss):
+    """Trees grow on the signs of the errors; each leaf then takes a quantile of its residuals."""
 
-    Trees grow on the signs of the errors; each leaf then takes that quantile of its residuals.
-    """
+    alpha: Any
+    _of_residuals = True
 
-    alpha: float
-    name = "quantile"
-
-    def __post_init__(self) -> None:
-        object.__setattr__(self, "alpha", real_number("Quantile's alpha", self.alpha, "(0, 1)"))
-
-    def _kernel(self) -> LossKernel:
-        return LossKernel("quantile", self.alpha)
-
-    def init_score(self, y: Floats, weight: Floats | None = None) -> float:
+    def init_score(self, y: Floats, weight: Floats | None = None) -> Any:
         return quantile(y, weights(weight), self.alpha)
 
     def renew_leaf(self, residual: Floats, weight: Floats | None = None) -> float:
         return quantile(residual, weights(weight), self.alpha)
 
+
+class AbsoluteError(Pinball):
+    """The absolute error, which the median minimises. Its metric is the mean absolute error."""
+
+    name = "absolute_error"
+    alpha = 0.5
+
+    def _kernel(self) -> LossKernel:
+        return LossKernel("quantile", self.alpha, factor=2)
+
+
+@dataclass(frozen=True)
+class Quantile(Pinball):
+    """The pinball loss for the `alpha` quantile. Its metric is the mean loss.
+
+    With an ascending list of alphas the model has an output for each. Its predictions are each
+    row's raw scores in ascending order, so they never cross.
+    """
+
+    alpha: float | Sequence[float]
+    name = "quantile"
+
+    def __post_init__(self) -> None:
+        given: Any = self.alpha
+        several = isinstance(given, Iterable) and not isinstance(given, str)
+        alphas = [
+            real_number("Quantile's alpha", a, "(0, 1)") for a in (given if several else [given])
+        ]
+        if alphas != sorted(set(alphas)) or not 0 < len(alphas) <= MOST_QUANTILES:
+            raise ValueError(
+                f"Quantile takes 1 to {MOST_QUANTILES} different alphas in ascending order, "
+                f"not {alphas!r:.200}"
+            )
+        object.__setattr__(self, "alpha", tuple(alphas) if several else alphas[0])
+
+    def _each(self) -> list["Quantile"]:
+        """Return the loss of each output; none, if this is a single quantile."""
+        return [Quantile(a) for a in self.alpha] if isinstance(self.alpha, tuple) else []
+
+    def _kernel(self) -> LossKernel:
+        assert isinstance(self.alpha, float)
+        return LossKernel("quantile", self.alpha)
+
+    def init_score(self, y: Floats, weight: Floats | None = None) -> Any:
+        return tuple(own.init_score(y, weight) for own in self._each()) or super().init_score(
+            y, weight
+        )
+
+    def grad_hess(self, y: Floats, raw: Floats) -> tuple[Floats, Floats]:
+        if not (each := self._each()):
+            return super().grad_hess(y, raw)
+        grad = [own.grad_hess(y, scores)[0] for own, scores in zip(each, raw.T, strict=True)]
+        return np.column_stack(grad), np.ones(raw.shape)
+
+    def metric(self, y: Floats, raw: Floats, weight: Floats | None = None) -> float:
+        if not (each := self._each()):
+            return super().metric(y, raw, weight)
+        columns = zip(each, self.transform(raw).T, strict=True)
+        return math.fsum(own.metric(y, scores, weight) for own, scores in columns) / len(each)
+
+    def transform(self, raw: Floats) -> Floats:
+        return np.sort(raw) if isinstance(self.alpha, tuple) else raw
+
     def loss_params(self) -> dict[str, Any]:
         return {"alpha": self.alpha}
+
+
+def output_losses(loss: Loss) -> Sequence[Loss]:
+    """Return the loss of each output, if they are fitted one by one; else the loss alone."""
+    return (loss._each() if isinstance(loss, Quantile) else []) or [loss]

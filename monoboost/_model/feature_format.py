@@ -5,6 +5,7 @@ from typing import Any
 from monoboost._checks import whole_number
 from monoboost._data.feature import LABELLED, MEASURED, Feature
 from monoboost._data.schema import Schema
+from monoboost._data.values import Label
 from monoboost._declarations import checked_levels, checked_special
 from monoboost._model.json_values import exactly, numbers_from, record
 
@@ -42,12 +43,17 @@ def read_features(saved: Any) -> tuple[Schema, tuple[int, ...]]:
     return Schema(tuple(features), tuple(names) or None), tuple(directions)
 
 
+def read_labels(labels: Any, where: str) -> tuple[Label, ...]:
+    """Return a list of levels or classes, checked."""
+    if exactly(list, labels, where) and list(checked_levels(where, labels)) != labels:
+        raise ValueError(f"{where} must hold text, finite numbers or booleans")
+    return tuple(labels)
+
+
 def _read_feature(own: dict[str, Any], where: str) -> Feature:
     if own.get("kind") in LABELLED:
-        levels = exactly(list, record(own, (*KEYS, "levels"), where)["levels"], f"{where}.levels")
-        if levels and list(checked_levels(where, levels)) != levels:
-            raise ValueError(f"{where}.levels must hold text, finite numbers or booleans")
-        return Feature(own["kind"], tuple(levels))
+        levels = record(own, (*KEYS, "levels"), where)["levels"]
+        return Feature(own["kind"], read_labels(levels, f"{where}.levels"))
     if record(own, (*KEYS, *own.keys() & {"special"}), where)["kind"] not in MEASURED:
         raise ValueError(f"{where} is of the unknown kind {own['kind']!r}")
     special = numbers_from(own["special"], f"{where}.special").tolist() if "special" in own else []

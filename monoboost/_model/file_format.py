@@ -6,13 +6,14 @@ from collections.abc import Mapping
 from dataclasses import fields
 from typing import Any, NoReturn
 
-from monoboost._checks import real_number, whole_number
+from monoboost._checks import whole_number
 from monoboost._directions import directions_by_position
 from monoboost._losses.protocol import Loss
 from monoboost._losses.registry import decode_loss, saved_params
-from monoboost._model.contents import Contents
+from monoboost._model.contents import Contents, output_count, refuse_conflicts
 from monoboost._model.feature_format import read_features, write_features
 from monoboost._model.json_values import exactly, numbers_from, numbers_to, record
+from monoboost._model.outcome_format import read_base_score, read_outcome
 from monoboost._model.tree_format import read_trees, write_tree
 from monoboost._params import Params
 
@@ -24,6 +25,9 @@ KEYS = (
     "features",
     "loss",
     "params",
+    "classes",
+    "offset",
+    "exposure",
     "base_score",
     "history",
     "out_of_fold",
@@ -40,6 +44,7 @@ def to_json(model: Contents) -> str:
         "features": write_features(model.schema, model.monotone),
         "loss": {"name": model.loss.name, "params": saved_params(model.loss)},
         "params": _write_params(model.params, model.loss),
+        **model.outcome._asdict(),
         "base_score": model.base_score,
         "history": None if model.history is None else numbers_to(model.history),
         "out_of_fold": None if model.out_of_fold is None else numbers_to([model.out_of_fold])[0],
@@ -100,9 +105,11 @@ def _read(document: Any, loss: Loss | None) -> Contents:
     score = document["out_of_fold"]
     if score is not None:
         score = numbers_from([score], "out_of_fold", infinite=True).item()
-    base_score = real_number("base_score", document["base_score"])
+    outcome = read_outcome(document, loss)
+    refuse_conflicts(loss, monotone, params, outcome)
     trees = read_trees(document["trees"], schema)
-    return Contents(schema, monotone, loss, params, base_score, history, trees, score)
+    base_score = read_base_score(document, output_count(loss, outcome))
+    return Contents(schema, monotone, loss, params, outcome, base_score, history, trees, score)
 
 
 def _write_params(params: Params, loss: Loss) -> dict[str, Any]:

@@ -5,14 +5,14 @@ from typing import Any
 import numpy as np
 
 from monoboost._core.forest import Forest
-from monoboost._core.losses import sigmoid
 from monoboost._data.feature import LABELLED
 from monoboost._data.inputs import Input
 from monoboost._data.values import Label
-from monoboost._losses.logistic import Logistic
-from monoboost._losses.protocol import Floats, Loss, inherits
+from monoboost._losses.classes import Ordinal
+from monoboost._losses.protocol import Floats, Loss
 from monoboost._model import file_format, storage
-from monoboost._model.contents import Contents
+from monoboost._model.contents import BaseScore, Contents
+from monoboost._model.response import Response
 from monoboost._model.trees import Tree
 from monoboost._params import Params
 from monoboost._threads import checked_n_jobs, thread_count
@@ -23,58 +23,82 @@ SERIAL_COST = 100_000  # nanoseconds of prediction that are done before threads 
 class Model:
     """A trained ensemble, from `train` or `load`. Immutable, and safe to share between threads."""
 
-    __slots__ = ("__weakref__", "_contents", "_forest", "_link", "_plain", "_trees")
+    __slots__ = ("__weakref__", "_contents", "_forest", "_plain", "_response", "_trees")
 
     def __init__(self, contents: Contents) -> None:
         if not isinstance(contents, Contents):
             raise TypeError("a Model comes from train, load or Model.from_json")
-        trees, loss = contents.trees, contents.loss
         self._contents = contents
-        self._forest = Forest(trees, contents.schema.scales(), contents.base_score)
+        self._forest = Forest(contents.trees, contents.schema.scales(), contents.base_score)
         self._plain = not contents.schema.encoded
         self._trees: tuple[Tree, ...] | None = None
-        self._link: Any = None  # the transform of one number, where it is known
-        if inherits(loss, "transform", Loss):
-            self._link = float
-        elif inherits(loss, "transform", Logistic):
-            self._link = sigmoid
+        self._response = Response(contents)
 
-    def predict(self, X: Any, *, raw: bool = False, n_jobs: int | None = None) -> Floats:
-        """Return one float64 prediction for each row.
+    def predict(
+        self,
+        X: Any,
+        *,
+        raw: bool = False,
+        offset: Any = None,
+        exposure: Any = None,
+        n_jobs: int | None = None,
+    ) -> Floats:
+        """Return a float64 prediction for each row, or a column of them for each class or quantile.
 
         Args:
             X: A table, which is matched by column name, or any other form that `train` takes.
                 A category is given by its labels.
-            raw: Return the score before the loss's transform, such as log-odds.
+            raw: Return the score before the loss's transform and the bounds, such as log-odds. It
+                includes the offset and the logarithm of the exposure.
+            offset: A number, one for each row, or a column's name. A model that was trained with
+                one needs it, unless that was a column which X has too.
+            exposure: Likewise. The prediction is the total, so 1 gives the rate.
             n_jobs: The most threads. None or -1 is every usable core.
         """
-        n_jobs = checked_n_jobs(n_jobs)
-        columns = self._contents.schema.columns(Input(X))
+        n_jobs, X = checked_n_jobs(n_jobs), Input(X)
+        terms = self._response.terms(X, offset, exposure)
+        columns = self._contents.schema.columns(X)
         serial = columns.n_rows * self._forest.row_cost < SERIAL_COST
         scores = self._forest.raw_scores(columns, 1 if serial else thread_count(n_jobs))
-        return scores if raw else self._transform(scores)
+        predictions: Floats = self._response.finish(scores, raw, *terms)
+        return predictions
 
-    def predict_one(self, row: Any, *, raw: bool = False) -> float:
-        """Return the prediction for one row, with the same bits as `predict`.
+    def predict_cumulative(
+        self, X: Any, *, offset: Any = None, n_jobs: int | None = None
+    ) -> Floats:
+        """Return P(y >= k) for each row and class, so the first column is 1. Ordinal only.
+
+        Each is exactly monotone, which a sum of the classes' probabilities may not be.
+        """
+        if not isinstance(self.loss, Ordinal):
+            raise ValueError(f"predict_cumulative needs the ordinal loss, not {self.loss.name!r}")
+        return self.loss._cumulative(self.predict(X, raw=True, offset=offset, n_jobs=n_jobs))
+
+    def predict_one(
+        self, row: Any, *, raw: bool = False, offset: Any = None, exposure: Any = None
+    ) -> Any:
+        """Return one row of `predict`, with the same bits: a float, or an array of several.
 
         Args:
             row: A mapping by name, or a sequence. A short sequence is missing in its last places.
-            raw: Return the score before the loss's transform.
+            raw: As for `predict`.
+            offset: A number, or a key of the row.
+            exposure: Likewise.
         """
         score = self._forest.raw_score(row) if self._plain else None
         if score is None:
             score = self._score_other(row)
-        if raw:
-            return score
-        return self._link(score) if self._link else float(self._transform(np.array([score]))[0])
+        response = self._response
+        if response.is_bare and offset is None and exposure is None:
+            return score if raw else response.link(score)
+        return response.finish(score, raw, *response.terms_of_row(row, offset, exposure))
 
-    def _score_other(self, row: Any) -> float:
+    def _score_other(self, row: Any) -> Any:
         """Score a row that is not a list, a tuple or a float array of plain numbers."""
         schema = self._contents.schema
         score = self._forest.raw_score(schema.row(row))
         if score is None:
             score = self._forest.raw_score(schema.row(row, plain=False))
-        assert score is not None
         return score
 
     def encode(self, X: Any) -> Floats:
@@ -86,12 +110,6 @@ class Model:
         by_feature = np.empty((self.n_features, columns.n_rows))
         columns.copy_to(0, by_feature)
         return by_feature.T.copy()
-
-    def _transform(self, scores: Floats) -> Floats:
-        predictions = np.asarray(self.loss.transform(scores), dtype=np.float64)
-        if predictions.shape != scores.shape:
-            raise ValueError(f"transform of the loss {self.loss.name!r} changed the array's shape")
-        return predictions
 
     def feature_importance(self, kind: str = "gain") -> Floats:
         """Return each feature's total "gain", or its number of "splits". Neither is normalised."""
@@ -160,8 +178,13 @@ class Model:
         return self._contents.params
 
     @property
-    def base_score(self) -> float:
-        """The raw score before any tree."""
+    def classes(self) -> tuple[Label, ...] | None:
+        """The label of each column of probabilities, under the ordinal or softmax loss."""
+        return self._contents.outcome.classes
+
+    @property
+    def base_score(self) -> BaseScore:
+        """The raw score before any tree; a tuple if there are several outputs."""
         return self._contents.base_score
 
     @property
@@ -181,7 +204,7 @@ class Model:
 
     @property
     def trees(self) -> tuple[Tree, ...]:
-        """The trees, in the order in which their values are added."""
+        """The trees, in the order in which they are added. They serve the outputs in turn."""
         if self._trees is None:
             stored = self._contents.trees.split()
             self._trees = tuple(Tree(packed, self._contents.schema) for packed in stored)

@@ -11,7 +11,6 @@ from monoboost._data.arrays import Array, numeric_array
 from monoboost._data.tables import is_table
 from monoboost._model.model import Model
 from monoboost._params import Params
-from monoboost._training.holdout import Validation
 from monoboost._training.train import train
 
 
@@ -23,15 +22,17 @@ class ModelEstimator(BaseEstimator):
     n_jobs: int | None
     _takes_sparse = True
 
-    def _train(
-        self, X: Any, y: Any, weight: Any, validation: Validation | None, fields: dict[str, Any]
-    ) -> None:
+    def _train(self, X: Any, y: Any, fields: dict[str, Any], **options: Any) -> None:
         """Fit `model_` to input that has passed `_features`, with these fields of `Params`."""
         seed = fields["random_state"]
         if seed is None or isinstance(seed, np.random.RandomState):
             fields["random_state"] = check_random_state(seed).randint(2**31 - 1)
+        known = getattr(options.get("init_model"), "feature_names", None) or ()
+        shared = tuple(name for name in getattr(self, "feature_names_in_", known) if name in known)
+        if shared != known:
+            raise ValueError(f"X must have the columns of init_model, in the same order: {known}")
         params = Params(**fields)
-        self.model_ = train(X, y, params, weight=weight, validation=validation, progress=False)
+        self.model_ = train(X, y, params, progress=False, **options)
 
     def _features(self, X: Any, *, reset: bool = False) -> Any:
         """Check X as scikit-learn does. Arrays of numbers and tables are not copied."""
@@ -61,16 +62,19 @@ class ModelEstimator(BaseEstimator):
             return not self.model_._plain
         return bool(getattr(self, "categories", None))
 
-    def _predict(self, X: Any, *, raw: bool = False) -> Array:
+    def _predict(self, X: Any, **options: Any) -> Array:
         if not self.__sklearn_is_fitted__():
             check_is_fitted(self)
-        return self.model_.predict(self._features(X), raw=raw, n_jobs=self.n_jobs)
+        return self.model_.predict(self._features(X), n_jobs=self.n_jobs, **options)
 
     @property
     def feature_importances_(self) -> Array:
-        """Each feature's share of the total gain."""
+        """Each column's share of the total gain. An offset, exposure or group column has none."""
         check_is_fitted(self)
         gains = self.model_.feature_importance("gain")
+        if len(gains) < self.n_features_in_:
+            by_name = dict(zip(self.model_.feature_names or (), gains, strict=True))
+            gains = np.array([by_name.get(name, 0.0) for name in self.feature_names_in_])
         return gains / gains.sum() if gains.any() else gains
 
     def __sklearn_is_fitted__(self) -> bool:

@@ -1,4 +1,4 @@
-"""From a classifier's labels to 0 and 1."""
+"""A classifier's labels, under scikit-learn's rules."""
 
 from typing import Any
 
@@ -31,13 +31,12 @@ def distinct(labels: Array, rows: Array | slice, name: str) -> Array:
     return np.unique(np.array(list(found), labels.dtype))
 
 
-def two_classes(labels: Array, weight: Any) -> Array:
-    """Return the two classes of the training labels, sorted."""
+def sorted_classes(labels: Array, weight: Any) -> Array:
+    """Return the classes of the training labels."""
     rows = counted_rows(labels, weight)
     classes = distinct(labels, rows, "y")
     if len(classes) > 2:
         check_classification_targets(labels[rows])
-        raise ValueError(f"Only binary classification is supported. y has {len(classes)} classes.")
     if len(classes) < 2:
         raise ValueError(f"y needs two classes, but has one class or none: {classes.tolist()}")
     return classes

@@ -94,7 +94,7 @@ class XGBoostRegressor(RegressorMixin, ModelEstimator):
         fields["min_split_gain"] = real_number("gamma", fields.pop("gamma"), "[0, inf)")
         fields["monotone"] = fields.pop("monotone_constraints")
         X = self._features(X, reset=True)
-        self._train(X, label_vector(y), sample_weight, None, fields)
+        self._train(X, label_vector(y), fields, weight=sample_weight)
         self.model_ = with_xgboosts_thresholds(self.model_, X)
         return self
 

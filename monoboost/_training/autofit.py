@@ -10,20 +10,24 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from monoboost._checks import whole_number
-from monoboost._core.tree import PackedTree
+from monoboost._core.team import Team
 from monoboost._data.arrays import Array
-from monoboost._model.contents import Contents
+from monoboost._losses.classes import Ordinal
+from monoboost._losses.protocol import Loss
 from monoboost._model.model import Model
-from monoboost._model.trees import StoredTrees
 from monoboost._params import Params
+from monoboost._training.balance import Balance, is_balanced
 from monoboost._training.booster import Booster
 from monoboost._training.coder import Coder
-from monoboost._training.holdout import Monitor, draw_folds
-from monoboost._training.objective import Objective, metric_of
+from monoboost._training.holdout import draw_folds
+from monoboost._training.monitor import Metric, Monitor
+from monoboost._training.objective import Fit, Objective, checked_objective
 from monoboost._training.portfolio import portfolio
+from monoboost._training.problem import checked_problem
 from monoboost._training.progress import Progress
-from monoboost._training.rows import Rows
-from monoboost._training.train import boost, checked_input, checked_objective
+from monoboost._training.rows import Given, Labels, Rows
+from monoboost._training.scores import Scores
+from monoboost._training.train import boost
 
 MOST_FOLDS = 100
 SHARES = 4  # the average is made of this many equal parts, and a setting may fill several
@@ -31,10 +35,10 @@ DECISIVE_ROWS = 5000  # once this many rows have been held out, the settings beh
 
 
 class Trial(NamedTuple):
-    """One setting's fits so far, and each row's raw score from the fit that held it out."""
+    """One setting's fits so far, and each row's raw scores from the fit that held it out."""
 
     params: Params
-    fits: list[list[PackedTree]]
+    fits: list[Fit]
     raw: Array
 
 
@@ -46,6 +50,9 @@ def autofit(
     weight: Any = None,
     folds: int = 5,
     progress: bool | None = None,
+    offset: Any = None,
+    exposure: Any = None,
+    group: Any = None,
 ) -> Model:
     """Cross-validate a few settings with early stopping, and average the best into one Model.
 
@@ -57,31 +64,36 @@ def autofit(
         params: The loss, the directions and the like. The rounds, the rate, the depth, the
             regularisation, the sampling and the refit are chosen here, whatever it says.
         weight: One non-negative weight for each row. Rows of weight 0 are dropped.
-        folds: Into how many parts the rows are dealt, at random and stratified by class.
+        folds: Into how many parts the rows are dealt, at random and stratified by class. A
+            query stays whole.
         progress: Whether to show a bar, as for `train`.
+        offset: As for `train`.
+        exposure: As for `train`.
+        group: As for `train`.
     """
     started, folds = time.monotonic(), whole_number("folds", folds, 2, MOST_FOLDS)
-    params, schema, loss, monotone, rows = checked_input(X, y, params, weight)
-    fold_of = draw_folds(rows, loss, folds, params.random_state)
-    trials = [Trial(own, [], np.empty(len(rows))) for own in portfolio(params, rows, loss)]
-    objective = checked_objective(rows, schema, loss, monotone, trials[0].params)
-    coder = Coder(rows, schema, params)
+    problem, rows = checked_problem(Given(X, y, weight, offset, exposure, group), params)
+    fold_of = draw_folds(rows.labels, problem, folds)
+    settings = portfolio(problem.params, rows.labels, problem.loss)
+    objective = checked_objective(problem, rows, settings[0])
+    trials = [Trial(own, [], objective.start(rows)) for own in settings]
+    coder = Coder(rows, problem.schema, problem.params)
     with closing(Progress(folds * len(trials), "fit", progress, started)) as bar:
         for fold in range(folds):
             for _ in run_fold(trials, rows, fold_of == fold, coder, objective):
                 bar.advance()
             seen = np.flatnonzero(fold_of <= fold)
             if len(seen) >= DECISIVE_ROWS or fold == folds - 1:
-                shares, score = best_blend(trials, rows, seen, objective)
+                shares, score = best_blend(trials, rows.labels, seen)
                 blend = [(trials[t], share / SHARES) for t, share in shares.most_common()]
                 bar.skip((len(trials) - len(blend)) * (folds - 1 - fold))
                 trials = [trial for trial, _ in blend]
-    rounds = round(sum(map(len, trials[0].fits)) / folds)
+    rounds = round(sum(len(fit.trees) for fit in trials[0].fits) / folds / len(trials[0].raw))
     leading = replace(trials[0].params, n_estimators=rounds, early_stopping_rounds=None)
-    trees = average(blend)
-    return Model(
-        Contents(schema, monotone, loss, leading, objective.base_score, None, trees, score)
-    )
+    fit = average(blend, objective)
+    if is_balanced(fit.objective.loss):
+        fit = Balance(objective.loss, [Scores(rows, coder.code(rows), objective)]).settle(fit)
+    return Model(replace(fit.contents(), params=leading, out_of_fold=score))
 
 
 def run_fold(
@@ -94,32 +106,42 @@ def run_fold(
         seed = (trial.params.random_state + len(trial.fits)) % 2**64
         params = replace(trial.params, random_state=seed)
         booster = Booster(training, coded, coder, objective, params)
-        monitor = Monitor(validation, held_coded, objective)
-        trial.fits.append(boost(booster, monitor, params))
-        trial.raw[held] = monitor.scores(trial.fits[-1])
+        balance = Balance(objective.loss, [Scores(training, coded, objective)])
+        scores = Scores(validation, held_coded, objective)
+        trial.fits.append(balance.settle(boost(booster, Monitor(scores, balance), params)))
+        trial.raw[:, held] = scores.of(trial.fits[-1])
         yield
 
 
-def best_blend(
-    trials: list[Trial], rows: Rows, seen: Array, objective: Objective
-) -> tuple[Counter[int], float]:
+def best_blend(trials: list[Trial], labels: Labels, seen: Array) -> tuple[Counter[int], float]:
     """Give each share in turn to the trial that then makes the best average on these rows."""
-    y, weight = rows.take(seen).y, rows.take(seen).weight_array()
-    raws, total, shares = [trial.raw[seen] for trial in trials], np.zeros(len(seen)), Counter[int]()
+    metric, raws = Metric(labels.take(seen), Team(1)), [trial.raw[:, seen] for trial in trials]
+    total, chosen = np.zeros(raws[0].shape), list[int]()
     for count in range(1, SHARES + 1):
-        scores = [metric_of(objective.loss, y, (total + raw) / count, weight) for raw in raws]
-        best = scores.index(min(scores))
-        shares[best] += 1
-        total += raws[best]
-    return shares, min(scores)
+        losses = [
+            mean_loss([(trials[t], 1 / count) for t in (*chosen, k)]) for k in range(len(raws))
+        ]
+        scores = [
+            metric(loss, (total + raw) / count) for loss, raw in zip(losses, raws, strict=True)
+        ]
+        chosen.append(scores.index(min(scores)))
+        total += raws[chosen[-1]]
+    return Counter(chosen), min(scores)
 
 
-def average(blend: list[tuple[Trial, float]]) -> StoredTrees:
+def mean_loss(blend: list[tuple[Trial, float]]) -> Loss:
+    """Return the loss, with the mean of any cut points that the fits have learned."""
+    losses = [(fit.objective.loss, share / len(t.fits)) for t, share in blend for fit in t.fits]
+    cuts = [share * np.array(own.cut_points) for own, share in losses if isinstance(own, Ordinal)]
+    return Ordinal()._with_cuts(sum(cuts[1:], cuts[0]).tolist()) if cuts else losses[0][0]
+
+
+def average(blend: list[tuple[Trial, float]], objective: Objective) -> Fit:
     """Return all the fits' trees, scaled so that they add up to the weighted average."""
     trees = []
     for trial, share in blend:
-        for tree in (tree for fit in trial.fits for tree in fit):
+        for tree in (tree for fit in trial.fits for tree in fit.trees):
             for field in ("value", "gain"):
                 tree.nodes[field] = tree.nodes[field] * (share / len(trial.fits)) + 0.0
             trees.append(tree)
-    return StoredTrees.join(trees)
+    return Fit(objective._replace(loss=mean_loss(blend)), trees)

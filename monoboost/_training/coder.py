@@ -1,7 +1,5 @@
 """Turning rows into the codes that trees grow and run on."""
 
-import numpy as np
-
 from monoboost._by_feature import by_position
 from monoboost._core.coded import Coded
 from monoboost._core.exact import ExactFinder
@@ -11,6 +9,7 @@ from monoboost._core.layout import suits_histograms
 from monoboost._core.sparse import SparseFinder
 from monoboost._core.statistics import RowWeights
 from monoboost._core.team import Team
+from monoboost._data.arrays import Array
 from monoboost._data.binning import book_for_others, training_book
 from monoboost._data.schema import Schema
 from monoboost._params import Params
@@ -25,14 +24,14 @@ class Coder:
     """The split method, the bins and the threads that suit some rows."""
 
     def __init__(self, rows: Rows, schema: Schema, params: Params) -> None:
-        columns = rows.columns
-        busy = 1 + len(rows) * columns.n_features // THREAD_VALUES
+        columns, weight, n_rows = rows.columns, rows.labels.weight, rows.columns.n_rows
+        busy = 1 + n_rows * columns.n_features // THREAD_VALUES
         self._team = team = Team(min(thread_count(params.n_jobs), busy))
-        small = params.tree_method == "auto" and len(rows) <= AUTO_EXACT_ROWS
+        small = params.tree_method == "auto" and n_rows <= AUTO_EXACT_ROWS
         self._exact, self._sparse = small or params.tree_method == "exact", columns.sparse
         counts = None
-        if rows.weight is not None and not self._exact:
-            counts = RowWeights(rows.weight, len(rows)).integers(len(rows))
+        if weight is not None and not self._exact:
+            counts = RowWeights(weight, n_rows).integers(n_rows)
         fixed = by_position("edges", params.edges, schema.n_features, schema.names)
         bins = None if self._exact else params.max_bins
         self._book = training_book(columns, counts, schema.scales(), fixed, bins, team)
@@ -42,9 +41,8 @@ class Coder:
         book = book_for_others(self._book, rows.columns, self._team) if unseen else self._book
         return Coded(rows.columns, book, self._team)
 
-    def finder(self, coded: Coded, monotone: tuple[int, ...], max_depth: int) -> SplitFinder:
+    def finder(self, coded: Coded, directions: Array, max_depth: int) -> SplitFinder:
         """Return the quickest way to this method's splits."""
-        directions = np.array(monotone, np.int8)
         if self._sparse and (self._exact or not suits_histograms(coded)):
             return SparseFinder(coded, directions, max_depth)
         if self._exact:

@@ -1,6 +1,8 @@
 """The schema of training data, from its columns' types and what the parameters declare."""
 
+from collections.abc import Mapping
 from dataclasses import replace
+from itertools import chain
 
 from monoboost._by_feature import by_position
 from monoboost._core.columns import Columns
@@ -13,10 +15,31 @@ from monoboost._directions import directions_by_position
 from monoboost._params import Params
 
 
-def read_features(X: Input, params: Params, dropped: Array | None) -> tuple[Schema, Columns]:
-    """Return the schema and the features of training data, without regard to `dropped` rows."""
+def set_aside(X: Input, named: dict[str, str], params: Params) -> None:
+    """Take the columns of the offset, the exposure and the group out of the features."""
+    keys = [key for own in vars(params).values() if isinstance(own, Mapping) for key in own]
+    if isinstance(params.interactions, tuple):
+        keys += chain.from_iterable(params.interactions)
+    for role, name in named.items():
+        X.column(name, role)
+        if name in keys:
+            raise ValueError(
+                f"the column {name!r} is the {role}, and so no feature. To use it as both, pass "
+                f"its values as {role}=."
+            )
+        place = (X.names or ()).index(name)
+        if any(isinstance(key, int) and key >= place for key in keys):
+            raise ValueError(
+                f"the column {name!r} is the {role}, and so no feature. That makes the positions "
+                "after it unclear: give those features by name."
+            )
+    X.set_aside(named.values())
     if X.n_features == 0:
         raise ValueError("X is empty: it has no features")
+
+
+def read_features(X: Input, params: Params, dropped: Array | None) -> tuple[Schema, Columns]:
+    """Return the schema and the features of training data, without regard to `dropped` rows."""
     declared = by_position("categories", params.categories, X.n_features, X.names)
     features = [NUMBER] * X.n_features
 

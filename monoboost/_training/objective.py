@@ -1,110 +1,96 @@
-"""Calling a loss during training, and checking what it returns."""
+"""What a fit minimises, and where it starts."""
 
-import math
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
-from monoboost._core.gradients import Gradients
+from monoboost._core.forest import Forest
+from monoboost._core.team import Team
+from monoboost._core.tree import PackedTree
 from monoboost._data.arrays import Array
-from monoboost._data.labels import per_row, read_only, refuse_rows
-from monoboost._losses.compiled import CompiledLoss
-from monoboost._losses.protocol import Loss, inherits
-from monoboost._losses.registry import BUILT_IN
+from monoboost._data.binning import refuse_merged_integers
+from monoboost._losses.classes import Ordinal
+from monoboost._losses.protocol import Loss
+from monoboost._model.contents import BaseScore, Contents, output_count
+from monoboost._model.trees import StoredTrees
 from monoboost._params import Params
-from monoboost._training.rows import Rows
+from monoboost._threads import thread_count
+from monoboost._training.descent import descent_for
+from monoboost._training.problem import Problem
+from monoboost._training.rows import Labels, Rows
+from monoboost._training.start import best_constant
 
 
 class Objective(NamedTuple):
-    """What a fit minimises, within which directions, and from where."""
+    """A problem, with its loss as fitted so far and its starting score."""
 
+    problem: Problem
     loss: Loss
-    monotone: tuple[int, ...]
-    base_score: float
+    base_score: BaseScore
+
+    def start(self, rows: Rows) -> Array:
+        """Return the scores before any new tree and the offset, with a row for each output."""
+        prior = self.problem.prior
+        if prior is None:
+            return np.repeat(np.reshape(self.base_score, (-1, 1)), rows.columns.n_rows, axis=1)
+        forest = Forest(prior.trees, prior.schema.scales(), self.base_score)
+        scores = forest.raw_scores(rows.columns, thread_count(self.problem.params.n_jobs))
+        return np.ascontiguousarray(np.atleast_2d(scores.T))
+
+    def rounds_done(self) -> int:
+        """Return the rounds of the model that is being continued."""
+        prior = self.problem.prior
+        return 0 if prior is None else (len(prior.trees.starts) - 1) // np.size(self.base_score)
 
 
-def loss_number(loss: Loss, method: str, value: Any, *, infinite: bool = False) -> float:
-    """Return the number that one of the loss's methods returned."""
-    try:
-        number = float(value)
-    except (TypeError, ValueError):
-        number = math.nan
-    if math.isnan(number) or (math.isinf(number) and not infinite):
-        raise ValueError(
-            f"{method} of the loss {loss.name!r} returned {value!r:.60}, not a finite number"
-        )
-    return number + 0.0
+class Fit(NamedTuple):
+    """New trees, which serve the outputs in turn, and what they add to."""
+
+    objective: Objective
+    trees: list[PackedTree]
+
+    def contents(self) -> Contents:
+        """Return the whole model, without a history."""
+        (params, schema, _, monotone, outcome, prior), loss, base_score = self.objective
+        trees = StoredTrees.join(self.trees if prior is None else prior.trees.split() + self.trees)
+        return Contents(schema, monotone, loss, params, outcome, base_score, None, trees)
 
 
-def metric_of(loss: Loss, y: Array, raw: Array, weight: Array) -> float:
-    """Return the loss's metric on these raw scores."""
-    return loss_number(loss, "metric", loss.metric(y, read_only(raw), weight), infinite=True)
-
-
-def starting_score(loss: Loss, rows: Rows, params: Params) -> float:
-    """Return the raw score before any tree."""
-    if params.base_score is not None:
-        return params.base_score
-    return loss_number(loss, "init_score", loss.init_score(rows.y, rows.weight_array()))
-
-
-def set_gradients(gradients: Gradients, loss: Loss, y: Array, raw: Array) -> None:
-    """Give `gradients` the loss's derivatives at these scores."""
-    if isinstance(loss, CompiledLoss) and inherits(loss, "grad_hess", CompiledLoss):
-        gradients.set_from_loss(loss._kernel(), y, raw)
+def checked_objective(problem: Problem, rows: Rows, params: Params) -> Objective:
+    """Return what to fit to these rows, if they can be fitted under these parameters."""
+    refuse_merged_integers(rows.columns, problem.schema)
+    loss, labels, outputs = problem.loss, rows.labels, output_count(problem.loss, problem.outcome)
+    if isinstance(loss, Ordinal) and problem.prior is None:
+        loss = loss._started(labels.y, labels.weight, len(problem.outcome.classes or ()))
+    base_score: BaseScore
+    if problem.prior is not None:
+        base_score = problem.prior.base_score
+    elif params.base_score is not None:
+        base_score = params.base_score if outputs is None else (params.base_score,) * outputs
     else:
-        grad, hess = _derivatives(loss, y, raw)
-        gradients.set_from_arrays(grad, None if (hess == 1).all() else hess)
+        base_score = best_constant(loss, labels, outputs)
+    objective = Objective(problem, loss, base_score)
+    if labels.weight is not None and labels.weight.min() < 1:
+        _refuse_small_weights(loss, labels, labels.with_offset(objective.start(rows)), params)
+    return objective
 
 
-def _derivatives(loss: Loss, y: Array, raw: Array) -> tuple[Array, Array]:
-    result = loss.grad_hess(y, read_only(raw))
-    if not isinstance(result, tuple | list) or len(result) != 2:
-        raise TypeError(f"grad_hess of the loss {loss.name!r} must return (grad, hess)")
-    names = [f"the {part} of the loss {loss.name!r}" for part in ("gradient", "hessian")]
-    grad, hess = (per_row(part, name, len(y)) for part, name in zip(result, names, strict=True))
-    refuse_rows(~np.isfinite(grad), grad, None, names[0], "it must be finite")
-    bad = ~np.isfinite(hess) | (hess < 0)
-    refuse_rows(bad, hess, None, names[1], "it must be finite and not negative")
-    return grad, hess
-
-
-def refuse_falling_transform(loss: Loss) -> None:
-    """Raise ValueError if a custom transform is seen to decrease, which would undo the order."""
-    if any(inherits(loss, "transform", kind) for kind in BUILT_IN.values()):
-        return
-    side = np.append(np.arange(1, 257) / 16, 2.0 ** np.arange(5, 41))
-    raw = np.concatenate([-side[::-1], [0], side])
-    with np.errstate(all="ignore"):
-        name = f"transform of the loss {loss.name!r}"
-        predictions = per_row(loss.transform(raw.copy()), name, len(raw))
-    falls = np.flatnonzero(predictions[1:] < predictions[:-1])
-    if len(falls):
-        low, high = raw[falls[0] : falls[0] + 2]
-        raise ValueError(
-            f"{name} decreases from raw score {low} to {high}. It must be non-decreasing for "
-            "monotone constraints to hold on predictions."
-        )
-
-
-def refuse_small_weights(loss: Loss, rows: Rows, base_score: float, params: Params) -> None:
+def _refuse_small_weights(loss: Loss, labels: Labels, raw: Array, params: Params) -> None:
     """Raise ValueError if only the scale of the weights stands in the way of every split."""
-    if rows.weight is None:
-        return
-    _, hess = _derivatives(loss, rows.y, np.full(len(rows), base_score))
+    descent, weight = descent_for(loss, labels, Team(1)), labels.weight_array()
+    descent.refresh(raw)
+    hessians = [descent.derivatives(output)[1] for output in range(len(raw))]
 
     def allows_a_split(cover: Array) -> bool:
         least, total = params.min_child_weight * (1 - 1e-9), cover.sum()
         return bool(params.subsample * total >= 2 * least and total - cover.max() >= least)
 
     with np.errstate(over="ignore", invalid="ignore"):
-        if (
-            rows.weight.min() < 1
-            and allows_a_split(hess)
-            and not allows_a_split(hess * rows.weight)
+        if any(map(allows_a_split, hessians)) and not any(
+            allows_a_split(hess * weight) for hess in hessians
         ):
             raise ValueError(
-                f"the weights sum to {rows.weight.sum():.6g} over {len(rows)} rows, so no split "
+                f"the weights sum to {weight.sum():.6g} over {len(weight)} rows, so no split "
                 f"can give both children min_child_weight={params.min_child_weight:g}. Scale the "
                 "weights to a mean of 1 (weight / weight.mean()), or lower min_child_weight and "
                 "reg_lambda."

@@ -6,7 +6,7 @@ from monoboost._core.statistics import RowWeights
 from monoboost._losses.protocol import Loss
 from monoboost._params import Params
 from monoboost._training.refit import helpful_count
-from monoboost._training.rows import Rows
+from monoboost._training.rows import Labels
 
 # Depth, reg_lambda, subsample, colsample_bytree, and a factor on the learning rate.
 SETTINGS = (
@@ -21,10 +21,10 @@ PATIENCE = 40
 MANY_ROWS = 30_000  # from here on, a lower rate costs more time than it is worth
 
 
-def portfolio(params: Params, rows: Rows, loss: Loss) -> list[Params]:
+def portfolio(params: Params, labels: Labels, loss: Loss) -> list[Params]:
     """Return the user's parameters under each setting."""
-    grain = RowWeights(rows.weight, len(rows)).grain()
-    rate = 0.06 if len(rows) < MANY_ROWS else 0.1
+    grain = RowWeights(labels.weight, len(labels.y)).grain()
+    rate = 0.06 if len(labels.y) < MANY_ROWS else 0.1
     return [
         replace(
             params,
@@ -36,8 +36,11 @@ def portfolio(params: Params, rows: Rows, loss: Loss) -> list[Params]:
             reg_lambda=reg_lambda * grain,
             min_child_weight=grain,
             min_split_gain=0.0,
+            reg_alpha=0.0,
             subsample=subsample,
             colsample_bytree=colsample,
+            colsample_bylevel=1.0,
+            colsample_bynode=1.0,
             refit=helpful_count(loss, depth),
             refit_lambda=None,
         )

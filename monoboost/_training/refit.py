@@ -10,7 +10,6 @@ from monoboost._core.tree import PackedTree
 from monoboost._losses.protocol import Loss, renews_leaves
 from monoboost._params import Params
 from monoboost._training.ensemble import Ensemble
-from monoboost._training.objective import Objective
 
 BATCH = 3  # trees that step together, on one set of gradients
 CHANCE = 8.0  # about the squared t of the best split at a node that holds only noise
@@ -20,11 +19,11 @@ RELEASE = 0.2  # the share of its value that a revised leaf hands back
 GOLDEN = 0x9E3779B9  # 2^32 over the golden ratio: its multiples spread evenly
 
 
-def refit_count(params: Params, objective: Objective) -> int:
+def refit_count(params: Params, loss: Loss, monotone: tuple[int, ...]) -> int:
     """Return the number of older trees to refit in each round."""
     if params.refit is not None:
         return params.refit
-    return helpful_count(objective.loss, params.max_depth) if any(objective.monotone) else 0
+    return helpful_count(loss, params.max_depth) if any(monotone) else 0
 
 
 def helpful_count(loss: Loss, depth: int) -> int:

@@ -2,15 +2,15 @@
 
 import numpy as np
 
-from monoboost._core.coded import Coded
-from monoboost._core.renewal import residuals_by_leaf, restore_order
+from monoboost._core.renewal import restore_order
+from monoboost._core.residuals import Residuals
 from monoboost._core.statistics import mean, quantile
 from monoboost._core.tree import PackedTree
 from monoboost._data.arrays import Array
 from monoboost._losses.protocol import Loss, inherits
-from monoboost._losses.regression import Quantile
-from monoboost._training.objective import loss_number
-from monoboost._training.rows import Rows
+from monoboost._losses.regression import Pinball
+from monoboost._training.loss_checks import loss_number
+from monoboost._training.rows import Labels
 
 WITNESSES = 5  # rows that must lie as far out as a leaf's value, if that is beyond the fence
 
@@ -23,21 +23,21 @@ class Fence:
     labels is still learned.
     """
 
-    def __init__(self, rows: Rows, base_score: float) -> None:
-        low = min(0.0, quantile(rows.y, rows.weight, 0.05) - base_score)
-        high = max(0.0, quantile(rows.y, rows.weight, 0.95) - base_score)
+    def __init__(self, rows: Labels, base_score: float) -> None:
+        y = rows.y if rows.offset is None else rows.y - rows.offset
+        low = min(0.0, quantile(y, rows.weight, 0.05) - base_score)
+        high = max(0.0, quantile(y, rows.weight, 0.95) - base_score)
         self._low, self._high = low - (high - low), high + (high - low)
         self._support = float(WITNESSES)
         if rows.weight is not None:
             self._support *= min(1.0, mean(rows.weight, None))
 
-    def limit(self, value: float, residual: Array, weight: Array) -> float:
-        """Return a leaf's value, drawn back if it is beyond the fence on too few rows."""
-        if value > self._high:
-            return min(value, max(0.0, self._reach(residual, weight)))
-        if value < self._low:
-            return max(value, min(0.0, -self._reach(-residual, weight)))
-        return value
+    def limit(self, values: Array, residuals: Residuals) -> None:
+        """Draw back each leaf's value that is beyond the fence on too few rows."""
+        for leaf in np.flatnonzero((values > self._high) | (values < self._low)).tolist():
+            sign, (residual, weight) = np.sign(values[leaf]), residuals.of(leaf)
+            reach = max(0.0, self._reach(sign * residual, weight))
+            values[leaf] = sign * min(abs(values[leaf]), reach)
 
     def _reach(self, residual: Array, weight: Array) -> float:
         """Return the greatest residual that enough weight, from two rows or more, attains."""
@@ -49,34 +49,25 @@ class Fence:
 class Renewal:
     """Sets each leaf to what the loss makes of its residuals, and restores the leaves' order."""
 
-    def __init__(
-        self, loss: Loss, rows: Rows, coded: Coded, directions: Array, base_score: float
-    ) -> None:
-        self._loss, self._rows, self._coded, self._directions = loss, rows, coded, directions
-        self._fence = Fence(rows, base_score) if inherits(loss, "renew_leaf", Quantile) else None
+    def __init__(self, loss: Loss, rows: Labels, directions: Array, base_score: float) -> None:
+        self._loss, self._directions = loss, directions
+        self._fence = Fence(rows, base_score) if inherits(loss, "renew_leaf", Pinball) else None
 
-    def renew(self, grown: PackedTree, raw: Array, sample: Array | None, rate: float) -> float:
-        """Renew the tree in place, from the rows that it was grown on.
-
-        Returns how many times larger its leaves became, on average.
-        """
-        tree = grown.nodes
-        before = _size(tree)
-        leaves, rows = self._coded.find_leaves(grown), self._rows
-        residuals, weights, ends = residuals_by_leaf(
-            leaves, len(tree), sample, rows.y, raw, rows.weight
-        )
-        bounds, values = [0, *ends.tolist()], tree["value"]
-        for leaf in np.flatnonzero(tree["left"] < 0).tolist():
-            own = slice(bounds[leaf], bounds[leaf + 1])
-            value = self._loss.renew_leaf(residuals[own], weights[own])
-            value = loss_number(self._loss, "renew_leaf", value)
-            if self._fence is not None:
-                value = self._fence.limit(value, residuals[own], weights[own])
-            values[leaf] = rate * value + 0.0
+    def renew(self, tree: PackedTree, residuals: Residuals, rate: float) -> None:
+        """Renew the tree in place, from the residuals of the rows that it was grown on."""
+        loss = self._loss
+        if isinstance(loss, Pinball) and self._fence is not None:
+            values = residuals.quantiles(loss.alpha)
+            self._fence.limit(values, residuals)
+        else:
+            values = np.zeros(len(tree.nodes))
+            for leaf in np.flatnonzero(tree.nodes["left"] < 0).tolist():
+                values[leaf] = loss_number(loss, "renew_leaf", loss.renew_leaf(*residuals.of(leaf)))
+        tree.nodes["value"] = rate * values + 0.0
         restore_order(tree, self._directions)
-        return _size(tree) / before if before else 0.0
 
 
-def _size(tree: Array) -> float:
-    return mean(np.abs(tree["value"]), np.where(tree["left"] < 0, tree["cover"], 0))
+def leaf_size(tree: PackedTree) -> float:
+    """Return the mean size of the leaves' values, by cover."""
+    nodes = tree.nodes
+    return mean(np.abs(nodes["value"]), np.where(nodes["left"] < 0, nodes["cover"], 0))

@@ -1,74 +1,179 @@
 """Labelled rows, checked and ready to train or validate on."""
 
-from dataclasses import dataclass
-from typing import Any
+from dataclasses import dataclass, replace
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from monoboost._core.columns import Columns
+from monoboost._core.losses import logs
+from monoboost._core.statistics import mean
 from monoboost._data.arrays import Array
+from monoboost._data.classes import ClassLabels, query_numbers
+from monoboost._data.inputs import Input
 from monoboost._data.labels import per_row, read_only, refuse_rows
+from monoboost._data.terms import check_offset, read_term
+from monoboost._losses.classes import Softmax
 from monoboost._losses.compiled import CompiledLoss
+from monoboost._losses.log_link import LogLink
 from monoboost._losses.protocol import Loss
+from monoboost._losses.ranking import Ranking
+from monoboost._model.contents import Outcome, output_count
 
 MOST_ROWS = 2**31 - 1
 LEAST_SCALE = 1e-270  # below it, no double can scale the gradients up to full integers
+EXTRAS = ("offset", "exposure", "group")  # what may be given as the name of a column
 
 
-@dataclass(frozen=True)
-class Rows:
-    """Features, finite labels and positive weights. A weight of None stands for all ones."""
+@dataclass(frozen=True, eq=False)
+class Given:
+    """Rows as the caller gave them."""
 
-    columns: Columns
+    X: Any
+    y: Any
+    weight: Any = None
+    offset: Any = None
+    exposure: Any = None
+    group: Any = None
+
+    def named_columns(self) -> dict[str, str]:
+        """Return the column that holds each of the offset, the exposure and the group, if any."""
+        return {role: name for role in EXTRAS if isinstance(name := getattr(self, role), str)}
+
+    def like(self, outcome: Outcome, whose: str) -> "Given":
+        """Return these rows with the same terms as others. A column's name need not be repeated."""
+        terms = {}
+        for name in ("offset", "exposure"):
+            own, used = getattr(self, name), getattr(outcome, name)
+            terms[name] = used if own is None and isinstance(used, str) else own
+            if (terms[name] is None) != (used is False):
+                has = (
+                    f"no {name}, but these rows do" if used is False else f"an {name}, so pass one"
+                )
+                raise ValueError(f"{whose} has {has}")
+        return replace(self, **terms)
+
+
+class Labels(NamedTuple):
+    """What is known of each row beside its features. A weight of None stands for all ones."""
+
     y: Array
     weight: Array | None
+    offset: Array | None  # a vector, or a matrix with a row for each row
+    query: Array | None
 
-    def __len__(self) -> int:
-        return len(self.y)
+    def take(self, rows: Array) -> "Labels":
+        """Return these rows only."""
+        return Labels._make(None if own is None else read_only(own[rows]) for own in self)
 
-    def take(self, rows: Array) -> "Rows":
-        """Return these rows only. The features are not copied."""
-        weight = None if self.weight is None else read_only(self.weight[rows])
-        return Rows(self.columns.take(rows), read_only(self.y[rows]), weight)
+    def of_output(self, output: int) -> "Labels":
+        """Return the labels with one output's offset, as a vector."""
+        if self.offset is None or self.offset.ndim == 1:
+            return self
+        return self._replace(offset=np.array(self.offset[:, output % self.offset.shape[1]]))
 
     def weight_array(self) -> Array:
         """Return the weights as a loss takes them."""
-        return read_only(np.ones(len(self))) if self.weight is None else self.weight
+        return read_only(np.ones(len(self.y))) if self.weight is None else self.weight
+
+    def with_offset(self, scores: Array) -> Array:
+        """Return scores, which have a row for each output, plus the offset."""
+        return scores if self.offset is None else scores + self.offset.T
+
+
+class Rows(NamedTuple):
+    """Features, with finite labels and positive weights."""
+
+    columns: Columns
+    labels: Labels
+
+    def take(self, rows: Array) -> "Rows":
+        """Return these rows only. The features are not copied."""
+        return Rows(self.columns.take(rows), self.labels.take(rows))
 
 
 def dropped_rows(weight: Any, n_rows: int) -> Array | None:
-    """Mark the rows of weight 0, if there are any."""
-    dropped = None if weight is None or n_rows == 0 else per_row(weight, "weight", n_rows) == 0
-    return dropped if dropped is not None and dropped.any() else None
-
-
-def checked_rows(columns: Columns, y: Any, weight: Any, loss: Loss) -> Rows:
-    """Return the rows of positive weight. Messages number rows as the caller does."""
-    n_rows = columns.n_rows
+    """Mark the rows of weight 0, if there are any, once the weights have been checked."""
     if n_rows == 0:
         raise ValueError("X is empty: it has no rows")
     if n_rows > MOST_ROWS:
         raise ValueError(f"X has {n_rows} rows, and the limit is {MOST_ROWS}")
-    rows, kept = Rows(columns, per_row(y, "y", n_rows), None), None
-    if weight is not None:
-        weight = per_row(weight, "weight", n_rows)
-        bad = ~np.isfinite(weight) | (weight < 0)
-        refuse_rows(bad, weight, None, "weight", "weights must be finite and not negative")
-        if not weight.any():
-            raise ValueError(f"every weight is zero, from row 0 to row {n_rows - 1}")
-        rows = Rows(columns, rows.y, weight)
-        if not weight.all():
-            kept = np.flatnonzero(weight)
-            rows = rows.take(kept)
-    refuse_rows(~np.isfinite(rows.y), rows.y, kept, "y", "labels must be finite")
-    label = float(max(rows.y.max(), -rows.y.min())) or 1.0
-    heaviest = 1.0 if rows.weight is None else float(rows.weight.max())
+    if weight is None:
+        return None
+    weight = per_row(weight, "weight", n_rows)
+    bad = ~np.isfinite(weight) | (weight < 0)
+    refuse_rows(bad, weight, None, "weight", "weights must be finite and not negative")
+    if not weight.any():
+        raise ValueError(f"every weight is zero, from row 0 to row {n_rows - 1}")
+    return None if weight.all() else weight == 0
+
+
+def checked_rows(
+    columns: Columns, X: Input, given: Given, loss: Loss, outcome: Outcome, dropped: Array | None
+) -> Rows:
+    """Return the rows that are not dropped. Messages number rows as the caller does."""
+    rows, kept = Rows(columns, _read_labels(X, given, loss, outcome, dropped)), None
+    if dropped is not None:
+        kept = np.flatnonzero(~dropped)
+        rows = rows.take(kept)
+    _check_labels(rows.labels, loss, kept)
+    if given.exposure is None:
+        return rows
+    exposure = read_term("exposure", given.exposure, X)[slice(None) if kept is None else kept]
+    bad = ~np.isfinite(exposure) | (exposure < LEAST_SCALE)
+    refuse_rows(bad, exposure, kept, "exposure", "it must be above 0, or the row's weight 0")
+    assert isinstance(loss, LogLink)
+    return Rows(rows.columns, _exposed(rows.labels, exposure, loss))
+
+
+def _read_labels(
+    X: Input, given: Given, loss: Loss, outcome: Outcome, dropped: Array | None
+) -> Labels:
+    if outcome.classes is None:
+        y = per_row(given.y, "y", X.n_rows)
+    else:
+        y = read_only(ClassLabels(given.y, X.n_rows, dropped).positions(outcome.classes))
+    weight = None if given.weight is None else per_row(given.weight, "weight", X.n_rows)
+    offset = query = None
+    if given.offset is not None:
+        offset = read_term("offset", given.offset, X, output_count(loss, outcome))
+        if isinstance(loss, Softmax) and offset.shape[1] == 1:
+            raise ValueError("offset: the softmax loss needs a column of offsets for each class")
+    if isinstance(loss, Ranking) != (given.group is not None):
+        raise ValueError(
+            f"group holds each row's query id. The ranking loss needs it, and no other takes it; "
+            f"the loss is {loss.name!r}."
+        )
+    if (group := given.group) is not None:
+        group = X.column(group, "group") if isinstance(group, str) else group
+        query = query_numbers(group, X.n_rows, dropped)
+    return Labels(y, weight, offset, query)
+
+
+def _check_labels(labels: Labels, loss: Loss, kept: Array | None) -> None:
+    y = labels.y
+    refuse_rows(~np.isfinite(y), y, kept, "y", "labels must be finite")
+    label = float(max(y.max(), -y.min())) or 1.0
+    heaviest = 1.0 if labels.weight is None else float(labels.weight.max())
     if min(label, heaviest, label * heaviest) < LEAST_SCALE:
         raise ValueError(
             f"the largest label ({label:g}), the largest weight ({heaviest:g}) and their product "
             f"must be at least {LEAST_SCALE:g}; scale them up"
         )
+    if labels.offset is not None:
+        check_offset(labels.offset, kept)
     if isinstance(loss, CompiledLoss):
-        loss._check_labels(rows.y, kept)
-    loss.validate(rows.y)
-    return rows
+        loss._check_labels(y, kept)
+    loss.validate(y)
+
+
+def _exposed(labels: Labels, exposure: Array, loss: LogLink) -> Labels:
+    """Return rows whose totals each sum `exposure` independent units.
+
+    That makes them rates, weighted by exposure. For counts, an offset of its log is the same.
+    """
+    if loss.power == 1:
+        offset = logs(exposure)
+        return labels._replace(offset=offset if labels.offset is None else labels.offset + offset)
+    weight = labels.weight_array() * (exposure / mean(exposure, labels.weight))
+    return labels._replace(y=read_only(labels.y / exposure), weight=read_only(weight))

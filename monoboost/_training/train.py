@@ -3,30 +3,23 @@
 import time
 from collections.abc import Callable
 from contextlib import closing
+from dataclasses import replace
 from typing import Any
 
-from monoboost._core.tree import PackedTree
-from monoboost._data.binning import refuse_merged_integers
-from monoboost._data.inputs import Input
-from monoboost._data.schema import Schema
-from monoboost._losses.protocol import Loss
-from monoboost._losses.registry import checked_loss
-from monoboost._model.contents import Contents
-from monoboost._model.model import Model
-from monoboost._model.trees import StoredTrees
+from monoboost._model.model import Model, as_model
 from monoboost._params import Params
+from monoboost._training.balance import Balance
 from monoboost._training.booster import Booster
 from monoboost._training.coder import Coder
-from monoboost._training.features import checked_directions, read_features
-from monoboost._training.holdout import Monitor, Validation, hold_out
-from monoboost._training.objective import (
-    Objective,
-    refuse_falling_transform,
-    refuse_small_weights,
-    starting_score,
-)
+from monoboost._training.holdout import Validation, hold_out
+from monoboost._training.monitor import Monitor
+from monoboost._training.objective import Fit, checked_objective
+from monoboost._training.problem import checked_problem
 from monoboost._training.progress import Progress
-from monoboost._training.rows import Rows, checked_rows, dropped_rows
+from monoboost._training.rows import Given
+from monoboost._training.scores import Scores
+
+Callback = Callable[[int, float | None], object]
 
 
 def train(
@@ -37,76 +30,76 @@ def train(
     weight: Any = None,
     validation: Validation | None = None,
     progress: bool | None = None,
+    callback: Callback | None = None,
+    offset: Any = None,
+    exposure: Any = None,
+    group: Any = None,
+    init_model: Any = None,
 ) -> Model:
     """Fit boosted trees that keep the directions in `params.monotone`.
 
     Args:
         X: A pandas, polars or Arrow table, a 2-D array, a list of rows, or a SciPy sparse matrix.
             NaN is missing; infinities are ordinary values.
-        y: One finite label for each row.
+        y: One finite label for each row; under the ordinal or softmax loss, its class.
         params: The parameters; None takes the defaults.
         weight: One non-negative weight for each row. Rows of weight 0 are dropped.
         validation: Held-out rows for the history and for early stopping.
         progress: Whether to show a bar. None shows one in a terminal or a notebook, once the
             fit has run for a second.
+        callback: Called after each round with its number, from 0, and the validation metric or
+            None. If it returns true, the fit stops and keeps the trees so far.
+        offset: What is added to each row's raw score. It may be the name of a column, which is
+            then no feature; so may the next two.
+        exposure: Under a log-link loss, the time or the units that each row's y is the total of.
+        group: Under the ranking loss, each row's query id, in any order.
+        init_model: A Model or a fitted estimator to add trees to. Its loss, directions and
+            reading of the columns are inherited.
     """
-    started = time.monotonic()
-    params, schema, loss, monotone, rows = checked_input(X, y, params, weight)
-    rows, held = hold_out(rows, validation, schema, loss, params)
-    objective, coder = (
-        checked_objective(rows, schema, loss, monotone, params),
-        Coder(rows, schema, params),
+    started, given = time.monotonic(), Given(X, y, weight, offset, exposure, group)
+    if callback is not None and not callable(callback):
+        raise TypeError(
+            f"callback must be a function of the round and the metric, not {callback!r}"
+        )
+    prior = None if init_model is None else as_model(init_model)._contents
+    problem, rows = checked_problem(given, params, prior)
+    rows, held = hold_out(rows, validation, problem, given)
+    params = problem.params
+    objective, coder = checked_objective(problem, rows, params), Coder(rows, problem.schema, params)
+    coded = coder.code(rows)
+    booster, scores = (
+        Booster(rows, coded, coder, objective, params),
+        [Scores(rows, coded, objective)],
     )
-    booster = Booster(rows, coder.code(rows), coder, objective, params)
-    monitor = None if held is None else Monitor(held, coder.code(held, unseen=True), objective)
-    with closing(Progress(params.n_estimators, "tree", progress, started)) as bar:
-        trees = boost(booster, monitor, params, bar.advance)
-    history = None if monitor is None else monitor.final_history(trees)
-    stored = StoredTrees.join(trees)
-    return Model(Contents(schema, monotone, loss, params, objective.base_score, history, stored))
+    if held is not None:
+        scores.append(Scores(held, coder.code(held, unseen=True), objective))
+    balance = Balance(objective.loss, scores if validation is None else scores[:1])
+    monitor = None if held is None else Monitor(scores[1], balance)
+    with closing(Progress(params.n_estimators, "round", progress, started)) as bar:
 
+        def after_round(round_: int, metric: float | None) -> object:
+            bar.advance()
+            return callback is not None and callback(round_, metric)
 
-def checked_input(
-    X: Any, y: Any, params: Params | None, weight: Any
-) -> tuple[Params, Schema, Loss, tuple[int, ...], Rows]:
-    """Return the parameters, the features' schema, the loss, the directions and the rows."""
-    params = Params() if params is None else params
-    if not isinstance(params, Params):
-        raise TypeError(f"params must be a Params, not a {type(params).__name__}")
-    loss = checked_loss("squared_error" if params.loss is None else params.loss)
-    X = Input(X)
-    schema, columns = read_features(X, params, dropped_rows(weight, X.n_rows))
-    monotone = checked_directions(schema, params)
-    if any(monotone):
-        refuse_falling_transform(loss)
-    return params, schema, loss, monotone, checked_rows(columns, y, weight, loss)
-
-
-def checked_objective(
-    rows: Rows, schema: Schema, loss: Loss, monotone: tuple[int, ...], params: Params
-) -> Objective:
-    """Return what to fit to these rows, if they can be fitted."""
-    refuse_merged_integers(rows.columns, schema)
-    base_score = starting_score(loss, rows, params)
-    refuse_small_weights(loss, rows, base_score, params)
-    return Objective(loss, monotone, base_score)
+        fit = balance.settle(boost(booster, monitor, params, after_round))
+    history = None if monitor is None else monitor.final_history(fit)
+    return Model(replace(fit.contents(), history=history))
 
 
 def boost(
     booster: Booster,
     monitor: Monitor | None,
     params: Params,
-    after_round: Callable[[], None] = lambda: None,
-) -> list[PackedTree]:
-    """Return a tree for each round; with early stopping, the trees as of the best round."""
-    ensemble, best = booster.ensemble, None
+    should_stop: Callback = lambda round_, metric: False,
+) -> Fit:
+    """Return the trees of every round that ran; with early stopping, those as of the best round."""
+    best, patience = None, params.early_stopping_rounds
     for round_ in range(params.n_estimators):
-        tree, moves = booster.next_round()
-        after_round()
+        news, metric = booster.next_round(), None
         if monitor is not None:
-            monitor.add(tree, moves, ensemble.pace)
-            if params.early_stopping_rounds and monitor.best_round == round_:
-                best = ensemble.entries.copy()
-            if monitor.has_stalled(params.early_stopping_rounds):
-                break
-    return ensemble.model(best or ensemble.entries)
+            metric = monitor.add(news)
+            if patience and monitor.best_round == round_:
+                best = booster.state()
+        if should_stop(round_, metric) or (monitor is not None and monitor.has_stalled(patience)):
+            break
+    return booster.fit(best or booster.state())

@@ -22,8 +22,22 @@ def w_table(seed=0, rows=2000):
     return X, y
 
 
-def fit(X, y, weight=None, validation=None, **params):
-    return mb.train(X, y, mb.Params(**params), weight=weight, validation=validation)
+def fit(X, y, weight=None, validation=None, **options):
+    keywords = ("offset", "exposure", "group", "init_model", "callback")
+    given = {name: options.pop(name) for name in keywords if name in options}
+    return mb.train(X, y, mb.Params(**options), weight=weight, validation=validation, **given)
+
+
+def labels_for(loss, y):
+    """Turn real labels into ones that suit a loss, and that rise with them."""
+    name = getattr(loss, "name", loss)
+    grades = np.digitize(y, np.quantile(y, [0.3, 0.6, 0.85])) * 1.0
+    sizes = np.exp(np.round((y - y.mean()) / y.std(), 3))
+    if name in ("logistic", "test_exponential"):
+        return (y > np.median(y)) * 1.0
+    if name in ("poisson", "ordinal", "softmax", "ranking"):
+        return grades
+    return sizes if name == "gamma" else sizes * (grades > 0) if name == "tweedie" else y
 
 
 def r2(y, predictions):
@@ -107,6 +121,27 @@ def random_declarations(rng, X):
     return declared
 
 
+def random_controls(rng, width, loss):
+    groups = [rng.choice(width, rng.integers(1, width + 1), replace=False) for _ in range(2)]
+    drawn = {
+        "interactions": [1, 2, groups][rng.integers(3)],
+        "bounds": None if loss in ("ordinal", "softmax") else (0.3, [None, 0.8][rng.integers(2)]),
+        "max_delta_step": rng.choice([0.01, 0.7]),
+        "reg_alpha": rng.choice([0.01, 2]),
+        "colsample_bylevel": 0.7,
+        "colsample_bynode": 0.6,
+    }
+    return {name: value for name, value in drawn.items() if rng.random() < 0.25}
+
+
+N_LOSSES = 14
+
+
+def is_built_in(seed):
+    """Tell whether random_fit draws a built-in loss."""
+    return seed % N_LOSSES not in (4, 5)
+
+
 def random_fit(seed, rows=None, **fixed):
     """Draw data and a value for every option. Labels pull against the directions."""
     rng = np.random.default_rng(seed)
@@ -116,15 +151,18 @@ def random_fit(seed, rows=None, **fixed):
     tame = np.tanh(np.nan_to_num(X, nan=0.7, posinf=9, neginf=-9))
     y = np.sin(4 * tame).sum(axis=1) + 2 * tame[:, 0] * tame[:, -1] + rng.normal(size=rows)
     losses = ["squared_error", "logistic", mb.Huber(0.5), mb.Quantile(rng.uniform(0.05, 0.95))]
-    loss = [*losses, Exponential(), Midrange()][seed % 6]
-    if loss == "logistic" or isinstance(loss, Exponential):
-        y = (y > np.median(y)) * 1.0
-    else:
+    losses += [Exponential(), Midrange(), "poisson", "gamma", mb.Tweedie(1.3), "absolute_error"]
+    losses += [mb.Quantile([0.1, 0.5, 0.55]), "ordinal", "softmax", mb.Ranking(5)]
+    assert len(losses) == N_LOSSES
+    loss, real = losses[seed % N_LOSSES], y
+    y = labels_for(loss, y)
+    if y is real or loss in ("gamma", mb.Tweedie(1.3)):
         y *= 10.0 ** rng.integers(-6, 7)
     weight = [None, rng.integers(0, 4, rows), rng.uniform(0.5, 3, rows)][rng.integers(3)]
     directions = rng.integers(-1, 2, width)
     directions[list(declared["categories"])] = 0
     directions[0] = rng.choice([-1, 1])
+    directions *= loss != "softmax"
     stops = rng.random() < 0.3
     options = {
         "loss": loss,
@@ -146,10 +184,13 @@ def random_fit(seed, rows=None, **fixed):
         "refit": [None, None, 0, 1, 5][rng.integers(5)],
         "refit_lambda": [None, None, 0, 30][rng.integers(4)],
     }
+    if isinstance(loss, mb.Ranking):
+        options["group"] = rng.integers(rows // 6, size=rows)
+    options |= random_controls(np.random.default_rng([seed, 2]), width, loss)
     return X, y, weight, options | declared | fixed
 
 
-def violations(model, X, monotone, thresholds=(), rows=25):
+def violations(model, X, monotone, thresholds=(), rows=25, **terms):
     """Count the wrong steps when each constrained feature sweeps from -inf to +inf."""
     rng = np.random.default_rng(0)
     others = X[rng.integers(len(X), size=rows)].astype(float)
@@ -167,8 +208,9 @@ def violations(model, X, monotone, thresholds=(), rows=25):
         )
         swept = np.repeat(others, len(grid), axis=0)
         swept[:, j] = np.tile(grid, rows)
-        for raw in (True, False):
-            curves = monotone[j] * model.predict(swept, raw=raw).reshape(rows, -1)
+        predict = model.predict_cumulative if getattr(model, "classes", None) else model.predict
+        for found in (model.predict(swept, raw=True, **terms), predict(swept, **terms)):
+            curves = monotone[j] * found.reshape(rows, len(grid), -1)
             wrong += np.count_nonzero(~(curves[:, 1:] >= curves[:, :-1]))
     return wrong
 

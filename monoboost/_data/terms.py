@@ -1,0 +1,27 @@
+"""Offsets and exposures, as a number, a vector or the name of a column."""
+
+from typing import Any
+
+import numpy as np
+
+from monoboost._data.arrays import Array, numeric_array
+from monoboost._data.feature import NUMBER
+from monoboost._data.inputs import Input
+from monoboost._data.labels import per_row, refuse_rows
+
+
+def read_term(name: str, given: Any, X: Input, outputs: int | None = None) -> Array:
+    """Return a number for each row; for a model with `outputs`, one or that many in each row."""
+    if isinstance(given, str):
+        given = NUMBER.encode(X.column(given, name), f"{name}: column {given!r}")
+    values = numeric_array(given, name)
+    if values.shape == (X.n_rows, outputs):
+        return values.astype(np.float64)
+    values = per_row(values if values.ndim else np.full(X.n_rows, values), name, X.n_rows)
+    return values if outputs is None else values[:, None]
+
+
+def check_offset(offset: Array, rows: Array | None) -> None:
+    """Raise ValueError for a bad offset, under its row's number in `rows` if those are given."""
+    for own in offset.T if offset.ndim == 2 else [offset]:
+        refuse_rows(~np.isfinite(own), own, rows, "offset", "it must be finite")

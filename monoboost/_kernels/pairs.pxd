@@ -1,0 +1,42 @@
+# LambdaMART: a logistic loss for each pair, weighted by what swapping the two does to the DCG.
+
+from libc.math cimport fabs
+
+from monoboost._kernels.arithmetic cimport exp
+from monoboost._kernels.structs cimport Cells
+
+
+cdef inline double pull_pairs(Cells cells, Py_ssize_t n_top, Py_ssize_t count) noexcept nogil:
+    """Set the derivatives from the pairs with one of the first `n_top` cells. Return their pull."""
+    cdef Py_ssize_t i, j, k
+    cdef double score, gain, odds, discount, spread, rows, swap, upset, total = 0
+    cdef double sums[3][4]
+    for j in range(count):
+        cells.odds[j] = exp(max(cells.score[j] - cells.score[0], -300.0))
+    for j in range(count + 4):
+        cells.grad[j] = cells.hess[j] = cells.pull[j] = cells.bend[j] = 0
+    for i in range(n_top):
+        score, gain, odds, rows = cells.score[i], cells.gain[i], cells.odds[i], cells.rows[i]
+        discount, spread = cells.discount[i], cells.spread[i]
+        for j in range(i + 1, count):
+            swap = spread if cells.score[j] == score else discount - cells.discount[j]
+            cells.bend[j] = swap * fabs(gain - cells.gain[j])
+        for j in range(i + 1, count):
+            swap, upset = cells.bend[j], cells.odds[j] / (odds + cells.odds[j])
+            cells.pull[j] = swap * ((1.0 if cells.gain[j] > gain else 0.0) - upset)
+            cells.bend[j] = swap * (upset * (1 - upset))
+        for j in range(i + 1, count):
+            cells.grad[j] -= rows * cells.pull[j]
+            cells.hess[j] += rows * cells.bend[j]
+        # Four running sums of each, on any CPU, so that a vector adds them in the same order.
+        for k in range(4):
+            sums[0][k] = sums[1][k] = sums[2][k] = 0
+        for j in range(i + 1, count, 4):
+            for k in range(4):
+                sums[0][k] += cells.rows[j + k] * cells.pull[j + k]
+                sums[1][k] += cells.rows[j + k] * cells.bend[j + k]
+                sums[2][k] += cells.rows[j + k] * fabs(cells.pull[j + k])
+        cells.grad[i] += (sums[0][0] + sums[0][1]) + (sums[0][2] + sums[0][3])
+        cells.hess[i] += (sums[1][0] + sums[1][1]) + (sums[1][2] + sums[1][3])
+        total += 2 * rows * ((sums[2][0] + sums[2][1]) + (sums[2][2] + sums[2][3]))
+    return total

@@ -1,0 +1,60 @@
+"""The loss for ordering the rows of each query."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from monoboost._checks import whole_number
+from monoboost._core.ranking import Queries
+from monoboost._core.statistics import mean
+from monoboost._core.team import Team
+from monoboost._data.classes import query_numbers
+from monoboost._data.labels import refuse_rows
+from monoboost._losses.compiled import CompiledLoss, floats
+from monoboost._losses.protocol import Floats
+
+MOST_RELEVANCE = 31
+
+
+def ndcg_shortfall(queries: Queries, raw: Floats, weight: Floats | None) -> float:
+    """Return 1 less the mean NDCG. A query weighs the mean of its rows' weights."""
+    return 1 - mean(queries.ndcg(floats(raw)), (1 if weight is None else weight) / queries.sizes)
+
+
+@dataclass(frozen=True)
+class Ranking(CompiledLoss):
+    """LambdaMART for the NDCG of each query's top `k`, with a gain of 2^y - 1.
+
+    Its metric is 1 - NDCG@k. Where a method gets no `group`, all the rows are one query.
+    """
+
+    k: int = 10
+    name = "ranking"
+
+    def __post_init__(self) -> None:
+        object.__setattr__(self, "k", whole_number("Ranking's k", self.k, 1, 2**31 - 1))
+
+    def _queries(self, y: Floats, group: Any) -> Queries:
+        query = np.zeros(len(y), np.intp) if group is None else query_numbers(group, len(y), None)
+        return Queries(floats(y), query, self.k, Team(1))
+
+    def init_score(self, y: Floats, weight: Floats | None = None) -> float:
+        return 0.0
+
+    def grad_hess(self, y: Floats, raw: Floats, group: Any = None) -> tuple[Floats, Floats]:
+        return self._queries(y, group).derivatives(floats(raw))
+
+    def metric(
+        self, y: Floats, raw: Floats, weight: Floats | None = None, group: Any = None
+    ) -> float:
+        return ndcg_shortfall(
+            self._queries(y, group), raw, None if weight is None else floats(weight)
+        )
+
+    def loss_params(self) -> dict[str, Any]:
+        return {"k": self.k}
+
+    def _check_labels(self, y: Floats, rows: Any) -> None:
+        rule = f"the ranking loss needs grades of relevance from 0 to {MOST_RELEVANCE}"
+        refuse_rows(~((y >= 0) & (y <= MOST_RELEVANCE)), y, rows, "y", rule)

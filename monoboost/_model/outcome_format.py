@@ -1,0 +1,33 @@
+"""The classes, the terms and the base score in a model file."""
+
+from typing import Any
+
+from monoboost._checks import real_number
+from monoboost._losses.classes import Ordinal, Softmax
+from monoboost._losses.protocol import Loss
+from monoboost._model.contents import BaseScore, Outcome
+from monoboost._model.feature_format import read_labels
+from monoboost._model.json_values import numbers_from
+
+
+def read_outcome(document: dict[str, Any], loss: Loss) -> Outcome:
+    """Return what a file says of its labels, if that suits its loss."""
+    for term in ("offset", "exposure"):
+        if not isinstance(document[term], str | bool):
+            raise ValueError(f"{term} must be true, false or a column's name")
+    classes = None if document["classes"] is None else read_labels(document["classes"], "classes")
+    if len(classes or ()) < 2 if isinstance(loss, Ordinal | Softmax) else classes is not None:
+        raise ValueError(f"classes does not suit the loss {loss.name!r}")
+    if isinstance(loss, Ordinal) and len(loss.cut_points) != len(classes or ()) - 1:
+        raise ValueError("there must be one cut point between each two classes")
+    return Outcome(classes, document["offset"], document["exposure"])
+
+
+def read_base_score(document: dict[str, Any], outputs: int | None) -> BaseScore:
+    """Return the base score of a file whose trees have been read."""
+    if outputs is None:
+        return real_number("base_score", document["base_score"])
+    scores = numbers_from(document["base_score"], "base_score")
+    if len(scores) != outputs or len(document["trees"]) % outputs:
+        raise ValueError(f"each of the {outputs} outputs needs a base_score, and as many trees")
+    return tuple(scores.tolist())

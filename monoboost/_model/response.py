@@ -1,0 +1,111 @@
+"""From the trees' scores to predictions: the offset, the link, the exposure and the bounds."""
+
+import math
+from typing import Any
+
+import numpy as np
+
+from monoboost._core.losses import exp, logs, sigmoid
+from monoboost._data.arrays import Array
+from monoboost._data.inputs import Input
+from monoboost._data.labels import refuse_rows
+from monoboost._data.terms import check_offset, read_term
+from monoboost._losses.classes import Ordinal
+from monoboost._losses.log_link import LogLink
+from monoboost._losses.logistic import Logistic
+from monoboost._losses.protocol import Loss, inherits
+from monoboost._losses.regression import Quantile
+from monoboost._model.contents import Contents, output_count
+
+LINKS = {Loss: float, Quantile: float, Logistic: sigmoid, LogLink: exp}  # of one number
+WITHOUT = {"offset": "offset=0 leaves it out", "exposure": "exposure=1 gives the rate"}
+
+
+class Response:
+    """One model's steps after its trees.
+
+    Attributes:
+        link: The transform of a single float, where it is known.
+        is_bare: Whether the link is all that there is to do.
+    """
+
+    def __init__(self, contents: Contents) -> None:
+        self._loss, self._outcome = contents.loss, contents.outcome
+        self._outputs, self._bounds = output_count(self._loss, self._outcome), None
+        if contents.params.bounds is not None:
+            low, high = contents.params.bounds
+            self._bounds = -math.inf if low is None else low, math.inf if high is None else high
+        known = [link for kind, link in LINKS.items() if inherits(self._loss, "transform", kind)]
+        self.link: Any = known[0] if known and self._outputs is None else None
+        self.is_bare = bool(self.link) and self._outcome[1:] == (False, False) and not self._bounds
+
+    def terms(self, X: Input, offset: Any, exposure: Any) -> tuple[Array | None, Array | None]:
+        """Return each row's offset and exposure, if the model takes them."""
+        offset, exposure = self._chosen("offset", offset), self._chosen("exposure", exposure)
+        if offset is not None:
+            offset = read_term("offset", offset, X, self._outputs)
+            check_offset(offset, None)
+        if exposure is not None:
+            exposure = read_term("exposure", exposure, X)
+            bad = ~np.isfinite(exposure) | (exposure < 0)
+            refuse_rows(bad, exposure, None, "exposure", "it must be finite and not negative")
+        return offset, exposure
+
+    def terms_of_row(self, row: Any, offset: Any, exposure: Any) -> tuple[Any, Any]:
+        """Return one row's offset and exposure, if the model takes them."""
+        offset = _from_row(row, "offset", self._chosen("offset", offset))
+        exposure = _from_row(row, "exposure", self._chosen("exposure", exposure))
+        if _is_plain(offset, -math.inf) and _is_plain(exposure, 0):
+            return offset, exposure
+        given = (None if term is None else [term] for term in (offset, exposure))
+        offset, exposure = self.terms(Input(np.empty((1, 0))), *given)
+        return None if offset is None else offset[0], None if exposure is None else exposure[0]
+
+    def _chosen(self, name: str, given: Any) -> Any:
+        used = getattr(self._outcome, name)
+        if used is False and given is not None:
+            raise ValueError(f"the model was trained without an {name}, so it takes none")
+        if used is True and given is None:
+            raise ValueError(
+                f"the model was trained with an {name}, so it needs {name}=; {WITHOUT[name]}"
+            )
+        return used if given is None and used is not False else given
+
+    def finish(self, scores: Any, raw: bool, offset: Any, exposure: Any) -> Any:
+        """Return the predictions, or the whole raw scores, of one row or of many."""
+        if offset is not None:
+            scores = scores + offset
+        if raw and exposure is not None:
+            shift = np.where(exposure, logs(np.array(exposure, np.float64, ndmin=1)), -np.inf)
+            return scores + (shift if np.ndim(scores) else shift.item())
+        if raw:
+            return scores
+        values = self._transform(scores)
+        if exposure is not None:
+            values = values * exposure
+        if self._bounds is None:
+            return values
+        low, high = self._bounds
+        return min(max(values, low), high) if isinstance(values, float) else values.clip(low, high)
+
+    def _transform(self, scores: Any) -> Any:
+        if isinstance(scores, float) and self.link:
+            return self.link(scores)
+        given = np.atleast_1d(scores)
+        values = np.asarray(self._loss.transform(given), dtype=np.float64)
+        if values.shape != given.shape and not isinstance(self._loss, Ordinal):
+            raise ValueError(f"transform of the loss {self._loss.name!r} changed the array's shape")
+        return values if given is scores else values[0] if values.ndim > 1 else values.item()
+
+
+def _is_plain(term: Any, least: float) -> bool:
+    return term is None or (type(term) in (float, int) and least <= term and abs(term) < 1e300)
+
+
+def _from_row(row: Any, name: str, term: Any) -> Any:
+    if not isinstance(term, str):
+        return term
+    keyed = row._asdict() if hasattr(row, "_asdict") else row
+    if not hasattr(keyed, "keys") or term not in keyed:
+        raise ValueError(f"the row has no key {term!r} for its {name}. Add it, or pass {name}=.")
+    return math.nan if keyed[term] is None else keyed[term]

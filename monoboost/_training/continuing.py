@@ -1,0 +1,105 @@
+"""What a fit takes over from `init_model`, and what that model must already keep."""
+
+from collections.abc import Mapping
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+
+from monoboost._by_feature import by_position
+from monoboost._core.leaf_order import LeafOrder
+from monoboost._directions import directions_by_position
+from monoboost._interactions import Groups, interactions_by_position
+from monoboost._losses.protocol import Loss
+from monoboost._losses.registry import saved_params
+from monoboost._model.contents import Contents
+from monoboost._model.trees import StoredTrees
+from monoboost._params import Params
+
+INHERITED = ("loss", "categories", "special", "edges", "interactions", "bounds", "base_score")
+
+
+def inherited_params(params: Params, prior: Contents) -> Params:
+    """Return the parameters, with the model's own wherever they are silent."""
+    loss, schema = params.loss, prior.schema
+    if isinstance(loss, Loss) and loss != prior.loss and _described(loss) != _described(prior.loss):
+        raise ValueError(f"loss is {loss!r}, but init_model has {prior.loss!r}. Leave it out.")
+    if params.base_score not in (None, prior.base_score, prior.params.base_score):
+        raise ValueError("base_score differs from that of init_model. Leave it out.")
+    for j, levels in by_position("categories", params.categories, *_named(prior)).items():
+        own = schema.features[j]
+        if levels != {"category": "unordered", "ordered": own.levels}.get(own.kind):
+            raise ValueError(f"categories: init_model reads {schema.describe(j)} otherwise")
+    for j, codes in by_position("special", params.special, *_named(prior)).items():
+        if codes != schema.features[j].special:
+            raise ValueError(f"special: init_model has other codes in {schema.describe(j)}")
+    taken = {
+        name: getattr(prior.params, name) for name in INHERITED if getattr(params, name) is None
+    }
+    return replace(params, monotone=_directions(params, prior), **taken)
+
+
+def _described(loss: Loss) -> tuple[str, dict[str, Any]]:
+    return loss.name, saved_params(loss)
+
+
+def _named(prior: Contents) -> tuple[int, tuple[str, ...] | None]:
+    return prior.schema.n_features, prior.schema.names
+
+
+def _directions(params: Params, prior: Contents) -> Any:
+    """Return the model's directions together with any new ones."""
+    if params.monotone is None:
+        return prior.params.monotone
+    asked = directions_by_position(params.monotone, *_named(prior))
+    stated: Any = range(len(asked))
+    if isinstance(params.monotone, Mapping):
+        stated = by_position("monotone", params.monotone, *_named(prior))
+    for j in stated:
+        if prior.monotone[j] not in (0, asked[j]):
+            raise ValueError(
+                f"monotone gives {prior.schema.describe(j)} the direction {asked[j]}, but "
+                f"init_model has {prior.monotone[j]:+}. Its directions are inherited."
+            )
+    merged = tuple(new or old for new, old in zip(asked, prior.monotone, strict=True))
+    return params.monotone if merged == asked else merged
+
+
+def refuse_broken_promises(prior: Contents, monotone: tuple[int, ...], params: Params) -> None:
+    """Raise ValueError unless the model's trees keep these directions, edges and interactions."""
+    schema, nodes = prior.schema, prior.trees.nodes
+    for j in np.flatnonzero(np.not_equal(monotone, prior.monotone)).tolist():
+        directions = np.zeros(len(monotone), np.int8)
+        directions[j] = monotone[j]
+        tree = LeafOrder(directions, schema.scales()).first_disorder(prior.trees.split())
+        if tree is not None:
+            raise ValueError(
+                f"init_model is not monotone in {schema.describe(j)}: its tree {tree} breaks the "
+                f"direction {monotone[j]:+}, and later trees cannot mend that. Train a new model."
+            )
+    for j, edges in by_position("edges", params.edges, *_named(prior)).items():
+        used = nodes["threshold"][(nodes["feature"] == j) & (nodes["n_members"] == 0)]
+        if not np.isin(used, [*edges, np.inf]).all():
+            raise ValueError(f"edges: init_model has other thresholds in {schema.describe(j)}")
+    allowed = interactions_by_position(params.interactions, *_named(prior))
+    if allowed is not None and params.interactions != prior.params.interactions:
+        for branch in _branches(prior.trees):
+            if not _may_share(branch, allowed):
+                joined = " and ".join(map(schema.describe, sorted(branch)))
+                raise ValueError(f"interactions: init_model has a branch that joins {joined}")
+
+
+def _branches(trees: StoredTrees) -> set[frozenset[int]]:
+    found: set[frozenset[int]] = set()
+    for tree in trees.split():
+        above = [frozenset[int]()]
+        for node, feature in enumerate(tree.nodes["feature"].tolist()):
+            above += [above[node] | {feature}] * 2 if feature >= 0 else []
+        found.update(above)
+    return found
+
+
+def _may_share(branch: frozenset[int], allowed: int | Groups) -> bool:
+    if isinstance(allowed, int):
+        return len(branch) <= allowed
+    return len(branch) <= 1 or any(map(branch.issubset, allowed))

@@ -1,0 +1,70 @@
+"""The validation metric, and early stopping on it."""
+
+import math
+
+from monoboost._core.ranking import Queries
+from monoboost._core.team import Team
+from monoboost._data.arrays import Array
+from monoboost._data.labels import read_only
+from monoboost._losses.classes import Softmax
+from monoboost._losses.protocol import Loss
+from monoboost._losses.ranking import Ranking, ndcg_shortfall
+from monoboost._losses.regression import output_losses
+from monoboost._training.balance import Balance
+from monoboost._training.booster import Round
+from monoboost._training.loss_checks import loss_number
+from monoboost._training.objective import Fit
+from monoboost._training.rows import Labels
+from monoboost._training.scores import Scores
+
+
+class Metric:
+    """A loss's metric on some rows."""
+
+    def __init__(self, labels: Labels, team: Team) -> None:
+        self._labels, self._weight, self._team = labels, labels.weight_array(), team
+        self._queries: Queries | None = None
+
+    def __call__(self, loss: Loss, raw: Array) -> float:
+        """Score raw scores that have a row for each output."""
+        y, query = self._labels.y, self._labels.query
+        if isinstance(loss, Ranking) and query is not None:
+            self._queries = self._queries or Queries(y, query, loss.k, self._team)
+            return ndcg_shortfall(self._queries, raw[0], self._weight)
+        several = isinstance(loss, Softmax) or output_losses(loss)[0] is not loss
+        value = loss.metric(y, read_only(raw.T if several else raw[0]), self._weight)
+        return loss_number(loss, "metric", value, infinite=True)
+
+
+class Monitor:
+    """Follows the validation metric, round by round."""
+
+    def __init__(self, scores: Scores, balance: Balance) -> None:
+        self._scores, self._balance = scores, balance
+        self._metric = Metric(scores.labels, scores.team)
+        self.history: list[float] = []
+        self.best_round = 0
+
+    def add(self, round_: Round) -> float:
+        """Return the metric of the model with one more round."""
+        self._scores.follow(round_)
+        shift, raw = self._balance.follow(round_, self._scores), self._scores.raw
+        self.history.append(self._metric(round_.loss, raw + shift if shift else raw))
+        if self.history[-1] < self.history[self.best_round]:
+            self.best_round = len(self.history) - 1
+        return self.history[-1]
+
+    def has_stalled(self, patience: int | None) -> bool:
+        """Tell whether `patience` rounds have passed since the best."""
+        return len(self.history) - 1 - self.best_round >= (patience or math.inf)
+
+    def final_history(self, fit: Fit) -> tuple[float, ...]:
+        """Return the history, with this fit's round scored to the last bit as `predict` would.
+
+        A refit adds its changes to the scores in another order, and so with other rounding.
+        """
+        history, raw = self.history.copy(), self._scores.of(fit)
+        last = len(fit.trees) // len(raw) - 1
+        history[last] = self._metric(fit.objective.loss, raw)
+        chosen = fit.objective.problem.params.early_stopping_rounds is not None
+        return tuple(self.history if chosen and history.index(min(history)) != last else history)

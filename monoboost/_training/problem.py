@@ -1,0 +1,60 @@
+"""What a call of `train` or `autofit` asks for, checked."""
+
+from typing import NamedTuple
+
+from monoboost._data.classes import ClassLabels
+from monoboost._data.inputs import Input
+from monoboost._data.schema import Schema
+from monoboost._losses.classes import Ordinal, Softmax
+from monoboost._losses.protocol import Loss
+from monoboost._losses.registry import checked_loss
+from monoboost._model.contents import Contents, Outcome, refuse_conflicts
+from monoboost._params import Params
+from monoboost._training.continuing import inherited_params, refuse_broken_promises
+from monoboost._training.features import checked_directions, read_features, set_aside
+from monoboost._training.loss_checks import refuse_falling_transform
+from monoboost._training.rows import Given, Rows, checked_rows, dropped_rows
+
+
+class Problem(NamedTuple):
+    """All that is settled before rows are held out. `prior` is the model to continue."""
+
+    params: Params
+    schema: Schema
+    loss: Loss
+    monotone: tuple[int, ...]
+    outcome: Outcome
+    prior: Contents | None
+
+
+def checked_problem(
+    given: Given, params: Params | None, prior: Contents | None = None
+) -> tuple[Problem, Rows]:
+    """Return the problem and its rows."""
+    params = Params() if params is None else params
+    if not isinstance(params, Params):
+        raise TypeError(f"params must be a Params, not a {type(params).__name__}")
+    X, given = Input(given.X), given if prior is None else given.like(prior.outcome, "init_model")
+    set_aside(X, given.named_columns(), params)
+    dropped = dropped_rows(given.weight, X.n_rows)
+    if prior is None:
+        loss = checked_loss("squared_error" if params.loss is None else params.loss)
+        schema, columns = read_features(X, params, dropped)
+        classes = None
+        if isinstance(loss, Ordinal | Softmax):
+            classes = ClassLabels(given.y, X.n_rows, dropped).classes(isinstance(loss, Ordinal))
+    else:
+        params, loss, schema = inherited_params(params, prior), prior.loss, prior.schema
+        columns, classes = schema.columns(X, dropped), prior.outcome.classes
+    monotone = checked_directions(schema, params)
+    terms = (
+        own if isinstance(own, str) else own is not None for own in (given.offset, given.exposure)
+    )
+    outcome = Outcome(classes, *terms)
+    refuse_conflicts(loss, monotone, params, outcome)
+    if any(monotone):
+        refuse_falling_transform(loss)
+    if prior is not None:
+        refuse_broken_promises(prior, monotone, params)
+    rows = checked_rows(columns, X, given, loss, outcome, dropped)
+    return Problem(params, schema, loss, monotone, outcome, prior), rows

@@ -1,0 +1,74 @@
+"""The constant raw score that suits some rows best, given their offsets."""
+
+import math
+
+import numpy as np
+
+from monoboost._core.losses import exps, log
+from monoboost._core.statistics import mean
+from monoboost._data.arrays import Array
+from monoboost._data.labels import read_only
+from monoboost._losses.classes import Softmax, class_shares
+from monoboost._losses.compiled import floats
+from monoboost._losses.log_link import NO_EVENTS, LogLink
+from monoboost._losses.protocol import Loss, inherits, renews_leaves
+from monoboost._losses.ranking import Ranking
+from monoboost._losses.regression import output_losses
+from monoboost._model.contents import BaseScore
+from monoboost._training.loss_checks import checked_derivatives, loss_number
+from monoboost._training.rows import Labels
+
+MOST_STEPS = 60
+CLOSE = 1e-12
+
+
+def best_constant(loss: Loss, labels: Labels, outputs: int | None = None) -> BaseScore:
+    """Return the starting score."""
+    if outputs is None:
+        return _one_output(loss, labels)
+    if isinstance(loss, Softmax):
+        return _class_scores(loss, labels, outputs)
+    return tuple(_one_output(own, labels.of_output(k)) for k, own in enumerate(output_losses(loss)))
+
+
+def _one_output(loss: Loss, labels: Labels) -> float:
+    y, offset = labels.y, None if isinstance(loss, Ranking) else labels.offset
+    if offset is not None and (renews_leaves(loss) or getattr(loss, "_of_residuals", False)):
+        y, offset = read_only(y - offset), None
+    score = loss_number(loss, "init_score", loss.init_score(y, labels.weight_array()))
+    if offset is None:
+        return score
+    centre = mean(offset, labels.weight)
+    if isinstance(loss, LogLink) and inherits(loss, "grad_hess", LogLink):
+        observed = mean(y * exps((1 - loss.power) * (offset - centre)), labels.weight)
+        expected = mean(exps((2 - loss.power) * (offset - centre)), labels.weight)
+        return log(observed or NO_EVENTS) - log(expected) - centre
+    return _level_point(loss, labels, offset, score - centre)
+
+
+def _level_point(loss: Loss, labels: Labels, offset: Array, score: float) -> float:
+    """Return where the mean gradient is 0, by Newton's method inside a bracket."""
+    low, high, reach = -math.inf, math.inf, 1.0
+    for _ in range(MOST_STEPS):
+        derivatives = checked_derivatives(loss, labels.y, offset + score)
+        slope, bend = (mean(part, labels.weight) for part in derivatives)
+        step = math.copysign(min(abs(slope) / bend, reach) if bend else reach, -slope)
+        if slope == 0 or abs(step) <= CLOSE * max(1, abs(score)):
+            break
+        low, high = (low, score) if slope > 0 else (score, high)
+        score, reach = score + step if low < score + step < high else (low + high) / 2, 2 * reach
+    return score
+
+
+def _class_scores(loss: Softmax, labels: Labels, count: int) -> tuple[float, ...]:
+    """Return the scores at which each class's mean probability is its share."""
+    wanted = scores = np.array(list(map(log, class_shares(labels.y, labels.weight, count))))
+    if labels.offset is None:
+        return tuple(scores.tolist())
+    for _ in range(MOST_STEPS):
+        shares = loss.transform(labels.offset + scores)
+        step = wanted - [log(mean(floats(own), labels.weight)) for own in shares.T]
+        scores = scores + step
+        if np.abs(step).max() < CLOSE:
+            break
+    return tuple(scores.tolist())

@@ -1,0 +1,37 @@
+"""The buffers and threads that grow one tree at a time."""
+
+import math
+
+import numpy as np
+
+from monoboost._core.coded import Coded
+from monoboost._core.eligibility import Eligibility
+from monoboost._core.gradients import Gradients
+from monoboost._core.grower import Grower
+from monoboost._core.residuals import Residuals
+from monoboost._core.statistics import RowWeights
+from monoboost._interactions import interactions_by_position
+from monoboost._losses.protocol import renews_leaves
+from monoboost._params import Params
+from monoboost._training.coder import Coder
+from monoboost._training.problem import Problem
+from monoboost._training.rows import Labels
+
+
+class Workshop:
+    """Works on `coded`, with its team."""
+
+    def __init__(
+        self, labels: Labels, coded: Coded, coder: Coder, problem: Problem, params: Params
+    ) -> None:
+        n_rows, n_features = len(labels.y), problem.schema.n_features
+        finder = coder.finder(coded, np.array(problem.monotone, np.int8), params.max_depth)
+        self.coded, self.weights = coded, RowWeights(labels.weight, n_rows)
+        self.gradients = Gradients(n_rows, self.weights, finder.may_pack, coded.team)
+        groups = interactions_by_position(params.interactions, n_features, problem.schema.names)
+        choice = Eligibility(n_features, groups, params.colsample_bylevel, params.colsample_bynode)
+        most_step = params.max_delta_step or math.inf
+        if renews_leaves(problem.loss):
+            self.residuals = Residuals(coded, labels.y, labels.weight)
+            most_step = math.inf  # growth is not in the units of the leaves
+        self.grower = Grower(finder, self.gradients, choice, params, most_step)
