@@ -1,5 +1,6 @@
 """Gradient-boosted trees whose monotone constraints are a guarantee."""
 
+from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 try:
@@ -51,15 +52,36 @@ __all__ = [
     "__version__",
     "autofit",
     "build_info",
+    "import_model",
     "load",
     "register_loss",
+    "to_onnx",
+    "to_sql",
+    "to_treelite",
     "train",
+    "verify",
 ]
 
-# The estimators load on first use, and stay out of __all__ so that `import *` needs no extra.
-_ESTIMATORS = ("MonoBoostClassifier", "MonoBoostRanker", "MonoBoostRegressor", "XGBoostRegressor")
+# These load on first use, which keeps the import quick.
+_LAZY = {
+    "import_model": "_exchange.importing",
+    "to_onnx": "_exchange.onnx_export",
+    "to_sql": "_exchange.sql_export",
+    "to_treelite": "_exchange.treelite_export",
+    "verify": "_analysis.verify",
+    # The estimators stay out of __all__, so that `import *` needs no extra.
+    "MonoBoostClassifier": "sklearn",
+    "MonoBoostRanker": "sklearn",
+    "MonoBoostRegressor": "sklearn",
+    "XGBoostRegressor": "sklearn",
+}
 
 if TYPE_CHECKING:
+    from monoboost._analysis.verify import verify
+    from monoboost._exchange.importing import import_model
+    from monoboost._exchange.onnx_export import to_onnx
+    from monoboost._exchange.sql_export import to_sql
+    from monoboost._exchange.treelite_export import to_treelite
     from monoboost.sklearn import MonoBoostClassifier as MonoBoostClassifier
     from monoboost.sklearn import MonoBoostRanker as MonoBoostRanker
     from monoboost.sklearn import MonoBoostRegressor as MonoBoostRegressor
@@ -67,8 +89,10 @@ if TYPE_CHECKING:
 else:
 
     def __getattr__(name: str) -> Any:
-        if name not in _ESTIMATORS:
+        if name not in _LAZY:
             raise AttributeError(f"module 'monoboost' has no attribute {name!r}")
-        from monoboost import sklearn
+        globals()[name] = getattr(import_module(f"monoboost.{_LAZY[name]}"), name)
+        return globals()[name]
 
-        return getattr(sklearn, name)
+    def __dir__() -> list[str]:
+        return sorted({*globals(), *__all__})

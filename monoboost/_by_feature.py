@@ -56,7 +56,7 @@ def by_position(
 
 
 def _position(field: str, key: str | int, n_features: int, positions: Mapping[str, int]) -> int:
-    named = positions.get(str(key))
+    named = positions.get(str(key), positions.get(str(key).replace(" ", "_")))  # as in Schema
     if isinstance(key, int) and 0 <= key < n_features:
         if named not in (None, key):
             raise ValueError(

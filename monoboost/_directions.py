@@ -5,6 +5,7 @@ from collections.abc import Iterable, Mapping, Sequence, Set
 from typing import Any
 
 from monoboost._by_feature import ByFeature, by_position, checked_dict
+from monoboost._data.schema import Schema
 
 WORDS = {"increasing": 1, "decreasing": -1}
 
@@ -50,3 +51,18 @@ def directions_by_position(
         return tuple(monotone)
     chosen = by_position("monotone", monotone, n_features, names)
     return tuple(chosen.get(position, 0) for position in range(n_features))
+
+
+def schema_directions(schema: Schema, given: Any) -> tuple[int, ...]:
+    """Return each feature's direction, if every constrained feature has an order."""
+    monotone = directions_by_position(given, schema.n_features, schema.names)
+    for j, (feature, where) in schema.encoded.items():
+        if monotone[j] and feature.kind == "category":
+            key = j if schema.names is None else schema.names[j]
+            some = ", ".join(map(repr, feature.levels[:3]))
+            raise ValueError(
+                f"monotone: {where} is an unordered category, so it has no direction. List its "
+                f"levels from lowest to highest, as in categories={{{key!r}: [{some}, ...]}}, or "
+                "give the column an ordered type."
+            )
+    return monotone

@@ -14,10 +14,11 @@ from monoboost._losses.protocol import Loss
 from monoboost._losses.registry import checked_loss
 from monoboost._threads import checked_n_jobs
 
+MOST_DEPTH = 1000
 TREE_METHODS = ("auto", "hist", "exact")
 WHOLE_NUMBERS = {
     "n_estimators": (1, 10_000_000),
-    "max_depth": (1, 1000),
+    "max_depth": (1, MOST_DEPTH),
     "random_state": (0, 2**64 - 1),
     "max_bins": (2, 65_535),
     "early_stopping_rounds": (1, 10_000_000),

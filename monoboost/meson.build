@@ -5,6 +5,7 @@ py.install_sources(
   '_checks.py',
   '_declarations.py',
   '_directions.py',
+  '_extras.py',
   '_interactions.py',
   '_params.py',
   '_threads.py',
@@ -15,7 +16,7 @@ py.install_sources(
   subdir: 'monoboost',
 )
 
-foreach folder : ['_data', '_losses', '_model', '_sklearn', '_training']
+foreach folder : ['_analysis', '_data', '_exchange', '_losses', '_model', '_sklearn', '_training']
   install_subdir(
     folder,
     install_dir: py.get_install_dir() / 'monoboost',

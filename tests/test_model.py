@@ -8,7 +8,7 @@ import pandas as pd
 import pytest
 
 import monoboost as mb
-from cases import fit, random_fit, w_table
+from cases import fit, near_the_splits, random_fit, w_table
 
 
 def walk(model, row):
@@ -26,15 +26,7 @@ def walk(model, row):
 
 
 def check_every_way_of_predicting(model, X):
-    rng = np.random.default_rng(0)
-    X = X[:700].copy()
-    splits = [node for tree in model.trees for node in tree.nodes if not node.leaf]
-    for row in X[:400] if splits else ():
-        node = splits[rng.integers(len(splits))]
-        with np.errstate(over="ignore"):
-            cut = rng.choice(node.members or [node.threshold])
-            near = np.nextafter(cut, [-np.inf, cut, np.inf])
-        row[node.feature] = rng.choice([*near, np.nan])
+    X = near_the_splits(model, X)
     assert model.predict(X, raw=True).tolist() == [walk(model, row) for row in model.encode(X)]
     for raw in (True, False):
         batch = model.predict(X, raw=raw).tolist()

@@ -63,13 +63,25 @@ def test_it_is_on_where_there_is_a_constraint(loss):
     assert fit(X, y > 1, refit=3, **options).trees != fit(X, y > 1, **options).trees
 
 
-def test_renewed_leaves_are_refitted_only_on_request():
+def test_renewed_leaves_are_refitted():
     options = {"loss": mb.Quantile(0.5), "monotone": RISING}
     automatic, plain, asked = (
         fit(*interactions(0, 5000), refit=refit, **options) for refit in (None, 0, 3)
     )
-    assert automatic.trees == plain.trees
+    assert error(automatic) < 0.85 * error(plain)
     assert error(asked) < 0.7 * error(plain)
+
+
+def test_small_quantiles_of_skewed_labels_stay_calibrated():
+    (X, y), (X_test, y_test) = w_table(0, 5000), w_table(1, 20_000)
+    found = fit(X, np.exp(2 * y), loss=mb.Quantile([0.1, 0.5, 0.9]), monotone=W_DIRECTIONS).predict(
+        X_test
+    )
+    covered, small = (
+        np.exp(2 * y_test)[:, None] <= found,
+        found[:, 1] < np.quantile(found[:, 1], 0.25),
+    )
+    np.testing.assert_allclose(covered[small].mean(axis=0), [0.1, 0.5, 0.9], atol=0.08)
 
 
 @pytest.mark.parametrize("loss", ["squared_error", mb.Quantile(0.7)], ids=str)

@@ -1,10 +1,8 @@
 from typing import final
 
 from monoboost._core.codebook import Scale
-from monoboost._core.tree import PackedTree
 from monoboost._data.arrays import Array
 
 @final
 class LeafOrder:
     def __init__(self, directions: Array, scales: list[Scale]) -> None: ...
-    def first_disorder(self, trees: list[PackedTree]) -> int | None: ...

@@ -50,20 +50,6 @@ cdef class LeafOrder:
                 self.box[j].codes, self.box[j].n_codes = <const double*>address(codes), len(codes)
                 self.codes.append(codes)
 
-    def first_disorder(self, list trees):
-        """The position of the first tree that breaks a direction, or None."""
-        cdef Arena arena = Arena()
-        cdef PackedTree tree
-        cdef Pair pair
-        cdef Py_ssize_t at, most = max([tree.count for tree in trees], default=0)
-        cdef double* values = <double*>arena.take(most, sizeof(double))
-        self.make_room(most, arena)
-        for position, tree in enumerate(trees):
-            for at in range(tree.count):
-                values[at] = tree.at[at].value
-            if self.find_violations(tree, values, Quest(&pair, 1, 1, 0)):
-                return position
-
     cdef int make_room(self, Py_ssize_t n_nodes, Arena arena) except -1:
         self.reports = <int32_t*>arena.take(n_nodes, sizeof(int32_t))
         self.ranges = <Envelope*>arena.take(n_nodes, sizeof(Envelope))

@@ -26,6 +26,7 @@ foreach name : [
   'projection',
   'ranking',
   'refit',
+  'regions',
   'renewal',
   'residuals',
   'sampling',
@@ -33,6 +34,7 @@ foreach name : [
   'shrinkage',
   'sparse',
   'statistics',
+  'steps',
   'team',
   'tree',
 ]

@@ -7,7 +7,7 @@ from monoboost._core.coded cimport Coded
 from monoboost._core.dispatch cimport kernels
 from monoboost._core.gradients cimport Gradients
 from monoboost._core.isotonic cimport Point
-from monoboost._core.memory cimport Arena
+from monoboost._core.memory cimport Arena, address
 from monoboost._core.projection cimport Projection
 from monoboost._core.shrinkage cimport doubt_splits, share_ridge
 from monoboost._core.team cimport Team, pieces
@@ -28,7 +28,7 @@ cdef class Refitter:
     Attributes:
         ridge: The penalty on a leaf's distance from its first value.
         release: The share of its value that a leaf hands back, for later trees to fit again.
-        unit: The leaf value that a Newton step of 1 stands for.
+        unit: The leaf value that a Newton step of 1 stands for, in a new tree.
         most_value: The greatest size of a leaf.
         overlap: How many times over the steps of all the outputs may answer one error.
     """
@@ -47,6 +47,7 @@ cdef class Refitter:
     # The trees in hand.
     cdef list trees
     cdef list firsts
+    cdef list steps
     cdef const CodedTree* coded_trees
     cdef Py_ssize_t n_trees
     cdef Sums* sums  # for each thread and tree, `stride` nodes
@@ -72,23 +73,30 @@ cdef class Refitter:
             doubt_splits(nodes, count, self.rate * self.unit * self.gradients.noise, chance, points)
             projection.solve(tree)
 
-    def revise(self, list trees, list firsts):
-        """Return the trees after a Newton step together. `firsts` are the ridge's centres."""
-        cdef Team team = self.coded.team
-        cdef Py_ssize_t thread, cells
+    def revise(self, list trees, list firsts, list steps):
+        """Return the trees after a step together. `firsts` are the ridge's centres.
+
+        `steps` has the full step of each tree's nodes, or is None for Newton's.
+        """
         cdef Arena arena = Arena()
-        self.trees, self.firsts, self.n_trees = trees, firsts, len(trees)
-        self.coded_trees = self.coded.translate(trees, arena)
+        self.trees, self.firsts, self.steps, self.n_trees = trees, firsts, steps, len(trees)
         self.stride = 4 * pieces(max([len(tree.nodes) for tree in trees]), 4)  # whole cache lines
-        cells = self.n_trees * self.stride
+        if steps is None:
+            self.sum_leaves(arena)
+        cost = NODE_COST * self.n_trees * self.stride if self.stride > SHARED_NODES else 0
+        return self.coded.team.map(self._step, self.n_trees, cost)
+
+    cdef int sum_leaves(self, Arena arena) except -1:
+        cdef Team team = self.coded.team
+        cdef Py_ssize_t thread, cells = self.n_trees * self.stride
+        self.coded_trees = self.coded.translate(self.trees, arena)
         self.sums = <Sums*>arena.take_zeros(team.size * cells, sizeof(Sums))
         with nogil:
             team.run(sum_task, <void*>self, pieces(self.coded.n_rows, TASK_ROWS),
                      2.0 * self.n_trees * self.coded.n_rows)
             for thread in range(1, team.size):
                 kernels.add_cells(self.sums, self.sums + thread * cells, cells)
-        cost = NODE_COST * self.n_trees * self.stride if self.stride > SHARED_NODES else 0
-        return team.map(self._step, self.n_trees, cost)
+        return 0
 
     cdef void sum_rows(self, Py_ssize_t task, int thread) noexcept nogil:
         cdef int32_t leaves[BLOCK_ROWS]
@@ -108,28 +116,36 @@ cdef class Refitter:
         cdef Projection projection = self.projections[thread]
         cdef PackedTree tree = (<PackedTree>self.trees[t]).copy(), first = self.firsts[t]
         cdef Point* points = projection.points_for(tree.count)
+        cdef const double* steps = NULL if self.steps is None else <double*>address(self.steps[t])
         with nogil:
-            self.aim(tree.at, first.at, tree.count, self.sums + t * self.stride, points)
+            self.aim(tree.at, first.at, tree.count, self.sums + t * self.stride, steps, points)
             projection.solve(tree)
         tree.adjust(0, self.most_value)
         return tree
 
     cdef void aim(self, const Node* nodes, const Node* first, Py_ssize_t count, const Sums* sums,
-                  Point* points) noexcept nogil:
+                  const double* steps, Point* points) noexcept nogil:
         cdef double grad, hess
         # The trees in hand and the new one all answer the same gradients. Their steps must add up
         # to less than twice a full one, or the scores would swing ever wider.
         cdef double damping = self.overlap * max(1.0, self.n_trees / (1.8 - min(self.rate, 1.0)))
         cdef Py_ssize_t at
         for at in range(count):
-            grad = shrunk(ldexp(sums[at].grad, -self.gradients.grad_exponent), self.reg_alpha)
-            hess = ldexp(sums[at].hess, -self.gradients.hess_exponent)
+            if steps == NULL:
+                grad = shrunk(ldexp(sums[at].grad, -self.gradients.grad_exponent), self.reg_alpha)
+                hess = ldexp(sums[at].hess, -self.gradients.hess_exponent)
+            else:
+                grad, hess = -steps[at] * nodes[at].cover, nodes[at].cover
             points[at].weight = damping * hess + self.reg_lambda
             points[at].target = (1 - self.release) * nodes[at].value - first[at].value
             if hess > 0:
-                points[at].target -= self.unit * (grad / points[at].weight)
-        share_ridge(nodes, count, self.ridge, points)
+                points[at].target -= grad / points[at].weight
+        if steps == NULL:
+            share_ridge(nodes, count, self.ridge, points)
         for at in range(count):
+            if steps != NULL:  # one leaf's scale may dwarf its neighbour's, so each moves alone
+                points[at].target *= points[at].weight / (points[at].weight + self.ridge or 1)
+                points[at].weight += self.ridge
             points[at].target += first[at].value
 
 

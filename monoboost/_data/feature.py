@@ -11,7 +11,7 @@ import numpy as np
 from monoboost._data.arrays import Array
 from monoboost._data.column import Column, Numbers, distinct
 from monoboost._data.misreads import refuse_misread_text, refuse_twins
-from monoboost._data.values import KINDS, Label, folded, label_of, measure
+from monoboost._data.values import KINDS, Label, folded, label_of, measure, time_of
 
 MOST_LEVELS = 65_535
 MEASURED = ("number", "date", "instant", "duration")
@@ -73,6 +73,14 @@ class Feature:
             return math.nan
         code = self._codes.get(label)
         return self._unseen(label, where) if code is None else code
+
+    def decode_value(self, number: float) -> Any:
+        """Return the label, the time or the number that `encode_value` turns into this one."""
+        if self.kind == "number":
+            return number
+        if self.kind in LABELLED:
+            return None if math.isnan(number) else self.levels[int(number)]
+        return time_of(self.kind, number)
 
     def _unseen(self, label: Label, where: str) -> float:
         if isinstance(label, str) not in self._is_text:

@@ -60,15 +60,16 @@ class Schema:
 
     def columns(self, X: Input, dropped: Array | None = None) -> Columns:
         """Return the features of X: by name if both have names, else by position."""
-        if self.names is not None and X.names is not None:
-            self._check_names(X.names, "X has no column")
+        names = self.names
+        if names is not None and X.names is not None:
+            names = self._matched(X.names, "X has no column")
         elif X.n_features != self.n_features:
             raise ValueError(f"X has {X.n_features} features, but the model has {self.n_features}")
 
         def encode(j: int, column: Column) -> Array:
             return self.features[j].encode(column, self.describe(j), dropped)
 
-        return self.checked(X.columns(self.names, self.encoded, encode))
+        return self.checked(X.columns(names, self.encoded, encode))
 
     def checked(self, columns: Columns) -> Columns:
         """Return the columns, if their types can hold their special codes."""
@@ -108,16 +109,21 @@ class Schema:
             raise ValueError("the model has no feature names, so the row must be a sequence")
         if type(row) is not dict or not all(map(row.__contains__, self.names)):
             row = {str(key): row[key] for key in row.keys()}  # noqa: SIM118
-            self._check_names(row, "the row has no key")
+            return [row[name] for name in self._matched(row, "the row has no key")]
         return [row[name] for name in self.names]
 
-    def _check_names(self, given: Any, lead: str) -> None:
+    def _matched(self, given: Any, lead: str) -> tuple[str, ...]:
+        """Return the given name of each feature. LightGBM's models have "_" for a name's spaces."""
         needed, present = self.names or (), set(given)
-        absent = [name for name in needed if name not in present]
-        if absent:
+        if present.issuperset(needed):
+            return needed
+        spare = sorted(present.difference(needed))
+        spelt = {name.replace(" ", "_"): name for name in spare} | {name: name for name in present}
+        if absent := [name for name in needed if name not in spelt]:
             more = f" (nor {', '.join(map(repr, absent[1:6]))})" if len(absent) > 1 else ""
-            hint = suggestion(absent[0], sorted(present.difference(needed)))
+            hint = suggestion(absent[0], spare)
             raise ValueError(f"{lead} {absent[0]!r}{more}, which the model needs.{hint}")
+        return tuple(spelt[name] for name in needed)
 
 
 def _sequence(row: Any) -> list[Any]:

@@ -87,6 +87,16 @@ def number_label(kind: str, number: float) -> Label:
     return int(number) if number.is_integer() else number
 
 
+def time_of(kind: str, number: float) -> datetime.datetime | datetime.timedelta | None:
+    """Return seconds as a date, an instant or a duration; None if they are NaN or too many."""
+    try:
+        span = datetime.timedelta(seconds=number)
+        zone = datetime.UTC if kind == "instant" else None
+        return span if kind == "duration" else datetime.datetime(1970, 1, 1, tzinfo=zone) + span
+    except (OverflowError, ValueError):
+        return None
+
+
 def folded(label: Label) -> Label:
     """Return what a label shares with its other spellings.
 

@@ -4,8 +4,12 @@ import json
 from collections.abc import Callable
 from typing import Any
 
+import numpy as np
+
 from monoboost._checks import suggestion
+from monoboost._data.labels import per_row
 from monoboost._losses.classes import Ordinal, Softmax
+from monoboost._losses.foreign import Foreign
 from monoboost._losses.log_link import Gamma, Poisson, Tweedie
 from monoboost._losses.logistic import Logistic
 from monoboost._losses.protocol import Loss, inherits
@@ -19,7 +23,7 @@ BUILT_IN: dict[str, type[Loss]] = {
     for kind in (
         *(SquaredError, AbsoluteError, Huber, Quantile),
         *(Poisson, Gamma, Tweedie),
-        *(Logistic, Ordinal, Softmax, Ranking),
+        *(Logistic, Ordinal, Softmax, Ranking, Foreign),
     )
 }
 _decoders: dict[str, Decoder] = {}
@@ -46,7 +50,7 @@ def decode_loss(name: str, params: dict[str, Any]) -> Loss:
     if name not in BUILT_IN and name not in _decoders:
         raise ValueError(
             f"unknown loss {name!r}.{suggestion(name, [*BUILT_IN, *_decoders])} The built-in ones "
-            f"are {', '.join(BUILT_IN)}; a custom one needs register_loss first."
+            f"are {', '.join(list(BUILT_IN)[:-1])}; a custom one needs register_loss first."
         )
     try:
         loss = BUILT_IN[name](**params) if name in BUILT_IN else _decoders[name](params)
@@ -94,3 +98,21 @@ def _plain(value: Any) -> Any:
     if not hasattr(value, "tolist"):
         raise TypeError(f"{value!r} is not one")
     return value.tolist()
+
+
+def refuse_falling_transform(loss: Loss) -> None:
+    """Raise ValueError if a custom transform is seen to decrease, which would undo the order."""
+    if any(inherits(loss, "transform", kind) for kind in BUILT_IN.values()):
+        return
+    side = np.append(np.arange(1, 257) / 16, 2.0 ** np.arange(5, 41))
+    raw = np.concatenate([-side[::-1], [0], side])
+    with np.errstate(all="ignore"):
+        name = f"transform of the loss {loss.name!r}"
+        predictions = per_row(loss.transform(raw.copy()), name, len(raw))
+    falls = np.flatnonzero(predictions[1:] < predictions[:-1])
+    if len(falls):
+        low, high = raw[falls[0] : falls[0] + 2]
+        raise ValueError(
+            f"{name} decreases from raw score {low} to {high}. It must be non-decreasing for "
+            "monotone constraints to hold on predictions."
+        )

@@ -36,6 +36,7 @@ class Contents:
     history: tuple[float, ...] | None
     trees: StoredTrees  # with several outputs, the trees serve them in turn
     out_of_fold: float | None = None  # the metric, for a model from autofit
+    source: str | None = None  # the library, for an imported model
 
 
 def output_count(loss: Loss, outcome: Outcome) -> int | None:

@@ -10,6 +10,7 @@ from monoboost._checks import whole_number
 from monoboost._directions import directions_by_position
 from monoboost._losses.protocol import Loss
 from monoboost._losses.registry import decode_loss, saved_params
+from monoboost._model.claims import broken_claim
 from monoboost._model.contents import Contents, output_count, refuse_conflicts
 from monoboost._model.feature_format import read_features, write_features
 from monoboost._model.json_values import exactly, numbers_from, numbers_to, record
@@ -31,6 +32,7 @@ KEYS = (
     "base_score",
     "history",
     "out_of_fold",
+    "source",
     "trees",
 )
 SAVED_PARAMS = tuple(field.name for field in fields(Params) if field.name != "n_jobs")
@@ -48,6 +50,7 @@ def to_json(model: Contents) -> str:
         "base_score": model.base_score,
         "history": None if model.history is None else numbers_to(model.history),
         "out_of_fold": None if model.out_of_fold is None else numbers_to([model.out_of_fold])[0],
+        "source": model.source,
         "trees": [write_tree(tree) for tree in model.trees.split()],
     }
     return json.dumps(document, allow_nan=False, separators=(",", ":"))
@@ -105,11 +108,16 @@ def _read(document: Any, loss: Loss | None) -> Contents:
     score = document["out_of_fold"]
     if score is not None:
         score = numbers_from([score], "out_of_fold", infinite=True).item()
+    source = None if document["source"] is None else exactly(str, document["source"], "source")
     outcome = read_outcome(document, loss)
     refuse_conflicts(loss, monotone, params, outcome)
     trees = read_trees(document["trees"], schema)
+    if fault := broken_claim(trees, schema, monotone):
+        raise ValueError(f"it claims directions, but is {fault}")
     base_score = read_base_score(document, output_count(loss, outcome))
-    return Contents(schema, monotone, loss, params, outcome, base_score, history, trees, score)
+    return Contents(
+        schema, monotone, loss, params, outcome, base_score, history, trees, score, source
+    )
 
 
 def _write_params(params: Params, loss: Loss) -> dict[str, Any]:

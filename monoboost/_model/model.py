@@ -23,7 +23,7 @@ SERIAL_COST = 100_000  # nanoseconds of prediction that are done before threads 
 class Model:
     """A trained ensemble, from `train` or `load`. Immutable, and safe to share between threads."""
 
-    __slots__ = ("__weakref__", "_contents", "_forest", "_plain", "_response", "_trees")
+    __slots__ = ("__weakref__", "_contents", "_forest", "_plain", "_response", "_sha256", "_trees")
 
     def __init__(self, contents: Contents) -> None:
         if not isinstance(contents, Contents):
@@ -33,6 +33,7 @@ class Model:
         self._plain = not contents.schema.encoded
         self._trees: tuple[Tree, ...] | None = None
         self._response = Response(contents)
+        self._sha256: str | None = None
 
     def predict(
         self,
@@ -141,6 +142,14 @@ class Model:
             f"<monoboost.Model: {len(self._contents.trees.starts) - 1} trees, {self.loss.name}, "
             f"{self.n_features} features, {np.count_nonzero(self.monotone)} constrained>"
         )
+
+    @property
+    def sha256(self) -> str:
+        """The hash of the model's file, which identifies the model."""
+        from hashlib import sha256  # it loads OpenSSL, which would slow the package's import
+
+        self._sha256 = self._sha256 or sha256(self.to_json().encode()).hexdigest()
+        return self._sha256
 
     @property
     def n_features(self) -> int:

@@ -10,6 +10,7 @@ from monoboost._data.arrays import Array
 from monoboost._data.schema import Schema
 from monoboost._model.json_values import array_from, exactly, numbers_from, numbers_to, record
 from monoboost._model.trees import StoredTrees, members_by_node, right_children
+from monoboost._params import MOST_DEPTH
 
 KEYS = ("feature", "threshold", "default_left", "left", "right", "value", "gain", "cover")
 
@@ -51,9 +52,27 @@ def read_trees(trees: Any, schema: Schema) -> StoredTrees:
     members = numbers_from(list(chain.from_iterable(filter(None, sets))), "a tree's members")
     nodes.flags.writeable = False
     stored = StoredTrees(nodes, np.cumsum([0, *sizes], dtype=np.int64), members)
-    _check_nodes(stored, right, schema.n_features)
-    _check_sets(stored, schema)
+    refuse_unsound_trees(stored, schema, right)
     return stored
+
+
+def refuse_unsound_trees(trees: StoredTrees, schema: Schema, right: Array | None = None) -> None:
+    """Raise ValueError for trees that a file could not hold. `right` is each node's right child."""
+    right = right_children(trees.nodes["left"]) if right is None else right
+    _check_nodes(trees, right, schema.n_features)
+    _check_sets(trees, schema)
+    _check_depth(trees)
+
+
+def _check_depth(trees: StoredTrees) -> None:
+    split = trees.nodes["left"] >= 0
+    seen, starts = np.append(0, np.cumsum(split)), trees.starts[:-1]
+    ends = starts + 1  # of each tree's deepest level so far
+    for _ in range(MOST_DEPTH + 1):
+        ends, earlier = starts + 1 + 2 * (seen[ends] - seen[starts]), ends
+        if (ends == earlier).all():
+            return
+    raise ValueError(f"tree {(ends > earlier).argmax()} is deeper than the limit of {MOST_DEPTH}")
 
 
 def _size(tree: Any, where: str) -> int:
@@ -84,7 +103,7 @@ def _check_sets(trees: StoredTrees, schema: Schema) -> None:
 
 def _check_nodes(trees: StoredTrees, right: Array, n_features: int) -> None:
     nodes, starts = trees.nodes, trees.starts
-    tree = np.repeat(np.arange(len(starts) - 1), np.diff(starts))
+    tree = trees.tree_of()
     position = np.arange(len(nodes)) - starts[tree]
     left, feature = nodes["left"].astype(np.int64), nodes["feature"]
     split = left != -1
@@ -99,6 +118,8 @@ def _check_nodes(trees: StoredTrees, right: Array, n_features: int) -> None:
         ),
         "is no node's child": position > 2 * rank,
         "has a child outside the tree": split & (left + 1 >= np.diff(starts)[tree]),
+        "has a threshold or value that is no number": np.isnan(nodes["threshold"])
+        | ~np.isfinite(nodes["value"]),
         "has a negative gain or cover": (nodes["gain"] < 0) | (nodes["cover"] < 0),
     }
     for fault, found in faults.items():

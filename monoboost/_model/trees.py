@@ -133,6 +133,10 @@ class StoredTrees:
         starts = np.cumsum([0, *(len(tree.nodes) for tree in trees)], dtype=np.int64)
         return cls(nodes, starts, np.concatenate([tree.members for tree in trees]))
 
+    def tree_of(self) -> Array:
+        """Return the position of each node's tree."""
+        return np.repeat(np.arange(len(self.starts) - 1), np.diff(self.starts))
+
     def split(self) -> list[PackedTree]:
         """Return each tree."""
         firsts = np.append(0, self.nodes["n_members"].cumsum(dtype=np.int64))[self.starts]

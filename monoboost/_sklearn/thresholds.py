@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 
 from monoboost._data.inputs import Input
+from monoboost._exchange.float32 import float64_thresholds
 from monoboost._model.model import Model
 
 
@@ -20,8 +21,6 @@ def with_xgboosts_thresholds(model: Model, X: Any) -> Model:
     features, thresholds = nodes["feature"].copy(), nodes["threshold"]
     with np.errstate(over="ignore", invalid="ignore"):  # past float32's range, nothing moves
         rounded = thresholds.astype(np.float32)
-        middle = (np.nextafter(rounded, -np.inf).astype(np.float64) + rounded) / 2
-        moved = np.where(middle.astype(np.float32) < rounded, middle, np.nextafter(middle, -np.inf))
         reach = 4 * np.abs(np.spacing(rounded))
     values = np.empty((1, columns.n_rows))
     for feature in np.unique(features[features >= 0]):
@@ -29,6 +28,6 @@ def with_xgboosts_thresholds(model: Model, X: Any) -> Model:
         own, seen = np.flatnonzero((features == feature) & np.isfinite(reach)), np.unique(values)
         low, high = (seen.searchsorted(thresholds[own] + side * reach[own]) for side in (-1, 1))
         free = own[high - low < 2]
-        thresholds[free] = moved[free]
+        thresholds[free] = float64_thresholds(rounded[free])
     nodes.flags.writeable = False
     return Model(replace(contents, trees=replace(contents.trees, nodes=nodes)))

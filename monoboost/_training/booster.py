@@ -124,6 +124,11 @@ class Booster:
     def _settle(self, shop: Workshop, output: int, tree: PackedTree) -> list[PackedTree]:
         """Refit some older trees, and bring the scores up to date. Return the refit's moves."""
         ensemble, waiting, moves = self._ensembles[output], [tree], list[PackedTree]()
+
+        def steps(older: PackedTree) -> Array:
+            shop.residuals.group(older, self._raw[output], None)
+            return self._renewals[output].steps(older, shop.residuals)
+
         if self._refits:
             for batch in self._refits[output].batches(len(ensemble.entries) - 1):
                 if moves:  # only the first batch shares the gradients of the new tree
@@ -131,7 +136,9 @@ class Booster:
                     self._descent.refresh(self._raw)
                     self._descent.load(shop.gradients, output)
                     waiting = []
-                own = self._refits[output].revise(ensemble, batch)
+                own = self._refits[output].revise(
+                    ensemble, batch, steps if self._renewals else None
+                )
                 waiting, moves = waiting + own, moves + own
         shop.coded.add_trees(waiting, self._raw[output])
         return moves

@@ -7,11 +7,11 @@ from typing import Any
 import numpy as np
 
 from monoboost._by_feature import by_position
-from monoboost._core.leaf_order import LeafOrder
 from monoboost._directions import directions_by_position
 from monoboost._interactions import Groups, interactions_by_position
 from monoboost._losses.protocol import Loss
 from monoboost._losses.registry import saved_params
+from monoboost._model.claims import broken_claim
 from monoboost._model.contents import Contents
 from monoboost._model.trees import StoredTrees
 from monoboost._params import Params
@@ -68,15 +68,8 @@ def _directions(params: Params, prior: Contents) -> Any:
 def refuse_broken_promises(prior: Contents, monotone: tuple[int, ...], params: Params) -> None:
     """Raise ValueError unless the model's trees keep these directions, edges and interactions."""
     schema, nodes = prior.schema, prior.trees.nodes
-    for j in np.flatnonzero(np.not_equal(monotone, prior.monotone)).tolist():
-        directions = np.zeros(len(monotone), np.int8)
-        directions[j] = monotone[j]
-        tree = LeafOrder(directions, schema.scales()).first_disorder(prior.trees.split())
-        if tree is not None:
-            raise ValueError(
-                f"init_model is not monotone in {schema.describe(j)}: its tree {tree} breaks the "
-                f"direction {monotone[j]:+}, and later trees cannot mend that. Train a new model."
-            )
+    if monotone != prior.monotone and (fault := broken_claim(prior.trees, schema, monotone)):
+        raise ValueError(f"init_model is {fault}. Later trees cannot mend that; train a new model.")
     for j, edges in by_position("edges", params.edges, *_named(prior)).items():
         used = nodes["threshold"][(nodes["feature"] == j) & (nodes["n_members"] == 0)]
         if not np.isin(used, [*edges, np.inf]).all():

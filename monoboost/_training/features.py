@@ -11,7 +11,6 @@ from monoboost._data.column import Column
 from monoboost._data.feature import LABELLED, NUMBER, learn
 from monoboost._data.inputs import Input
 from monoboost._data.schema import Schema, describe
-from monoboost._directions import directions_by_position
 from monoboost._params import Params
 
 
@@ -62,18 +61,3 @@ def read_features(X: Input, params: Params, dropped: Array | None) -> tuple[Sche
                     "durations can have these"
                 )
     return schema, schema.checked(columns)
-
-
-def checked_directions(schema: Schema, params: Params) -> tuple[int, ...]:
-    """Return each feature's direction, if every constrained feature has an order."""
-    monotone = directions_by_position(params.monotone, schema.n_features, schema.names)
-    for j, (feature, where) in schema.encoded.items():
-        if monotone[j] and feature.kind == "category":
-            key = j if schema.names is None else schema.names[j]
-            some = ", ".join(map(repr, feature.levels[:3]))
-            raise ValueError(
-                f"monotone: {where} is an unordered category, so it has no direction. List its "
-                f"levels from lowest to highest, as in categories={{{key!r}: [{some}, ...]}}, or "
-                "give the column an ordered type."
-            )
-    return monotone

@@ -7,8 +7,7 @@ import numpy as np
 
 from monoboost._data.arrays import Array
 from monoboost._data.labels import per_row, read_only, refuse_rows
-from monoboost._losses.protocol import Loss, inherits
-from monoboost._losses.registry import BUILT_IN
+from monoboost._losses.protocol import Loss
 
 
 def loss_number(loss: Loss, method: str, value: Any, *, infinite: bool = False) -> float:
@@ -35,21 +34,3 @@ def checked_derivatives(loss: Loss, y: Array, raw: Array) -> tuple[Array, Array]
     bad = ~np.isfinite(hess) | (hess < 0)
     refuse_rows(bad, hess, None, names[1], "it must be finite and not negative")
     return grad, hess
-
-
-def refuse_falling_transform(loss: Loss) -> None:
-    """Raise ValueError if a custom transform is seen to decrease, which would undo the order."""
-    if any(inherits(loss, "transform", kind) for kind in BUILT_IN.values()):
-        return
-    side = np.append(np.arange(1, 257) / 16, 2.0 ** np.arange(5, 41))
-    raw = np.concatenate([-side[::-1], [0], side])
-    with np.errstate(all="ignore"):
-        name = f"transform of the loss {loss.name!r}"
-        predictions = per_row(loss.transform(raw.copy()), name, len(raw))
-    falls = np.flatnonzero(predictions[1:] < predictions[:-1])
-    if len(falls):
-        low, high = raw[falls[0] : falls[0] + 2]
-        raise ValueError(
-            f"{name} decreases from raw score {low} to {high}. It must be non-decreasing for "
-            "monotone constraints to hold on predictions."
-        )

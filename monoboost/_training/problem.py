@@ -5,14 +5,14 @@ from typing import NamedTuple
 from monoboost._data.classes import ClassLabels
 from monoboost._data.inputs import Input
 from monoboost._data.schema import Schema
+from monoboost._directions import schema_directions
 from monoboost._losses.classes import Ordinal, Softmax
 from monoboost._losses.protocol import Loss
-from monoboost._losses.registry import checked_loss
+from monoboost._losses.registry import checked_loss, refuse_falling_transform
 from monoboost._model.contents import Contents, Outcome, refuse_conflicts
 from monoboost._params import Params
 from monoboost._training.continuing import inherited_params, refuse_broken_promises
-from monoboost._training.features import checked_directions, read_features, set_aside
-from monoboost._training.loss_checks import refuse_falling_transform
+from monoboost._training.features import read_features, set_aside
 from monoboost._training.rows import Given, Rows, checked_rows, dropped_rows
 
 
@@ -46,7 +46,7 @@ def checked_problem(
     else:
         params, loss, schema = inherited_params(params, prior), prior.loss, prior.schema
         columns, classes = schema.columns(X, dropped), prior.outcome.classes
-    monotone = checked_directions(schema, params)
+    monotone = schema_directions(schema, params.monotone)
     terms = (
         own if isinstance(own, str) else own is not None for own in (given.offset, given.exposure)
     )

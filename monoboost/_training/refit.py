@@ -1,13 +1,15 @@
 """Which trees are refitted in a round, and how strongly. docs/refit.md gives the reasons."""
 
 import math
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 
 from monoboost._core.gradients import Gradients
 from monoboost._core.refit import Refitter
 from monoboost._core.statistics import RowWeights
 from monoboost._core.tree import PackedTree
-from monoboost._losses.protocol import Loss, renews_leaves
+from monoboost._data.arrays import Array
+from monoboost._losses.protocol import Loss, inherits, renews_leaves
+from monoboost._losses.regression import Pinball
 from monoboost._params import Params
 from monoboost._training.ensemble import Ensemble
 
@@ -28,8 +30,8 @@ def refit_count(params: Params, loss: Loss, monotone: tuple[int, ...]) -> int:
 
 def helpful_count(loss: Loss, depth: int) -> int:
     """Return as many trees as add about half to the cost of a round, if the loss gains by them."""
-    if renews_leaves(loss):  # one step size for all leaves would spoil a quantile's calibration
-        return 0
+    if renews_leaves(loss):  # a custom renewal calls Python for every leaf
+        return int(inherits(loss, "renew_leaf", Pinball))
     return 3 if depth <= 6 else 2 if depth <= 9 else 1
 
 
@@ -80,8 +82,14 @@ class Refit:
         for first in range(0, count, BATCH):
             yield chosen[first : first + BATCH]
 
-    def revise(self, ensemble: Ensemble, batch: list[int]) -> list[PackedTree]:
-        """Refit these trees of the ensemble. Return trees of how far their leaves moved."""
+    def revise(
+        self, ensemble: Ensemble, batch: list[int], steps: Callable[[PackedTree], Array] | None
+    ) -> list[PackedTree]:
+        """Refit these trees, by these `steps` or else Newton's. Return trees of their moves."""
         trees = [ensemble.entries[t].latest for t in batch]
-        revised = self._refitter.revise(trees, [self._firsts[t] for t in batch])
+        revised = self._refitter.revise(
+            trees,
+            [self._firsts[t] for t in batch],
+            None if steps is None else list(map(steps, trees)),
+        )
         return [ensemble.revise(t, tree) for t, tree in zip(batch, revised, strict=True)]

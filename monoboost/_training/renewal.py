@@ -55,6 +55,11 @@ class Renewal:
 
     def renew(self, tree: PackedTree, residuals: Residuals, rate: float) -> None:
         """Renew the tree in place, from the residuals of the rows that it was grown on."""
+        tree.nodes["value"] = rate * self.steps(tree, residuals) + 0.0
+        restore_order(tree, self._directions)
+
+    def steps(self, tree: PackedTree, residuals: Residuals) -> Array:
+        """Return what the loss would add to each leaf, once `residuals` has grouped by them."""
         loss = self._loss
         if isinstance(loss, Pinball) and self._fence is not None:
             values = residuals.quantiles(loss.alpha)
@@ -63,8 +68,7 @@ class Renewal:
             values = np.zeros(len(tree.nodes))
             for leaf in np.flatnonzero(tree.nodes["left"] < 0).tolist():
                 values[leaf] = loss_number(loss, "renew_leaf", loss.renew_leaf(*residuals.of(leaf)))
-        tree.nodes["value"] = rate * values + 0.0
-        restore_order(tree, self._directions)
+        return values
 
 
 def leaf_size(tree: PackedTree) -> float:

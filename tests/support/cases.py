@@ -1,5 +1,6 @@
 """Data, losses and checks that several test files use."""
 
+import json
 import os
 import subprocess
 import sys
@@ -213,6 +214,39 @@ def violations(model, X, monotone, thresholds=(), rows=25, **terms):
             curves = monotone[j] * found.reshape(rows, len(grid), -1)
             wrong += np.count_nonzero(~(curves[:, 1:] >= curves[:, :-1]))
     return wrong
+
+
+def near_the_splits(model, X, rows=700):
+    """Return rows of X, many with one value on a threshold, next to one, or missing."""
+    rng, X = np.random.default_rng(0), np.resize(X, (rows, X.shape[1]))
+    splits = [node for tree in model.trees for node in tree.nodes if not node.leaf]
+    for row in X[: rows * 3 // 5] if splits else ():
+        node = splits[rng.integers(len(splits))]
+        with np.errstate(over="ignore"):
+            cut = rng.choice(node.members or [node.threshold])
+            near = np.nextafter(cut, [-np.inf, cut, np.inf])
+        row[node.feature] = rng.choice([*near, np.nan])
+    return X
+
+
+def comb(depth):
+    """Return the file of a rising tree with one leaf at each depth."""
+    split = [k % 2 == 0 and k < 2 * depth for k in range(2 * depth + 1)]
+    tree = {
+        "feature": [0 if own else -1 for own in split],
+        "threshold": [k * own for k, own in enumerate(split)],
+        "left": [k + 1 if own else -1 for k, own in enumerate(split)],
+        "right": [k + 2 if own else -1 for k, own in enumerate(split)],
+        "value": [0 if own else k for k, own in enumerate(split)],
+    }
+    tree |= {
+        "default_left": [False] * len(split),
+        "gain": [0] * len(split),
+        "cover": [1] * len(split),
+    }
+    return json.dumps(
+        json.loads(fit([[0], [1]], [0, 1], monotone=[1]).to_json()) | {"trees": [tree]}
+    )
 
 
 def run_python(code, **environment):

@@ -1,0 +1,1 @@
+"""Proofs and explanations. They only read a Model."""

@@ -1,0 +1,101 @@
+"""What the verifier found, and how that prints."""
+
+from html import escape
+from typing import Any, Literal, NamedTuple, TypeAlias
+
+from monoboost._model.model import Model
+
+Status: TypeAlias = Literal["proved", "violated", "unused", "undecided"]
+Witness: TypeAlias = tuple[list[Any], list[Any]]
+HEADER = ("Feature", "Direction", "Status", "Because")
+
+
+class Finding(NamedTuple):
+    """The verdict on one feature.
+
+    Attributes:
+        status: "proved" for all inputs, "violated", "unused" by every tree, or "undecided".
+        direction: +1 or -1.
+        reason: How it was settled, in words.
+        witness: If violated, two rows that `predict_one` takes. They differ in this feature
+            alone, and the lower value comes first.
+    """
+
+    status: Status
+    direction: int
+    reason: str
+    witness: Witness | None = None
+
+
+class Findings(dict[str | int, Finding]):
+    """By name if the features have names. A position works too."""
+
+    names: tuple[str, ...] | None = None
+
+    def __missing__(self, key: Any) -> Finding:
+        if self.names and not isinstance(key, str) and 0 <= key < len(self.names):
+            return self[self.names[key]]
+        raise KeyError(f"{key!r} is not among the constrained features, {list(self)!r:.200}")
+
+
+class Verification:
+    """The result of `verify`.
+
+    Attributes:
+        features: A `Finding` for each constrained feature, by name or position.
+    """
+
+    def __init__(self, model: Model, found: dict[int, Finding]) -> None:
+        names, self._model = model.feature_names, model
+        self.features = Findings(
+            {names[j] if names else j: own for j, own in sorted(found.items())}
+        )
+        self.features.names = names
+
+    @property
+    def holds(self) -> bool:
+        """Whether nothing is violated and nothing undecided."""
+        return all(own.status in ("proved", "unused") for own in self.features.values())
+
+    @property
+    def model_hash(self) -> str:
+        """The SHA-256 of the model's file."""
+        return self._model.sha256
+
+    def __bool__(self) -> bool:
+        return self.holds
+
+    def _headline(self) -> str:
+        statuses = [own.status for own in self.features.values()]
+        if not statuses:
+            return "Nothing was checked: the model claims no direction, and none was given."
+        if self.holds:
+            return "Every direction holds, for all inputs."
+        counts = (
+            f"{statuses.count(own)} {own}" for own in ("violated", "undecided") if own in statuses
+        )
+        return f"The directions are not proved: {', '.join(counts)}."
+
+    def _rows(self) -> list[tuple[str, ...]]:
+        return [
+            (str(key), "increasing" if own.direction > 0 else "decreasing", own.status, own.reason)
+            for key, own in self.features.items()
+        ]
+
+    def __repr__(self) -> str:
+        rows = [HEADER, *self._rows()] if self.features else []
+        rows = [tuple(cell if cell.isprintable() else repr(cell) for cell in row) for row in rows]
+        widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
+        lines = ["  ".join(map(str.ljust, row, widths)).rstrip() for row in rows]
+        return "\n".join([self._headline(), *lines, f"Model SHA-256: {self.model_hash}"])
+
+    def _repr_html_(self) -> str:
+        def line(tag: str, cells: tuple[str, ...]) -> str:
+            inner = (f'<{tag} style="text-align:left">{escape(cell)}</{tag}>' for cell in cells)
+            return f"<tr>{''.join(inner)}</tr>"
+
+        table = line("th", HEADER) + "".join(line("td", row) for row in self._rows())
+        return (
+            f"<p><b>{self._headline()}</b></p><table>{table if self.features else ''}</table>"
+            f"<p>Model SHA-256: <code>{self.model_hash}</code></p>"
+        )

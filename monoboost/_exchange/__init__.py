@@ -1,0 +1,1 @@
+"""Models from other libraries, and exports. They only read a Model."""

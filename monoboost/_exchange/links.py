@@ -1,0 +1,58 @@
+"""What every export must express beside the trees."""
+
+from typing import Literal, TypeAlias
+
+from monoboost._data.feature import Feature
+from monoboost._losses.classes import Ordinal, Softmax
+from monoboost._losses.log_link import LogLink
+from monoboost._losses.logistic import Logistic
+from monoboost._losses.protocol import Loss, inherits
+from monoboost._losses.regression import Quantile
+from monoboost._model.model import Model
+
+Link: TypeAlias = Literal["identity", "sort", "sigmoid", "exp", "softmax", "ordinal"]
+LINKS: dict[type, Link] = {
+    Loss: "identity",
+    Quantile: "sort",
+    Logistic: "sigmoid",
+    LogLink: "exp",
+    Softmax: "softmax",
+    Ordinal: "ordinal",
+}
+EXP_LIMIT = 708.0  # the argument of exp is held within this, as in monoboost's own
+
+
+def link_of(model: Model, raw: bool) -> Link:
+    """Return how raw scores become what the export gives."""
+    if raw or (inherits(model.loss, "transform", Quantile) and isinstance(model.base_score, float)):
+        return "identity"
+    for kind, link in LINKS.items():
+        if inherits(model.loss, "transform", kind):
+            return link
+    raise ValueError(
+        f"the transform of the loss {model.loss.name!r} is Python code, which no export can hold. "
+        "Pass raw=True, and apply it to the scores."
+    )
+
+
+def term_names(model: Model) -> dict[str, str]:
+    """Return the input that holds the offset and the one for the exposure, where there are any."""
+    outcome, names = model._contents.outcome, {}
+    for term, used in (("offset", outcome.offset), ("exposure", outcome.exposure)):
+        if used is True and term in (model.feature_names or ()):
+            raise ValueError(
+                f"the {term} needs a column named {term!r}, and a feature has that name"
+            )
+        if used is not False:
+            names[term] = term if used is True else used
+    return names
+
+
+def has_text_labels(feature: Feature, where: str) -> bool:
+    """Tell whether a feature's labels are text. No column's type holds both text and numbers."""
+    kinds = {isinstance(label, str) for label in feature.levels}
+    if len(kinds) > 1:
+        raise ValueError(
+            f"{where} mixes text and numbers among its labels, which no export can hold"
+        )
+    return True in kinds

@@ -1,0 +1,110 @@
+"""How each SQL engine spells names, values and types."""
+
+import math
+from collections.abc import Sequence
+
+from monoboost._data.values import Label
+
+
+class Dialect:
+    """What DuckDB and PostgreSQL share."""
+
+    least, greatest = "LEAST", "GREATEST"
+    has_arrays = True
+
+    def name(self, name: str) -> str:
+        """Return an identifier."""
+        return _quoted(name, '"')
+
+    def text(self, text: str) -> str:
+        """Return a string."""
+        return _quoted(text, "'")
+
+    def number(self, value: float) -> str:
+        """Return a double. A shorter form may be read as a decimal, or misread."""
+        return f"{value:.17e}" if math.isfinite(value) else f"CAST('{value}' AS DOUBLE PRECISION)"
+
+    def label(self, label: Label) -> str:
+        """Return a category's label."""
+        if isinstance(label, str):
+            return self.text(label)
+        return self.number(label) if isinstance(label, float) else str(label).upper()
+
+    def value(self, column: str, kind: str) -> str:
+        """Return a column of numbers or times as the double that the trees read."""
+        seconds = f"EXTRACT(EPOCH FROM {column})"
+        return f"CAST({column if kind == 'number' else seconds} AS DOUBLE PRECISION)"
+
+    def without_nan(self, value: str) -> str:
+        """Return a double with NULL for NaN, which is otherwise above every number."""
+        return f"NULLIF({value}, {self.number(math.nan)})"
+
+    def score(self, position: int) -> str:
+        """Return one of the scores of `with_scores`."""
+        return f"scores.s{position}"
+
+    def with_scores(self, scores: Sequence[str], body: str) -> str:
+        """Return `body`, in which each score is worked out once."""
+        named = ", ".join(f"{own} AS s{k}" for k, own in enumerate(scores))
+        return f"(SELECT {body} FROM (SELECT {named} LIMIT 1 OFFSET 0) AS scores)"
+
+    def ranked(self, values: Sequence[str], rank: int) -> str:
+        """Return the value that has this many below it."""
+        rows = " UNION ALL ".join(f"SELECT {value} AS v" for value in values)
+        return f"(SELECT v FROM ({rows}) AS ranked ORDER BY v LIMIT 1 OFFSET {rank})"
+
+
+class DuckDB(Dialect):
+    """It would turn a subquery into a join, which reorders the rows."""
+
+    def score(self, position: int) -> str:
+        return f"scores[{position + 1}]"
+
+    def with_scores(self, scores: Sequence[str], body: str) -> str:
+        return f"list_transform([[{', '.join(scores)}]], lambda scores: {body})[1]"
+
+    def ranked(self, values: Sequence[str], rank: int) -> str:
+        return f"list_sort([{', '.join(values)}])[{rank + 1}]"
+
+
+class PostgreSQL(Dialect):
+    """Its bare numbers are decimals, and a setting decides what a backslash means."""
+
+    def number(self, value: float) -> str:
+        return f"'{value:.17e}'::float8"
+
+    def text(self, text: str) -> str:
+        return (
+            "E" + super().text(text.replace("\\", "\\\\")) if "\\" in text else super().text(text)
+        )
+
+
+class SQLite(Dialect):
+    """It has no NaN, no arrays and no types for times."""
+
+    least, greatest = "MIN", "MAX"
+    has_arrays = False
+
+    def name(self, name: str) -> str:
+        return _quoted(name, "`")  # in double quotes, an unknown name would be a string
+
+    def number(self, value: float) -> str:
+        return f"{value:.17e}".replace("inf", "9e999")
+
+    def value(self, column: str, kind: str) -> str:
+        if kind in ("date", "instant"):
+            whole, seconds, part = (f"strftime('%{code}', {column})" for code in "sSf")
+            return f"({whole} + ({part} - {seconds}))"
+        return f"CAST(NULLIF({column}, '') AS REAL)"  # its CSV import leaves '' for missing
+
+    def without_nan(self, value: str) -> str:
+        return value
+
+
+DIALECTS = {"duckdb": DuckDB(), "postgresql": PostgreSQL(), "sqlite": SQLite()}
+
+
+def _quoted(text: str, mark: str) -> str:
+    if "\0" in text:
+        raise ValueError(f"SQL cannot hold the NUL character in {text!r}")
+    return mark + text.replace(mark, 2 * mark) + mark

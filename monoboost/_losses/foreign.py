@@ -1,0 +1,27 @@
+"""The loss of an imported model whose objective monoboost does not have."""
+
+from typing import Any, NoReturn
+
+from monoboost._losses.protocol import Loss
+
+
+class Foreign(Loss):
+    """Predictions are the raw scores. There is nothing to train or to measure with."""
+
+    name = "foreign"
+
+    def __init__(self, objective: str) -> None:
+        self.objective = str(objective)
+
+    def _refuse(self, *args: Any, **named: Any) -> NoReturn:
+        raise ValueError(
+            f"monoboost predicts with the objective {self.objective!r}, but lacks its loss"
+        )
+
+    init_score = grad_hess = metric = _refuse
+
+    def loss_params(self) -> dict[str, Any]:
+        return {"objective": self.objective}
+
+    def __repr__(self) -> str:
+        return f"Foreign({self.objective!r})"

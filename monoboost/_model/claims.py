@@ -1,0 +1,23 @@
+"""A model claims only the directions that each of its trees keeps."""
+
+import numpy as np
+
+from monoboost._core.regions import Region
+from monoboost._core.steps import Steps
+from monoboost._data.schema import Schema
+from monoboost._model.trees import StoredTrees
+
+
+def broken_claim(trees: StoredTrees, schema: Schema, monotone: tuple[int, ...]) -> str | None:
+    """Return words for the first tree that breaks a direction, if any does."""
+    if not any(monotone):
+        return None
+    falling = Steps(Region(trees, schema.features)).falling(np.array(monotone, np.int8))
+    if not falling:
+        return None
+    tree, feature = (
+        trees.starts.searchsorted(falling[0], "right") - 1,
+        trees.nodes["feature"][falling[0]],
+    )
+    where, direction = schema.describe(int(feature)), monotone[feature]
+    return f"not monotone in {where}: tree {tree} breaks the direction {direction:+}"
