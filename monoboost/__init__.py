@@ -52,9 +52,14 @@ __all__ = [
     "__version__",
     "autofit",
     "build_info",
+    "curve",
+    "explain",
     "import_model",
     "load",
+    "reasons",
     "register_loss",
+    "report",
+    "tables",
     "to_onnx",
     "to_sql",
     "to_treelite",
@@ -64,6 +69,11 @@ __all__ = [
 
 # These load on first use, which keeps the import quick.
 _LAZY = {
+    "curve": "_analysis.curves",
+    "explain": "_analysis.explain",
+    "reasons": "_analysis.reasons",
+    "report": "_plots.report",
+    "tables": "_analysis.rating",
     "import_model": "_exchange.importing",
     "to_onnx": "_exchange.onnx_export",
     "to_sql": "_exchange.sql_export",
@@ -77,11 +87,16 @@ _LAZY = {
 }
 
 if TYPE_CHECKING:
+    from monoboost._analysis.curves import curve
+    from monoboost._analysis.explain import explain
+    from monoboost._analysis.rating import tables
+    from monoboost._analysis.reasons import reasons
     from monoboost._analysis.verify import verify
     from monoboost._exchange.importing import import_model
     from monoboost._exchange.onnx_export import to_onnx
     from monoboost._exchange.sql_export import to_sql
     from monoboost._exchange.treelite_export import to_treelite
+    from monoboost._plots.report import report
     from monoboost.sklearn import MonoBoostClassifier as MonoBoostClassifier
     from monoboost.sklearn import MonoBoostRanker as MonoBoostRanker
     from monoboost.sklearn import MonoBoostRegressor as MonoBoostRegressor

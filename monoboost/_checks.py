@@ -2,7 +2,8 @@
 
 import math
 import numbers
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
 
 
 def whole_number(name: str, value: object, low: float, high: float = math.inf) -> int:
@@ -39,3 +40,13 @@ def suggestion(word: str, known: Iterable[str]) -> str:
     folded = {name.strip().casefold(): name for name in known}
     close = get_close_matches(word.strip().casefold(), folded, n=1)
     return f" Did you mean {folded[close[0]]!r}?" if close else ""
+
+
+@contextmanager
+def about(what: str) -> Iterator[None]:
+    """Start the message of any error in the input with which input it is."""
+    try:
+        yield
+    except (ValueError, TypeError) as error:
+        kind = ValueError if isinstance(error, ValueError) else TypeError
+        raise kind(f"{what}: {error}") from error

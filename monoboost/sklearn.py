@@ -16,7 +16,6 @@ except ImportError as error:
 
 from monoboost._core.team import Team
 from monoboost._data.arrays import Array
-from monoboost._data.inputs import Input
 from monoboost._data.values import label_of
 from monoboost._losses.classes import Ordinal, Softmax
 from monoboost._losses.log_link import LogLink
@@ -24,15 +23,14 @@ from monoboost._losses.protocol import Loss, inherits
 from monoboost._losses.ranking import Ranking
 from monoboost._losses.registry import checked_loss
 from monoboost._losses.regression import Quantile
-from monoboost._model.contents import Outcome
+from monoboost._model.evaluation import Metric, scored
 from monoboost._model.model import Model, as_model
+from monoboost._model.rows import Given
 from monoboost._params import Params
 from monoboost._sklearn.base import ModelEstimator, label_vector
 from monoboost._sklearn.classes import is_second_class, sorted_classes
 from monoboost._sklearn.xgboost_regressor import XGBoostRegressor
 from monoboost._training.holdout import Validation
-from monoboost._training.monitor import Metric
-from monoboost._training.rows import Given, checked_rows, dropped_rows
 from monoboost._training.train import Callback
 
 __all__ = ["MonoBoostClassifier", "MonoBoostRanker", "MonoBoostRegressor", "XGBoostRegressor"]
@@ -244,16 +242,12 @@ class MonoBoostRanker(_MonoBoost):
 
     def score(self, X: Any, y: Any, sample_weight: Any = None, *, group: Any = None) -> float:
         """Return the mean NDCG at the loss's `k`. `group` may be left out if `fit` named it."""
-        scores, data, model = self.predict(X), Input(X), self.model_
-        given = Given(
-            X, label_vector(y), sample_weight, group=self._group if group is None else group
+        check_is_fitted(self)
+        group = self._group if group is None else group
+        rows, raw = scored(
+            self.model_, Given(self._features(X), label_vector(y), sample_weight, group=group)
         )
-        dropped = dropped_rows(sample_weight, data.n_rows)
-        columns = model._contents.schema.columns(data)
-        labels = checked_rows(columns, data, given, model.loss, Outcome(), dropped).labels
-        return 1 - Metric(labels, Team(1))(
-            model.loss, (scores if dropped is None else scores[~dropped])[None]
-        )
+        return 1 - Metric(rows.labels, Team(1))(self.model_.loss, raw)
 
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()

@@ -1,6 +1,10 @@
+import os
+
 import pytest
 
 from monoboost import _threads
+
+os.environ["MPLBACKEND"] = "agg"  # no test opens a window
 
 
 @pytest.fixture

@@ -9,7 +9,7 @@ import scipy.sparse
 import xgboost
 
 import monoboost as mb
-from cases import METHODS, W_DIRECTIONS, fit, violations, w_table
+from cases import METHODS, W_DIRECTIONS, fit, violations, w_table, xgboost_before
 
 
 def branches(model):
@@ -59,6 +59,8 @@ def test_the_most_features_in_a_branch(allowed, most, method, make):
 @pytest.mark.parametrize("monotone", [(0, 0, 0, 0), tuple(W_DIRECTIONS)])
 @pytest.mark.parametrize("method", METHODS)
 def test_the_same_trees_as_xgboost(options, monotone, method):
+    if "reg_alpha" in options and xgboost_before(3, 4):
+        pytest.skip("older releases of XGBoost choose other splits under reg_alpha")
     X, y = w_table()
     X, shared = (
         np.round(X * 20),

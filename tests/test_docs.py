@@ -23,10 +23,14 @@ def test_a_page_runs_from_top_to_bottom(page, tmp_path, monkeypatch):
         exec(compile(block, str(page), "exec"), names)
 
 
-def test_the_credit_example(capsys):
+def test_the_credit_example(capsys, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
     runpy.run_path(str(ROOT / "docs/examples/credit.py"), run_name="__main__")
-    declared, plain = map(float, re.findall(r"log loss ([\d.]+)", capsys.readouterr().out))
+    printed = capsys.readouterr().out
+    declared, plain = map(float, re.findall(r"log loss ([\d.]+)", printed))
     assert declared < 0.99 * plain
+    assert "credit history" in printed
+    assert "Every direction holds" in (tmp_path / "credit-report.html").read_text("utf-8")
 
 
 def test_the_diamonds_example(capsys):

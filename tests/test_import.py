@@ -10,10 +10,11 @@ import xgboost
 from sklearn.ensemble import HistGradientBoostingClassifier, HistGradientBoostingRegressor
 
 import monoboost as mb
-from cases import W_DIRECTIONS, fit, labels_for, near_the_splits, w_table
+from cases import W_DIRECTIONS, fit, labels_for, near_the_splits, w_table, xgboost_before
 
 FEW = {"n_estimators": 12, "n_jobs": 1}
 LIGHT = FEW | {"verbose": -1, "min_data_per_group": 5, "min_child_samples": 3}
+ACCENTED = ["large", "other"] if xgboost_before(3, 4) else ["größe", "ø"]
 
 
 def table(seed=0, rows=1500):
@@ -21,7 +22,7 @@ def table(seed=0, rows=1500):
     X = pd.DataFrame(
         {
             "net income": np.where(rng.random(rows) < 0.2, np.nan, rng.normal(size=rows)),
-            "town": pd.Categorical(rng.choice([*"abcdefgh", "größe", "ø", None], rows)),
+            "town": pd.Categorical(rng.choice([*"abcdefgh", *ACCENTED, None], rows)),
             "count": rng.integers(-2, 3, rows) * 1.0,
             "code": pd.Categorical(rng.choice([10, 20, 30], rows)),
             "grade": pd.Categorical(rng.choice([*"CBAS"], rows), [*"CBAS"], ordered=True),
@@ -128,7 +129,7 @@ def test_predictions_match_the_source(name):
 def test_an_unseen_level_goes_where_the_source_sends_it(source):
     X, y = table()
     model = mb.import_model(source.fit(X, y))
-    X["town"] = X.town.cat.rename_categories({"a": "new", "ø": "other"})
+    X["town"] = X.town.cat.rename_categories({"a": "new", ACCENTED[1]: "newer"})
     np.testing.assert_allclose(model.predict(X), source.predict(X), 1e-12, 1e-12)
 
 
@@ -200,6 +201,15 @@ def test_what_cannot_be_represented_is_refused_by_name(source, message):
     X, y = w_table(rows=300)
     with pytest.raises(ValueError, match=message):
         mb.import_model(source.fit(X, labels_for("softmax", y)))
+
+
+def test_labels_that_an_older_xgboost_cut_short_are_refused(tmp_path):
+    X = pd.DataFrame({"town": pd.Categorical(["aø", "b", "cd"] * 9)})
+    document = json.loads(xgb().fit(X, np.arange(27) % 3).get_booster().save_raw("json"))
+    document["version"] = min(document["version"], [3, 3, 0])
+    (tmp_path / "model.json").write_text(json.dumps(document))
+    with pytest.raises(ValueError, match="not ASCII"):
+        mb.import_model(tmp_path / "model.json")
 
 
 def test_other_things_are_refused():

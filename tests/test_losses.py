@@ -72,8 +72,9 @@ def test_one_wild_label_does_not_spoil_a_robust_fit(loss, cost, monotone):
 @pytest.mark.parametrize("direction", [0, 1])
 def test_a_rare_group_with_extreme_labels_is_still_learned(direction):
     x = np.repeat([0.0, 1.0], [1990, 10])
-    model = fit(x[:, None], 1e6 * x, loss=mb.Quantile(0.5), monotone=[direction])
-    np.testing.assert_allclose(model.predict([[0], [1]]), [0, 1e6], rtol=1e-3)
+    for refit, leak in ((0, 0), (None, 1e-6)):  # the model follows a refit with a lag
+        model = fit(x[:, None], 1e6 * x, loss=mb.Quantile(0.5), monotone=[direction], refit=refit)
+        np.testing.assert_allclose(model.predict([[0], [1]]), [0, 1e6], rtol=1e-3, atol=leak)
 
 
 @pytest.mark.parametrize("alpha", [0.1, 0.5, 0.9])

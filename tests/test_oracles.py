@@ -19,7 +19,7 @@ def coarse_table(seed, rows, levels):
 
 
 @pytest.mark.parametrize("method", METHODS)
-@pytest.mark.parametrize("seed", range(18))
+@pytest.mark.parametrize("seed", range(30))
 def test_matches_the_literal_algorithm(seed, method):
     rng, X, y = coarse_table(seed, 151, 12)
     X[rng.random(X.shape) < 0.15 * (seed % 2)] = np.nan
@@ -30,6 +30,8 @@ def test_matches_the_literal_algorithm(seed, method):
         reg_lambda=rng.choice([0.0, 1.0, 5.0]),
         min_child_weight=rng.choice([0.3, 4.0]),
         min_split_gain=rng.choice([0.0, 0.2]),
+        reg_alpha=1.37 * (18 <= seed < 27),
+        max_delta_step=0.6 * (seed >= 24),
     )
     y = (y > 0) * 1.0 if settings.loss == "logistic" else y
     weight = rng.uniform(0.5, 2, len(y)) if seed % 4 < 2 else None

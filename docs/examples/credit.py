@@ -1,6 +1,9 @@
 """Score generated loan applications: named directions, a grade, special codes and filed bands.
 
-It needs pandas. polars and Arrow tables work the same way.
+It goes on to the reasons for each decline, and a report for a validator. It needs pandas and the
+`plot` extra. polars and Arrow tables work the same way.
+
+    python docs/examples/credit.py    # writes credit-report.html
 """
 
 from dataclasses import replace
@@ -12,6 +15,7 @@ import monoboost as mb
 
 GRADES = ["E", "D", "C", "B", "A"]  # from worst to best
 NEVER_LATE, NO_RECORD = -7, -9  # a credit bureau's codes, in place of a number of months
+CUT_OFF = 0.3  # the greatest probability of default that is approved
 PURPOSES = {"car": -0.3, "home": -0.2, "medical": 0.2, "refinance": 0.1, "business": 0.6}
 
 
@@ -64,6 +68,17 @@ def main() -> None:
     by_grade = [model.predict(X_test.assign(grade=grade)) for grade in GRADES]
     assert (np.diff(by_grade, axis=0) <= 0).all()
     print("\nA better grade raises the risk of none of the 10,000 test applicants.")
+    print(mb.verify(model))
+
+    # A reason is a reason against someone: here, the applicants who would be approved.
+    declined = model.predict(X_test) > CUT_OFF
+    groups = {"credit history": ["grade", "months_since_late"]}
+    found = mb.reasons(model, X_test[declined], reference=X_test[~declined], top=3, groups=groups)
+    print(f"\nThe main reasons for the first of {declined.sum()} declines, in log-odds:")
+    print(found.head().round(2).to_string())
+
+    mb.report(model, X_test, defaulted_test, "credit-report.html", title="Probability of default")
+    print("\nWrote credit-report.html")
 
 
 if __name__ == "__main__":

@@ -10,7 +10,6 @@ from monoboost._analysis.findings import Finding
 from monoboost._core.regions import Region
 from monoboost._data.arrays import Array
 from monoboost._data.feature import Feature
-from monoboost._losses.classes import Ordinal
 from monoboost._model.contents import Contents
 from monoboost._model.model import Model
 
@@ -35,11 +34,6 @@ class Witnesses:
     def __init__(self, model: Model, region: Region) -> None:
         self._model, self._region, self._schema = model, region, model._contents.schema
         self._typical = _typical_values(model._contents)
-        outcome = model._contents.outcome
-        self._offset, self._exposure = (
-            0.0 if outcome.offset else None,
-            1.0 if outcome.exposure else None,
-        )
 
     def rows(self, feature: int, cells: Array) -> tuple[list[float], list[float]]:
         """Return two encoded rows, whose values of this feature lie in these two (low, high)."""
@@ -66,11 +60,8 @@ class Witnesses:
         )
 
     def _predict(self, row: list[float]) -> Any:
-        model = self._model
-        score = model._forest.raw_score(row)
-        if isinstance(model.loss, Ordinal):
-            return model.loss._cumulative(score)
-        return model._response.finish(score, False, self._offset, self._exposure)
+        score = self._model._forest.raw_score(row)
+        return self._model._response.monotone_form(score, None, None)
 
     def finding(
         self, rows: tuple[list[float], list[float]], feature: int, direction: int

@@ -151,6 +151,12 @@ cdef class Columns:
                          &out[j, start])
                 start += TILE_ROWS
 
+    def by_feature(self):
+        """All the values, in a row for each feature."""
+        values = np.empty((self.n_features, self.n_rows))
+        self.copy_to(0, values)
+        return values
+
     def wide_integers(self):
         """Yield the position and the values of each feature in an array of integers past 2^53."""
         rows, feature = slice(None) if self.rows is None else np.asarray(self.rows), 0

@@ -82,6 +82,16 @@ class Feature:
             return None if math.isnan(number) else self.levels[int(number)]
         return time_of(self.kind, number)
 
+    def shown(self, number: float, digits: int = 6) -> str:
+        """Return an encoded value as text for people."""
+        if math.isnan(number):
+            return "missing"
+        if self.levels:
+            return str(self.decode_value(number))
+        if self.kind != "number" and (time := time_of(self.kind, number)) is not None:
+            return str(time).removesuffix(" 00:00:00").removesuffix(", 0:00:00")
+        return f"{number:.{max(digits, 12) if abs(number) >= 10**digits else digits}g}"
+
     def _unseen(self, label: Label, where: str) -> float:
         if isinstance(label, str) not in self._is_text:
             kind = "text" if isinstance(label, str) else "numbers"

@@ -7,6 +7,7 @@ from typing import Any
 
 import numpy as np
 
+from monoboost._by_feature import by_position, checked_dict
 from monoboost._checks import suggestion
 from monoboost._core.codebook import Scale
 from monoboost._core.columns import Columns
@@ -46,6 +47,16 @@ class Schema:
         with np.errstate(over="ignore"):
             codes = [(j, code) for j, own in enumerate(self.features) for code in own.special]
             return [(j, code) for j, code in codes if float(np.float32(code)) != code]
+
+    def labels(self) -> list[str]:
+        """Return what to call each feature in a table or a picture."""
+        return list(self.names or (f"x{j}" for j in range(self.n_features)))
+
+    def position(self, feature: Any, field: str = "feature") -> int:
+        """Return the position of a feature that is given by name or position."""
+        given = checked_dict(field, {feature: None}, lambda *_: None)
+        [position] = by_position(field, given, self.n_features, self.names)
+        return position
 
     def describe(self, feature: int) -> str:
         """Return a feature as messages call it."""

@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from monoboost._data.arrays import numeric_array
+from monoboost._data.arrays import Array, numeric_array
 from monoboost._data.column import Column, Distinct, Numbers, array_column
 from monoboost._data.values import seconds
 
@@ -64,6 +64,28 @@ class Table:
         if array.ndim != 1:
             raise TypeError(f"{where} must hold one value in each row, not {dtype}")
         return array_column(array, where)
+
+
+def table_like(other: Any, columns: dict[str, Array]) -> Any:
+    """Return columns of floats or text, as a table of the other's library and with its index.
+
+    NaN and None become null. If the other is no table, this is a structured array.
+    """
+    if not is_table(other):
+        types = [(name, own.dtype) for name, own in columns.items()]
+        return np.rec.fromarrays(list(columns.values()), np.dtype(types)).view(np.ndarray)
+    import narwhals.stable.v2 as nw
+
+    frame = Table(other)._frame
+    if frame.implementation.is_pandas_like():  # narwhals would turn None into "None"
+        return frame.__native_namespace__().DataFrame(columns, index=other.index)
+    schema = {
+        name: nw.String() if own.dtype == object else nw.Float64() for name, own in columns.items()
+    }
+    table = nw.from_dict(
+        {name: own.tolist() for name, own in columns.items()}, schema, backend=frame.implementation
+    )
+    return table.with_columns(nw.selectors.numeric().fill_nan(None)).to_native()
 
 
 def _factorised(series: Any, text: bool) -> tuple[list[Any], Any, bool]:

@@ -61,6 +61,9 @@ def _source(document: dict[str, Any], stops_at_best: bool, treelite: Any) -> Sou
         raise ValueError("the booster gblinear has no trees")
     model, loss = booster.get("gbtree", booster)["model"], _loss(learner["objective"])
     encoders = model.pop("cats", {}).get("enc", [])  # treelite refuses a model that has these
+    bytes_ = (byte for own in encoders if "offsets" in own for byte in own["values"])
+    if document["version"] < [3, 4] and any(not 0 <= byte < 128 for byte in bytes_):
+        raise ValueError("it has labels that are not ASCII, which XGBoost cut short before 3.4")
     kinds = learner.get("feature_types", [])
     features = {j: _category(own, j) for j, own in enumerate(encoders) if kinds[j] == "c"}
     best, n_trees = learner["attributes"].get("best_iteration"), None

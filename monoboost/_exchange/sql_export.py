@@ -41,7 +41,7 @@ def to_sql(
             f"dialect must be one of {list(DIALECTS)}.{suggestion(str(dialect), DIALECTS)}"
         )
     sql, link, terms = DIALECTS[dialect], link_of(model, raw), term_names(model)
-    names = model.feature_names or [f"x{j}" for j in range(model.n_features)]
+    names = model._contents.schema.labels()
     name, count = Counter(own.lower() for own in {*names, *terms.values()}).most_common(1)[0]
     if count > 1 and dialect != "postgresql":
         raise ValueError(f"two columns are called {name!r} but for case, which {dialect} ignores")

@@ -202,11 +202,27 @@ cdef struct Walk:
     double base_score
     const Members* members  # for each step; NULL if the model has no set
 
+cdef struct Unfolding:
+    # One tree's Shapley values by cover, on a block of rows. Arrays over rows are `stride` long.
+    const Walk* walk
+    const Node* nodes
+    const int32_t* slots  # each feature's place among those that the model uses
+    const double* values  # for each slot and row
+    double* shapley  # likewise
+    double* shares  # for each slot: of the cover that its splits on the path have kept
+    const double** met  # for each slot and row: 1 if the row follows those splits, else 0
+    const double* points  # of a quadrature on [0, 1]
+    const double* weights
+    int n_points
+    int count
+    Py_ssize_t stride
+
 cdef struct Kernels:
     void (*encode)(const Ruler*, const double*, int, void*, int) noexcept nogil
     void (*find_leaves)(const CodedTree*, const void*, int, int, int32_t*) noexcept nogil
     void (*add_trees)(const CodedTree*, Py_ssize_t, const void*, int, int, double*) noexcept nogil
     double (*walk_row)(const Walk*, const double*, Py_ssize_t) noexcept nogil
+    void (*unfold)(const Unfolding*, Py_ssize_t, double*, double*) noexcept nogil
 
     void (*derivatives)(LossSpec, const double*, const double*, Py_ssize_t, double*,
                         double*) noexcept nogil

@@ -15,6 +15,7 @@ from monoboost._kernels.rounding cimport (
 )
 from monoboost._kernels.scan cimport scan_cells, scan_entries
 from monoboost._kernels.selection cimport count_up_to, draw_keys, select
+from monoboost._kernels.shapley cimport unfold
 from monoboost._kernels.structs cimport Kernels
 from monoboost._kernels.traverse cimport add_trees, find_leaves, walk_row
 
@@ -23,6 +24,7 @@ kernels.encode = encode
 kernels.find_leaves = find_leaves
 kernels.add_trees = add_trees
 kernels.walk_row = walk_row
+kernels.unfold = unfold
 kernels.derivatives = derivatives
 kernels.row_losses = row_losses
 kernels.links = links

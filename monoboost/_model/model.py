@@ -107,10 +107,7 @@ class Model:
 
         A level is its position in `levels`, a time is seconds, and missing or unseen is NaN.
         """
-        columns = self._contents.schema.columns(Input(X))
-        by_feature = np.empty((self.n_features, columns.n_rows))
-        columns.copy_to(0, by_feature)
-        return by_feature.T.copy()
+        return self._contents.schema.columns(Input(X)).by_feature().T.copy()
 
     def feature_importance(self, kind: str = "gain") -> Floats:
         """Return each feature's total "gain", or its number of "splits". Neither is normalised."""
@@ -138,10 +135,23 @@ class Model:
         return _unpickle, (self.to_json(), self.loss)
 
     def __repr__(self) -> str:
-        return (
-            f"<monoboost.Model: {len(self._contents.trees.starts) - 1} trees, {self.loss.name}, "
-            f"{self.n_features} features, {np.count_nonzero(self.monotone)} constrained>"
-        )
+        contents, best = self._contents, self.best_score
+        signs = zip(contents.schema.labels(), self.monotone, strict=True)
+        directions = [f"{name} {direction:+}" for name, direction in signs if direction]
+        shown = ", ".join(directions[:6] + ["..."] * (len(directions) > 6))
+        facts = [
+            f"{len(contents.trees.starts) - 1} trees",
+            self.loss.name,
+            f"{self.n_features} features",
+        ]
+        facts.append(f"{len(directions)} constrained" + (f" ({shown})" if shown else ""))
+        facts += [f"{len(self.classes)} classes"] if self.classes else []
+        facts += [
+            f"with an {term}" for term in ("offset", "exposure") if getattr(contents.outcome, term)
+        ]
+        facts += [f"from {contents.source}"] if contents.source else []
+        facts += [] if best is None else [f"best score {best:.6g}"]
+        return f"<monoboost.Model: {', '.join(facts)}>"
 
     @property
     def sha256(self) -> str:

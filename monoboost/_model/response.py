@@ -51,6 +51,17 @@ class Response:
             refuse_rows(bad, exposure, None, "exposure", "it must be finite and not negative")
         return offset, exposure
 
+    def terms_if_any(
+        self, X: Input, offset: Any, exposure: Any
+    ) -> tuple[Array | None, Array | None]:
+        """As `terms`, but where there is none to be had, the offset is 0 and the exposure 1."""
+        terms = zip((offset, exposure), self._outcome[1:], (0.0, 1.0), strict=True)
+        given = (
+            neutral if own is None and used is not False and used not in (X.names or ()) else own
+            for own, used, neutral in terms
+        )
+        return self.terms(X, *given)
+
     def terms_of_row(self, row: Any, offset: Any, exposure: Any) -> tuple[Any, Any]:
         """Return one row's offset and exposure, if the model takes them."""
         offset = _from_row(row, "offset", self._chosen("offset", offset))
@@ -87,6 +98,12 @@ class Response:
             return values
         low, high = self._bounds
         return min(max(values, low), high) if isinstance(values, float) else values.clip(low, high)
+
+    def monotone_form(self, scores: Any, offset: Any, exposure: Any) -> Any:
+        """Return the predictions that the guarantee is about: for ordered classes, P(y >= k)."""
+        if isinstance(self._loss, Ordinal):
+            return self._loss._cumulative(self.finish(scores, True, offset, exposure))
+        return self.finish(scores, False, offset, exposure)
 
     def _transform(self, scores: Any) -> Any:
         if isinstance(scores, float) and self.link:

@@ -100,7 +100,7 @@ class Tree:
                 waiting += [(node.right, depth + 1, right), (node.left, depth + 1, left)]
         return "\n".join(lines)
 
-    def _conditions(self, node: Node) -> tuple[str, str]:
+    def _conditions(self, node: Node, digits: int = 17) -> tuple[str, str]:
         names, feature = self._schema.names, self._schema.features[node.feature]
         name = f"x[{node.feature}]" if names is None else names[node.feature]
         if node.threshold == np.inf and not node.default_left:
@@ -109,7 +109,7 @@ class Tree:
             shown = [feature.levels[int(m)] if feature.levels else m for m in node.members]
             left, right = f"{name} in {shown}", f"{name} not in {shown}"
         else:
-            limit: object = node.threshold
+            limit: object = float(f"{node.threshold:.{digits}g}")
             if feature.levels and 0 <= node.threshold < len(feature.levels):
                 limit = feature.levels[int(node.threshold)]
             elif feature.kind in ("date", "instant") and abs(node.threshold) < 1e12:
@@ -136,6 +136,13 @@ class StoredTrees:
     def tree_of(self) -> Array:
         """Return the position of each node's tree."""
         return np.repeat(np.arange(len(self.starts) - 1), np.diff(self.starts))
+
+    def thresholds(self, feature: int) -> Array:
+        """Return the threshold of each split on a feature, other than those by a set."""
+        nodes = self.nodes
+        return np.array(
+            nodes["threshold"][(nodes["feature"] == feature) & (nodes["n_members"] == 0)]
+        )
 
     def split(self) -> list[PackedTree]:
         """Return each tree."""

@@ -14,18 +14,19 @@ from monoboost._core.team import Team
 from monoboost._data.arrays import Array
 from monoboost._losses.classes import Ordinal
 from monoboost._losses.protocol import Loss
+from monoboost._model.evaluation import Metric
 from monoboost._model.model import Model
+from monoboost._model.rows import Given, Labels, Rows
 from monoboost._params import Params
 from monoboost._training.balance import Balance, is_balanced
 from monoboost._training.booster import Booster
 from monoboost._training.coder import Coder
 from monoboost._training.holdout import draw_folds
-from monoboost._training.monitor import Metric, Monitor
+from monoboost._training.monitor import Monitor
 from monoboost._training.objective import Fit, Objective, checked_objective
 from monoboost._training.portfolio import portfolio
 from monoboost._training.problem import checked_problem
 from monoboost._training.progress import Progress
-from monoboost._training.rows import Given, Labels, Rows
 from monoboost._training.scores import Scores
 from monoboost._training.train import boost
 

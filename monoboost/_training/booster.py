@@ -14,6 +14,7 @@ from monoboost._core.tree import PackedTree
 from monoboost._data.arrays import Array
 from monoboost._losses.protocol import Loss, renews_leaves
 from monoboost._losses.regression import output_losses
+from monoboost._model.rows import Rows
 from monoboost._params import Params
 from monoboost._training.coder import Coder
 from monoboost._training.descent import descent_for
@@ -21,7 +22,6 @@ from monoboost._training.ensemble import Ensemble, Entry
 from monoboost._training.objective import Fit, Objective
 from monoboost._training.refit import Refit, pace, refit_count
 from monoboost._training.renewal import Renewal, leaf_size
-from monoboost._training.rows import Rows
 from monoboost._training.workshop import Workshop
 
 APART_VALUES = 500_000  # in a smaller table, threads gain little by sharing one tree

@@ -12,9 +12,9 @@ from monoboost._core.team import Team
 from monoboost._data.arrays import Array
 from monoboost._data.binning import book_for_others, training_book
 from monoboost._data.schema import Schema
+from monoboost._model.rows import Rows
 from monoboost._params import Params
 from monoboost._threads import thread_count
-from monoboost._training.rows import Rows
 
 AUTO_EXACT_ROWS = 2000
 THREAD_VALUES = 5000  # fewer values than this do not keep a further thread busy

@@ -67,12 +67,11 @@ def _directions(params: Params, prior: Contents) -> Any:
 
 def refuse_broken_promises(prior: Contents, monotone: tuple[int, ...], params: Params) -> None:
     """Raise ValueError unless the model's trees keep these directions, edges and interactions."""
-    schema, nodes = prior.schema, prior.trees.nodes
+    schema = prior.schema
     if monotone != prior.monotone and (fault := broken_claim(prior.trees, schema, monotone)):
         raise ValueError(f"init_model is {fault}. Later trees cannot mend that; train a new model.")
     for j, edges in by_position("edges", params.edges, *_named(prior)).items():
-        used = nodes["threshold"][(nodes["feature"] == j) & (nodes["n_members"] == 0)]
-        if not np.isin(used, [*edges, np.inf]).all():
+        if not np.isin(prior.trees.thresholds(j), [*edges, np.inf]).all():
             raise ValueError(f"edges: init_model has other thresholds in {schema.describe(j)}")
     allowed = interactions_by_position(params.interactions, *_named(prior))
     if allowed is not None and params.interactions != prior.params.interactions:

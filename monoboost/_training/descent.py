@@ -14,9 +14,9 @@ from monoboost._losses.log_link import LogLink
 from monoboost._losses.protocol import Loss, inherits
 from monoboost._losses.ranking import Ranking
 from monoboost._losses.regression import Quantile, output_losses
+from monoboost._losses.results import checked_derivatives
+from monoboost._model.rows import Labels
 from monoboost._training.cut_points import CutPoints
-from monoboost._training.loss_checks import checked_derivatives
-from monoboost._training.rows import Labels
 from monoboost._training.start import best_constant
 
 

@@ -4,13 +4,14 @@ from dataclasses import replace
 
 import numpy as np
 
+from monoboost._checks import about
 from monoboost._core.sampling import random_keys
 from monoboost._data.arrays import Array
-from monoboost._data.inputs import Input
 from monoboost._losses.logistic import Logistic
+from monoboost._model.evaluation import other_rows
+from monoboost._model.rows import Given, Labels, Rows
 from monoboost._params import Params
 from monoboost._training.problem import Problem
-from monoboost._training.rows import Given, Labels, Rows, checked_rows, dropped_rows
 
 
 class Validation(Given):
@@ -37,11 +38,8 @@ def hold_out(
             )
         if validation.group is None and isinstance(given.group, str):
             validation = replace(validation, group=given.group)
-        try:
-            return rows, _validation_rows(validation.like(problem.outcome, "training"), problem)
-        except (ValueError, TypeError) as error:
-            kind = ValueError if isinstance(error, ValueError) else TypeError
-            raise kind(f"validation: {error}") from error
+        with about("validation"):
+            return rows, other_rows(validation, problem.schema, problem.loss, problem.outcome)
     if problem.params.validation_fraction > 0:
         strata, unit_of = _units(rows.labels, problem)
         held = _draw_held_out(strata, problem.params, _unit_name(rows.labels))[unit_of]
@@ -49,13 +47,6 @@ def hold_out(
     if problem.params.early_stopping_rounds is not None:
         raise ValueError("early_stopping_rounds needs a validation set, or validation_fraction")
     return rows, None
-
-
-def _validation_rows(given: Given, problem: Problem) -> Rows:
-    X = Input(given.X)
-    dropped = dropped_rows(given.weight, X.n_rows)
-    columns = problem.schema.columns(X, dropped)
-    return checked_rows(columns, X, given, problem.loss, problem.outcome, dropped)
 
 
 def _units(labels: Labels, problem: Problem) -> tuple[Array, Array | slice]:

@@ -2,38 +2,11 @@
 
 import math
 
-from monoboost._core.ranking import Queries
-from monoboost._core.team import Team
-from monoboost._data.arrays import Array
-from monoboost._data.labels import read_only
-from monoboost._losses.classes import Softmax
-from monoboost._losses.protocol import Loss
-from monoboost._losses.ranking import Ranking, ndcg_shortfall
-from monoboost._losses.regression import output_losses
+from monoboost._model.evaluation import Metric
 from monoboost._training.balance import Balance
 from monoboost._training.booster import Round
-from monoboost._training.loss_checks import loss_number
 from monoboost._training.objective import Fit
-from monoboost._training.rows import Labels
 from monoboost._training.scores import Scores
-
-
-class Metric:
-    """A loss's metric on some rows."""
-
-    def __init__(self, labels: Labels, team: Team) -> None:
-        self._labels, self._weight, self._team = labels, labels.weight_array(), team
-        self._queries: Queries | None = None
-
-    def __call__(self, loss: Loss, raw: Array) -> float:
-        """Score raw scores that have a row for each output."""
-        y, query = self._labels.y, self._labels.query
-        if isinstance(loss, Ranking) and query is not None:
-            self._queries = self._queries or Queries(y, query, loss.k, self._team)
-            return ndcg_shortfall(self._queries, raw[0], self._weight)
-        several = isinstance(loss, Softmax) or output_losses(loss)[0] is not loss
-        value = loss.metric(y, read_only(raw.T if several else raw[0]), self._weight)
-        return loss_number(loss, "metric", value, infinite=True)
 
 
 class Monitor:

@@ -4,9 +4,9 @@ from dataclasses import replace
 
 from monoboost._core.statistics import RowWeights
 from monoboost._losses.protocol import Loss
+from monoboost._model.rows import Labels
 from monoboost._params import Params
 from monoboost._training.refit import helpful_count
-from monoboost._training.rows import Labels
 
 # Depth, reg_lambda, subsample, colsample_bytree, and a factor on the learning rate.
 SETTINGS = (

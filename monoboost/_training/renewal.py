@@ -9,8 +9,8 @@ from monoboost._core.tree import PackedTree
 from monoboost._data.arrays import Array
 from monoboost._losses.protocol import Loss, inherits
 from monoboost._losses.regression import Pinball
-from monoboost._training.loss_checks import loss_number
-from monoboost._training.rows import Labels
+from monoboost._losses.results import loss_number
+from monoboost._model.rows import Labels
 
 WITNESSES = 5  # rows that must lie as far out as a leaf's value, if that is beyond the fence
 

@@ -6,9 +6,9 @@ import numpy as np
 
 from monoboost._core.coded import Coded
 from monoboost._data.arrays import Array
+from monoboost._model.rows import Rows
 from monoboost._training.booster import Round
 from monoboost._training.objective import Fit, Objective
-from monoboost._training.rows import Rows
 
 
 class Scores:

@@ -14,9 +14,9 @@ from monoboost._losses.log_link import NO_EVENTS, LogLink
 from monoboost._losses.protocol import Loss, inherits, renews_leaves
 from monoboost._losses.ranking import Ranking
 from monoboost._losses.regression import output_losses
+from monoboost._losses.results import checked_derivatives, loss_number
 from monoboost._model.contents import BaseScore
-from monoboost._training.loss_checks import checked_derivatives, loss_number
-from monoboost._training.rows import Labels
+from monoboost._model.rows import Labels
 
 MOST_STEPS = 60
 CLOSE = 1e-12

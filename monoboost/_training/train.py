@@ -7,6 +7,7 @@ from dataclasses import replace
 from typing import Any
 
 from monoboost._model.model import Model, as_model
+from monoboost._model.rows import Given
 from monoboost._params import Params
 from monoboost._training.balance import Balance
 from monoboost._training.booster import Booster
@@ -16,7 +17,6 @@ from monoboost._training.monitor import Monitor
 from monoboost._training.objective import Fit, checked_objective
 from monoboost._training.problem import checked_problem
 from monoboost._training.progress import Progress
-from monoboost._training.rows import Given
 from monoboost._training.scores import Scores
 
 Callback = Callable[[int, float | None], object]

@@ -12,10 +12,10 @@ from monoboost._core.residuals import Residuals
 from monoboost._core.statistics import RowWeights
 from monoboost._interactions import interactions_by_position
 from monoboost._losses.protocol import renews_leaves
+from monoboost._model.rows import Labels
 from monoboost._params import Params
 from monoboost._training.coder import Coder
 from monoboost._training.problem import Problem
-from monoboost._training.rows import Labels
 
 
 class Workshop:

@@ -249,6 +249,12 @@ def comb(depth):
     )
 
 
+def xgboost_before(*release):
+    import xgboost
+
+    return tuple(map(int, xgboost.__version__.split(".")[:2])) < release
+
+
 def run_python(code, **environment):
     """Run code in a new interpreter that can import this folder; return what it printed."""
     done = subprocess.run(

@@ -16,6 +16,8 @@ class Settings:
     reg_lambda: float = 1.0
     min_child_weight: float = 1.0
     min_split_gain: float = 0.0
+    reg_alpha: float = 0.0
+    max_delta_step: float = 0.0
     envelope: bool = True  # False leaves only the check of each split's own direction
 
 
@@ -52,11 +54,17 @@ def grow(X, g, h, s, depth=0, low=-np.inf, high=np.inf):
     """Return a leaf value, or (feature, threshold, default_left, gain, left, right)."""
 
     def value(rows):
-        return np.clip(-g[rows].sum() / (h[rows].sum() + s.reg_lambda), low, high)
+        pull = -np.sign(g[rows].sum()) * max(abs(g[rows].sum()) - s.reg_alpha, 0)
+        limit = s.max_delta_step or np.inf
+        return np.clip(pull / (h[rows].sum() + s.reg_lambda), max(low, -limit), min(high, limit))
 
     def score(rows):
         v = value(rows)
-        return -(2 * g[rows].sum() * v + (h[rows].sum() + s.reg_lambda) * v * v)
+        return -(
+            2 * g[rows].sum() * v
+            + (h[rows].sum() + s.reg_lambda) * v * v
+            + 2 * s.reg_alpha * abs(v)
+        )
 
     everyone = np.ones(len(X), bool)
     best, best_gain = None, s.min_split_gain

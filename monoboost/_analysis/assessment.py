@@ -1,0 +1,123 @@
+"""A model's predictions against labels: metrics, and actual against expected."""
+
+from dataclasses import replace
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from monoboost._core.team import Team
+from monoboost._data.arrays import Array
+from monoboost._data.classes import ClassLabels
+from monoboost._data.inputs import Input
+from monoboost._data.terms import read_term
+from monoboost._data.values import label_of
+from monoboost._losses.foreign import Foreign
+from monoboost._losses.logistic import Logistic
+from monoboost._losses.ranking import Ranking
+from monoboost._losses.regression import Pinball
+from monoboost._model.evaluation import Metric, scored
+from monoboost._model.model import as_model
+from monoboost._model.rows import Given, dropped_rows
+
+METRICS = {
+    **dict.fromkeys(("logistic", "ordinal", "softmax"), "log loss"),
+    **dict.fromkeys(("poisson", "gamma", "tweedie"), "mean deviance"),
+    "squared_error": "RMSE",
+    "absolute_error": "mean absolute error",
+    "huber": "mean Huber loss",
+    "quantile": "mean pinball loss",
+    "ranking": "1 - NDCG",
+}
+
+
+class Series(NamedTuple):
+    """Groups of rows with about equal weight, from the lowest prediction to the highest."""
+
+    name: str
+    expected: Array
+    actual: Array
+    weight: Array
+
+
+def output_names(model: Any) -> list[str]:
+    """Return the name of each column of predictions; one empty name, if there is a single one."""
+    alphas = getattr(model.loss, "alpha", None) if isinstance(model.base_score, tuple) else None
+    return [str(own) for own in model.classes or [f"quantile {a:g}" for a in alphas or ()] or [""]]
+
+
+class Assessment:
+    """Labelled rows, with a model's predictions. With an exposure, both are per unit of it."""
+
+    def __init__(self, source: Any, given: Given) -> None:
+        self.model = model = as_model(source)
+        X = Input(given.X)
+        dropped = dropped_rows(given.weight, X.n_rows)
+        if model.classes is None and hasattr(source, "classes_"):
+            classes: Any = tuple(map(label_of, source.classes_))
+            given = replace(given, y=ClassLabels(given.y, X.n_rows, dropped).positions(classes))
+        self.rows, self._raw = scored(model, given)
+        kept, labels = slice(None) if dropped is None else ~dropped, self.rows.labels
+        self.y, self.weight, scores = labels.y, labels.weight_array(), self._raw
+        exposure = given.like(model._contents.outcome, "training").exposure
+        units = 1.0 if exposure is None else read_term("exposure", exposure, X)[kept]
+        if exposure is not None and getattr(model.loss, "power", None) == 1:  # it came as an offset
+            self.y, self.weight, scores = (
+                self.y / units,
+                self.weight * units,
+                scores - np.log(units),
+            )
+        scores = scores.T if isinstance(model.base_score, tuple) else scores[0]
+        totals = model._response.finish(scores, False, None, None if exposure is None else units)
+        self.predictions: Array = totals if exposure is None else totals / units
+
+    def metrics(self) -> dict[str, float]:
+        """Return the loss's own metric, and others that suit it."""
+        loss, y, predictions, found = self.model.loss, self.y, self.predictions, {}
+        if not isinstance(loss, Foreign):
+            found[METRICS.get(loss.name, "the loss's metric")] = Metric(self.rows.labels, Team(1))(
+                loss, self._raw
+            )
+        if self.model.classes:
+            found["accuracy"] = self._mean(predictions.argmax(axis=1) == y)
+        elif isinstance(loss, Pinball):
+            for alpha, own in self._quantiles():
+                found[f"share at or under the {alpha:g} quantile"] = self._mean(y <= own)
+        elif not isinstance(loss, Ranking):
+            found["mean actual"], found["mean expected"] = self._mean(y), self._mean(predictions)
+        if isinstance(loss, Logistic) and 0 < self._mean(y) < 1:
+            places = np.unique(predictions, return_inverse=True)[1]
+            ones, zeros = (np.bincount(places, self.weight * own) for own in (y, 1 - y))
+            found["AUC"] = float(
+                (ones * (zeros.cumsum() - zeros / 2)).sum() / ones.sum() / zeros.sum()
+            )
+        return found
+
+    def calibration(self, groups: int) -> list[Series]:
+        """Return a series for each output. A quantile's actual is the share at or under it."""
+        names, y = output_names(self.model), self.y
+        if self.model.classes:
+            pairs = [(own, y == k) for k, own in enumerate(self.predictions.T)]
+        elif isinstance(self.model.loss, Pinball):
+            pairs = [(own, y <= own) for _, own in self._quantiles()]
+        else:
+            pairs = [(self.predictions, y)]
+        return [self._series(name, *pair, groups) for name, pair in zip(names, pairs, strict=True)]
+
+    def _series(self, name: str, expected: Array, actual: Array, groups: int) -> Series:
+        places = np.unique(expected, return_inverse=True)[1]  # equal predictions stay together
+        sizes = np.bincount(places, self.weight)
+        parts = (
+            ((sizes.cumsum() - sizes / 2) / sizes.sum() * groups).astype(int).clip(max=groups - 1)
+        )
+        group = np.unique(parts, return_inverse=True)[1][places]
+        weight, expected, actual = (
+            np.bincount(group, self.weight * own) for own in (1, expected, actual)
+        )
+        return Series(name, expected / weight, actual / weight, weight)
+
+    def _quantiles(self) -> list[tuple[float, Array]]:
+        alphas = np.atleast_1d(getattr(self.model.loss, "alpha", ())).tolist()
+        return list(zip(alphas, np.atleast_2d(self.predictions.T), strict=True))
+
+    def _mean(self, values: Array) -> float:
+        return float(np.average(values, weights=self.weight))

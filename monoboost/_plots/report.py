@@ -1,0 +1,144 @@
+"""One self-contained HTML file for whoever must validate a model."""
+
+import base64
+import io
+from collections.abc import Callable
+from dataclasses import fields
+from functools import partial
+from importlib import resources
+from typing import Any
+
+import numpy as np
+
+from monoboost import plot
+from monoboost._analysis.assessment import Assessment
+from monoboost._analysis.curves import Curve
+from monoboost._analysis.verify import verify
+from monoboost._build_info import __version__
+from monoboost._core.columns import Columns
+from monoboost._data.arrays import Array
+from monoboost._data.feature import LABELLED, Feature
+from monoboost._extras import extra
+from monoboost._losses.registry import saved_params
+from monoboost._model import storage
+from monoboost._model.model import Model
+from monoboost._model.rows import Given
+from monoboost._plots.calibration import draw_calibration
+
+CURVE_ROWS = 2000
+BINS = 10
+
+
+def report(
+    model: Any,
+    X: Any,
+    y: Any,
+    path: storage.PathOrFile,
+    *,
+    monotone: Any = None,
+    title: str = "Model report",
+    **given: Any,
+) -> None:
+    """Write the data's summary, the parameters, the proof, metrics, calibration and the curves.
+
+    Args:
+        model: A Model or a fitted estimator.
+        X: The rows to assess it on, best ones that it was not trained on.
+        y: Their labels.
+        path: A path, which is replaced atomically, or an open file.
+        monotone: The directions to verify and draw, if not the model's own.
+        title: The heading.
+        given: Any of the weight, offset, exposure and group, as for `train`.
+    """
+    jinja, assessment = extra("jinja2", "report"), Assessment(model, Given(X, y, **given))
+    model, columns = assessment.model, assessment.rows.columns
+    proof, schema = verify(model, monotone), model._contents.schema
+    some = np.arange(0, columns.n_rows, -(-columns.n_rows // CURVE_ROWS))
+    curves = [
+        _picture(
+            partial(
+                plot.curve,
+                Curve(model, schema.position(key), columns.take(some), assessment.weight[some]),
+            )
+        )
+        for key in proof.features
+    ]
+    template = resources.files(__package__).joinpath("report.html").read_text("utf-8")
+    page = jinja.Template(template, autoescape=True, undefined=jinja.StrictUndefined).render(
+        title=title,
+        version=__version__,
+        model=model,
+        facts=_facts(model),
+        proof=proof,
+        n_rows=columns.n_rows,
+        features=_summary(model, columns),
+        params=_params(model),
+        metrics=assessment.metrics(),
+        series=assessment.calibration(BINS),
+        calibration=_picture(lambda ax: draw_calibration(ax, assessment, BINS)),
+        importance=_picture(partial(plot.importance, model)),
+        history=model.history and _picture(partial(plot.history, model)),
+        curves=list(zip(proof.features, curves, strict=True)),
+        curve_rows=len(some),
+    )
+    storage.write(path, page)
+
+
+def _picture(draw: Callable[..., Any]) -> str:
+    """Return a data URL. As an image, nothing in the picture can run."""
+    figure, image = (
+        extra("matplotlib.figure", "report").Figure((5.2, 3.6), layout="constrained"),
+        io.BytesIO(),
+    )
+    draw(ax=figure.subplots())
+    figure.savefig(image, format="png", dpi=160, metadata={"Software": None})
+    return f"data:image/png;base64,{base64.b64encode(image.getvalue()).decode()}"
+
+
+def _facts(model: Model) -> dict[str, Any]:
+    contents = model._contents
+    facts = {
+        "Loss": ", ".join(
+            [model.loss.name, *(f"{k}={v}" for k, v in saved_params(model.loss).items())]
+        ),
+        "Trees": len(contents.trees.starts) - 1,
+        "Features": model.n_features,
+        "Classes": model.classes and ", ".join(map(str, model.classes)),
+        "Offset": contents.outcome.offset,
+        "Exposure": contents.outcome.exposure,
+        "Imported from": contents.source,
+        "Best validation metric": None if model.best_score is None else f"{model.best_score:.6g}",
+    }
+    return {
+        name: "given with the rows" if own is True else own for name, own in facts.items() if own
+    }
+
+
+def _params(model: Model) -> dict[str, Any]:
+    """Those of an imported model are not known."""
+    names = [own.name for own in fields(model.params) if own.name not in ("loss", "n_jobs")]
+    return {} if model._contents.source else {name: getattr(model.params, name) for name in names}
+
+
+def _summary(model: Model, columns: Columns) -> list[tuple[str, str, str, str, str]]:
+    schema, values, rows = model._contents.schema, np.empty((1, columns.n_rows)), []
+    for j, (name, feature) in enumerate(zip(schema.labels(), schema.features, strict=True)):
+        columns.copy_to(j, values)
+        missing, special = np.isnan(values[0]), np.isin(values[0], feature.special)
+        shares = f"{missing.mean():.1%}", f"{special.mean():.1%}" if feature.special else ""
+        rows.append((name, feature.kind, *shares, _spread(feature, values[0][~missing & ~special])))
+    return rows
+
+
+def _spread(feature: Feature, values: Array) -> str:
+    if not len(values):
+        return ""
+    if feature.kind not in LABELLED:
+        low, middle, high = map(
+            feature.shown, np.quantile(values, [0, 0.5, 1], method="lower").tolist()
+        )
+        return f"{low} to {high}; median {middle}"
+    counts = np.bincount(values.astype(np.intp))
+    common = [k for k in np.argsort(-counts, kind="stable")[:3].tolist() if counts[k]]
+    shown = ", ".join(f"{feature.levels[k]} ({counts[k] / len(values):.0%})" for k in common)
+    return f"{len(feature.levels)} levels; most often {shown}"

@@ -1,0 +1,24 @@
+"""What every picture shares."""
+
+from typing import Any
+
+BLUE, RED, GREY = "#2166ac", "#b2182b", "#777777"
+
+
+def plain(text: object, most: int = 40) -> str:
+    """Return a user's text for a label: on one line, not too long, and never read as math."""
+    line = " ".join(str(text).split())
+    return (line if len(line) <= most else f"{line[: most - 1]}…").replace("$", r"\$")
+
+
+def dress(ax: Any, x: str, y: str, title: str = "") -> Any:
+    """Label an Axes, and return it."""
+    ax.set(xlabel=x, ylabel=y, title=title)
+    ax.spines[["top", "right"]].set_visible(False)
+    return ax
+
+
+def legend(ax: Any, lines: list[Any], names: list[str]) -> None:
+    """Name some lines, if they have names and are few enough to tell apart."""
+    if any(names) and len(names) <= 10:
+        ax.legend(lines, [plain(name) for name in names], frameon=False, fontsize="small")

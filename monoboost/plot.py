@@ -1,0 +1,142 @@
+"""Pictures of a model. They need the `plot` extra.
+
+Each function draws on the Axes `ax`, or on a new one, and returns it. A model may also be a fitted
+estimator.
+"""
+
+from typing import Any
+
+import numpy as np
+
+from monoboost._analysis.assessment import METRICS, Assessment
+from monoboost._analysis.curves import Curve
+from monoboost._analysis.curves import curve as _curve
+from monoboost._analysis.explain import Explanation, explain
+from monoboost._checks import whole_number
+from monoboost._extras import extra
+from monoboost._model.model import as_model
+from monoboost._model.rows import Given
+from monoboost._plots.calibration import draw_calibration
+from monoboost._plots.curve import draw_curve
+from monoboost._plots.style import BLUE, GREY, RED, dress, legend, plain
+from monoboost._plots.tree import draw_tree
+
+__all__ = ["calibration", "curve", "history", "importance", "tree", "waterfall"]
+
+
+def _axes(ax: Any, size: tuple[float, float] | None = None) -> Any:
+    if ax is not None:
+        return ax
+    return extra("matplotlib.pyplot", "monoboost.plot").subplots(
+        figsize=size, layout="constrained"
+    )[1]
+
+
+def curve(
+    model: Any,
+    feature: Any = None,
+    X: Any = None,
+    *,
+    ax: Any = None,
+    rows: int = 20,
+    **options: Any,
+) -> Any:
+    """Draw `mb.curve(model, feature, X, **options)`, or a Curve that is passed in place of those.
+
+    Behind the mean are the curves of `rows` evenly spaced rows.
+    """
+    found = model if isinstance(model, Curve) else _curve(model, feature, X, **options)
+    return draw_curve(_axes(ax), found, whole_number("rows", rows, 0))
+
+
+def importance(model: Any, kind: str = "gain", *, ax: Any = None, top: int = 20) -> Any:
+    """Draw the `top` features' shares of the total "gain", or of the "splits"."""
+    model = as_model(model)
+    amounts, names, ax = model.feature_importance(kind), model._contents.schema.labels(), _axes(ax)
+    order = np.argsort(-amounts, kind="stable")[: whole_number("top", top, 1)]
+    shares = 100 * amounts[order] / (amounts.sum() or 1)
+    ax.bar_label(
+        ax.barh(range(len(order)), shares, color=BLUE), fmt="%.1f", padding=3, fontsize="small"
+    )
+    ax.set_yticks(range(len(order)), [plain(names[j]) for j in order])
+    ax.set_ylim(len(order) - 0.4, -0.6)
+    return dress(ax, f"share of the {kind}, %", "")
+
+
+def history(model: Any, *, ax: Any = None) -> Any:
+    """Draw the validation metric after each round, and mark the best."""
+    model = as_model(model)
+    if model.history is None:
+        raise ValueError(
+            "the model has no history: train it with validation or validation_fraction"
+        )
+    ax = _axes(ax)
+    ax.plot(model.history, color=BLUE)
+    best = ax.plot([model.best_iteration], [model.best_score], "o", color=RED)
+    legend(ax, best, [f"best: {model.best_score:.5g} in round {model.best_iteration}"])
+    return dress(ax, "round", f"validation {METRICS.get(model.loss.name, 'metric')}")
+
+
+def calibration(model: Any, X: Any, y: Any, *, ax: Any = None, bins: int = 10, **given: Any) -> Any:
+    """Draw actual against expected, in `bins` groups of equal weight.
+
+    `given` is any of the weight, offset, exposure and group, as for `train`. For quantiles, it
+    draws the share of labels at or under the prediction.
+    """
+    assessment = Assessment(model, Given(X, y, **given))
+    return draw_calibration(_axes(ax), assessment, whole_number("bins", bins, 1))
+
+
+def waterfall(
+    model: Any,
+    X: Any = None,
+    row: int = 0,
+    *,
+    reference: Any = None,
+    ax: Any = None,
+    top: int = 10,
+    output: int | None = None,
+) -> Any:
+    """Draw how one row's Shapley values lead from the base value to its raw score.
+
+    It takes `(model, X, row)`, or `(explanation, row)` to spare working out every row's again.
+    """
+    if isinstance(model, Explanation):
+        told, row = model.of_output(output), row if X is None else X
+    else:
+        told = explain(model, X, reference).of_output(output)
+    row, ax = whole_number("row", row, -len(told.values), len(told.values) - 1), _axes(ax)
+    order, base = np.argsort(-np.abs(told.values[row]), kind="stable"), told.base_values[row]
+    shown, rest = np.split(order, [whole_number("top", top, 1)])
+    names, features = told.feature_names, told._schema.features
+    labels = [
+        f"{plain(names[j], 30)} = {plain(features[j].shown(told.data[row, j].item()), 20)}"
+        for j in shown
+    ]
+    steps = told.values[row, shown]
+    if len(rest):
+        labels, steps = (
+            [*labels, f"{len(rest)} more"],
+            np.append(steps, told.values[row, rest].sum()),
+        )
+    ends = base + steps.cumsum()
+    bars = ax.barh(
+        range(len(steps)), steps, left=ends - steps, color=np.where(steps > 0, RED, BLUE)
+    )
+    ax.bar_label(bars, [f"{step:+.3g}" for step in steps], padding=3, fontsize="small")
+    ax.vlines(ends[:-1], np.arange(len(steps) - 1), np.arange(1, len(steps)), GREY, linewidth=0.8)
+    ax.axvline(base, color=GREY, linestyle="--", linewidth=0.8)
+    ax.set_yticks(range(len(steps)), labels)
+    low, high = min(base, ends.min()), max(base, ends.max())
+    margin = 0.2 * (high - low) or 1
+    ax.set(xlim=(low - margin, high + margin), ylim=(len(steps) - 0.4, -0.6))
+    return dress(ax, "raw score", "", f"From {base:.4g} to {ends[-1]:.4g}")
+
+
+def tree(model: Any, index: int = 0, *, ax: Any = None, depth: int = 3) -> Any:
+    """Draw one tree, down to `depth`."""
+    trees = as_model(model).trees
+    chosen = trees[whole_number("index", index, -len(trees), len(trees) - 1)]
+    depth = whole_number("depth", depth, 1, 8)
+    leaves = min(2**depth, len(chosen.nodes) // 2 + 1)
+    return draw_tree(_axes(ax, (2 + 1.7 * depth, 1 + 0.4 * leaves)), chosen, depth)
