@@ -11,13 +11,14 @@ py.install_sources(
   '_threads.py',
   'cython_api.pxd',
   'cython_api.pyi',
+  'dask.py',
   'plot.py',
   'py.typed',
   'sklearn.py',
   subdir: 'monoboost',
 )
 
-foreach folder : ['_analysis', '_data', '_exchange', '_losses', '_model', '_plots', '_sklearn', '_training']
+foreach folder : ['_analysis', '_dask', '_data', '_exchange', '_losses', '_model', '_plots', '_sklearn', '_training']
   install_subdir(
     folder,
     install_dir: py.get_install_dir() / 'monoboost',

@@ -1,10 +1,13 @@
 """Rows as small integer codes, column by column, and trees applied to those."""
 
+from libc.string cimport memcpy
+
 import numpy as np
 
 from monoboost._core.codebook cimport code_at, fill_codes, set_code
 from monoboost._core.columns cimport Column, Source, read_stored
 from monoboost._core.dispatch cimport kernels
+from monoboost._core.memory cimport address
 from monoboost._core.team cimport pieces
 from monoboost._core.tree cimport PackedTree
 from monoboost._kernels.structs cimport BLOCK_ROWS, ROW_ALIGN
@@ -75,14 +78,18 @@ cdef int route(Coded coded, list trees, double* raw, int32_t* leaves) except -1:
     return 0
 
 
+cdef Py_ssize_t stride_for(Py_ssize_t n_rows) noexcept:
+    """An odd multiple, so that the same rows of different columns share no cache set."""
+    return (pieces(n_rows, ROW_ALIGN) | 1) * ROW_ALIGN
+
+
 cdef class Coded:
     """Every feature of some rows, as codes."""
 
     def __init__(self, Columns columns, Codebook book, Team team):
         cdef Py_ssize_t j
         self.arena, self.book, self.team, self.n_rows = Arena(), book, team, columns.n_rows
-        # An odd multiple, so that the same rows of different columns share no cache set.
-        self.stride = (pieces(self.n_rows, ROW_ALIGN) | 1) * ROW_ALIGN
+        self.stride = stride_for(self.n_rows)
         self.offsets = <Py_ssize_t*>self.arena.take(book.n_columns, sizeof(Py_ssize_t))
         if columns.sparse:
             self.columns = columns
@@ -95,6 +102,28 @@ cdef class Coded:
         with nogil:
             team.run(code_rows, &job, pieces(self.n_rows, BLOCK_ROWS),
                      3.0 * self.n_rows * book.n_columns)
+
+    @staticmethod
+    def room(Codebook book, Py_ssize_t n_rows):
+        """An array for `over`, with a row for each feature."""
+        return np.empty((book.n_columns, stride_for(n_rows)), f"u{book.width}")
+
+    @staticmethod
+    def over(codes, Py_ssize_t n_rows, Codebook book, Team team):
+        """The rows whose codes are in an array from `room`. It is not copied."""
+        cdef Coded coded = Coded.__new__(Coded)
+        coded.arena, coded.book, coded.team, coded.n_rows = Arena(), book, team, n_rows
+        offsets = np.arange(book.n_columns, dtype=np.intp) * codes.shape[1]
+        coded.arena.buffers += [codes, offsets]
+        coded.codes, coded.stride = <char*>address(codes), codes.shape[1]
+        coded.offsets = <Py_ssize_t*>address(offsets)
+        return coded
+
+    def array(self):
+        """A copy of the dense codes, with a row for each feature."""
+        codes = Coded.room(self.book, self.n_rows)
+        memcpy(address(codes), self.codes, codes.nbytes)
+        return codes[:, :self.n_rows]
 
     def with_team(self, Team team):
         """The same dense codes, for other threads to work on at the same time."""

@@ -8,6 +8,7 @@ from monoboost._kernels.arithmetic cimport clamp, to_bits
 
 cdef enum:
     TAIL_FROM = 32  # fewer bins have none to spare for the tails
+    END_VALUES = 8  # the lightest of so many at either end shows what a single row weighs
 
 cdef double TAIL = 1.0 / 32  # of the weight
 cdef double TAIL_SHARE = 0.1  # the bins added to each tail, as a share of the rest
@@ -72,7 +73,9 @@ cdef Py_ssize_t place_edges(const double* values, int64_t* totals, Py_ssize_t co
     cdef double goal, end
     for k in range(1, count + 1):
         weight, before = totals[k] - before, totals[k]
-        totals[k], lightest = totals[k - 1] + min(weight, cap), min(weight, lightest)
+        totals[k] = totals[k - 1] + min(weight, cap)
+        if k <= END_VALUES or k > count - END_VALUES:
+            lightest = min(weight, lightest)
     cdef double near = max(8.0 * lightest, totals[count] / 2.0 ** 13)
     cdef Axis axis = Axis(totals, totals[count], near, 0)
     # Bins that hold only a few rows anyway need no finer ones.
@@ -121,3 +124,20 @@ def bin_edges(double[::1] values, const int64_t[::1] weights, Py_ssize_t max_bin
             for k in range(count - 1):
                 out[k] = midway(values[k], values[k + 1])
     return edges
+
+
+def deciding(const int64_t[::1] weights, Py_ssize_t max_bins, int spare):
+    """What `bin_edges` looks at, among distinct values with these weights.
+
+    That is the value above each cut, the heaviest weight that it does not cap, and how many values
+    at either end. Other neighbours could be merged without changing the edges.
+    """
+    cdef Py_ssize_t count = weights.shape[0], bins = max_bins - spare * (count > max_bins)
+    cdef int64_t[::1] totals = np.append(0, np.cumsum(weights)).astype(np.int64)
+    cdef double share = fair_share(&totals[0], count, bins)
+    cuts = bin_edges(np.arange(count, dtype=np.float64), weights, max_bins, spare, totals)
+    return np.ceil(cuts).astype(np.intp), <int64_t>share, <int>END_VALUES
+
+
+def between(double low, double high):
+    return midway(low, high)

@@ -2,6 +2,7 @@
 
 from libc.math cimport isfinite, ldexp, sqrt
 from libc.stdint cimport int32_t, int64_t
+from libc.string cimport memcpy
 
 import numpy as np
 
@@ -10,6 +11,8 @@ from monoboost._core.memory cimport address
 from monoboost._core.statistics cimport exponent_to_fill
 from monoboost._core.team cimport pieces
 from monoboost._kernels.structs cimport BLOCK_ROWS, COUNT_BITS, Weights
+
+from monoboost._core.peers import everyones, has_peers, summed
 
 cdef enum:
     TASK_ROWS = 4 * BLOCK_ROWS
@@ -117,7 +120,7 @@ cdef class Gradients:
 
     def __init__(self, Py_ssize_t n_rows, RowWeights weights, bint may_pack, Team team):
         self.arena, self.team, self.weights, self.n_rows = Arena(), team, weights, n_rows
-        self.may_pack = may_pack
+        self.may_pack, self.shared = may_pack, has_peers()
         self.rows = self.arena.take(n_rows, sizeof(Sums))
         self.tallies = <Tally*>self.arena.take(pieces(n_rows, TASK_ROWS), sizeof(Tally))
 
@@ -151,6 +154,10 @@ cdef class Gradients:
                 grad_bound = worse(grad_bound, self.tallies[task].largest_grad)
                 hess_bound = worse(hess_bound, self.tallies[task].largest_hess)
                 unweighted = max(unweighted, self.tallies[task].largest_unweighted)
+            if self.shared:
+                with gil:
+                    bounds = everyones((grad_bound, hess_bound, unweighted))
+                    grad_bound, hess_bound, unweighted = np.max(bounds, axis=0)
         if not (isfinite(grad_bound) and isfinite(hess_bound)):
             with gil:
                 raise ValueError("the gradients overflowed: scale down the labels or the weights, "
@@ -159,47 +166,55 @@ cdef class Gradients:
         if counts and self.weights.units >= PACK_FROM:
             bits = min(bits, PACKED_BITS)
         self.packed = self.may_pack and counts and weights.whole == NULL and bits <= PACKED_BITS
-        self.small_rows = 1LL << (51 - bits) if weights.whole == NULL else 0
+        self.small_rows = 1LL << (51 - bits) if weights.whole == NULL and not self.shared else 0
         self.grad_exponent = exponent_to_fill(grad_bound * 1.0000001, bits)
         self.hess_exponent = 0 if counts else exponent_to_fill(hess_bound, bits)
         self.unit_exponent = exponent_to_fill(unweighted or grad_bound, 0)
         self.team.run(quantise_task, <void*>self, tasks, 2.0 * self.n_rows)
-        self.add_up(tasks)
+        return self.add_up(tasks)
+
+    cdef int share(self, int64_t* sums, Py_ssize_t count) except -1 nogil:
+        """Add the other workers' integers to these, if there are other workers."""
+        if self.shared and count:
+            with gil:
+                total = np.ascontiguousarray(summed(np.array(<int64_t[:count]>sums)))
+                memcpy(sums, address(total), count * sizeof(int64_t))
         return 0
 
-    cdef void add_up(self, Py_ssize_t tasks) noexcept nogil:
-        cdef int64_t squares = 0
+    cdef int add_up(self, Py_ssize_t tasks) except -1 nogil:
+        cdef int64_t[3] sums = [0, 0, 0]
         cdef Py_ssize_t task
         cdef int exponent = self.hess_exponent - self.grad_exponent - self.unit_exponent
-        self.total = Sums(0, 0)
         for task in range(tasks):
-            self.total.grad += self.tallies[task].total.grad
-            self.total.hess += self.tallies[task].total.hess
-            squares += self.tallies[task].squares
-        self.noise = ldexp(sqrt(ldexp(squares, exponent & 1) / max(self.total.hess, 1)),
+            sums[0] += self.tallies[task].total.grad
+            sums[1] += self.tallies[task].total.hess
+            sums[2] += self.tallies[task].squares
+        self.share(sums, 3)
+        self.total = Sums(sums[0], sums[1])
+        self.noise = ldexp(sqrt(ldexp(sums[2], exponent & 1) / max(self.total.hess, 1)),
                            exponent >> 1)
+        return 0
 
     def by_group(self, const int32_t[::1] groups, Py_ssize_t count):
         """The weighted gradient and hessian of each group of rows."""
         cells = np.zeros((count, 2), np.int64)
         kernels.sum_by_leaf(&groups[0], self.rows, self.packed, 0, <int>self.n_rows,
                             <Sums*>address(cells))
-        return np.ldexp(cells, [-self.grad_exponent, -self.hess_exponent])
+        return np.ldexp(summed(cells), [-self.grad_exponent, -self.hess_exponent])
 
     @property
     def hessian(self):
         """The weighted hessian of all the rows."""
         return ldexp(self.total.hess, -self.hess_exponent)
 
-    cdef Sums total_of(self, const unsigned int* rows, Py_ssize_t count) noexcept nogil:
+    cdef Sums total_of(self, const unsigned int* rows, Py_ssize_t count) except * nogil:
         cdef Sums total = Sums(0, count if self.packed else 0)
         cdef Py_ssize_t i
-        if count == self.n_rows:
-            return self.total
         for i in range(count):
             if self.packed:
                 total.grad += (<const int64_t*>self.rows)[rows[i]] >> COUNT_BITS
             else:
                 total.grad += (<const Sums*>self.rows)[rows[i]].grad
                 total.hess += (<const Sums*>self.rows)[rows[i]].hess
+        self.share(&total.grad, 2)
         return total

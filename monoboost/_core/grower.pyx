@@ -1,4 +1,7 @@
-"""Grows one tree: level by level on the whole team near the root, then a subtree a thread."""
+"""Grows one tree: level by level on the whole team near the root, then a subtree a thread.
+
+Among peers it goes level by level all the way, since every histogram must be added up with theirs.
+"""
 
 from libc.math cimport ceil, fabs, ldexp
 from libc.stdint cimport int64_t, uint8_t, uint32_t
@@ -21,11 +24,13 @@ from monoboost._kernels.selection cimport mix
 from monoboost._kernels.structs cimport Envelope, Node, Ruler, Rules, Split, Sums
 
 cdef object NODE
+from monoboost._core.peers import summed
 from monoboost._core.tree import NODE
 
 cdef enum:
     LEAST_SHARED_ROWS = 4096  # in fewer, swapping histograms between cores costs too much
     MOST_LONE_ROWS = 1 << 21  # so that Ctrl-C is seen soon
+    PEER_FAMILIES = 64  # in one exchange
 
 cdef double NOISE = 2.0 ** -46  # a gain below this share of the node's score is rounding error
 
@@ -59,6 +64,8 @@ cdef class Grower:
     # Nodes that have a split and whose children may too: for the team, or for one thread.
     cdef Bud** shared
     cdef Py_ssize_t n_shared
+    cdef Bud** level  # those of them that are being divided
+    cdef Py_ssize_t level_size
     cdef Bud** lone
     cdef Py_ssize_t n_lone
     cdef long long next_lone
@@ -69,7 +76,7 @@ cdef class Grower:
     def __init__(self, SplitFinder finder, Gradients gradients, Eligibility eligibility, params,
                  double most_step):
         cdef Py_ssize_t i, n_rows = finder.coded.n_rows
-        cdef Py_ssize_t most = min(2 << params.max_depth, 2 * n_rows)
+        cdef Py_ssize_t most = min(2 << params.max_depth, 2 * summed(n_rows))
         self.arena, self.team, self.finder, self.gradients = Arena(), finder.team, finder, gradients
         self.params, self.max_depth, finder.gradients = params, params.max_depth, gradients
         self.eligibility, self.most_step = eligibility, most_step
@@ -81,19 +88,23 @@ cdef class Grower:
             self.every_row[i] = <uint32_t>i
         self.buds = <Bud*>self.arena.take(most, sizeof(Bud))
         self.queue = <Bud**>self.arena.take(most, sizeof(Bud*))
-        self.shared = <Bud**>self.arena.take(MOST_FAMILIES, sizeof(Bud*))
+        self.shared = <Bud**>self.arena.take(MOST_FAMILIES + PEER_FAMILIES * self.max_depth,
+                                             sizeof(Bud*))
         self.lone = <Bud**>self.arena.take(3 * MOST_FAMILIES, sizeof(Bud*))
         self.families = <Family*>self.arena.take(MOST_FAMILIES, sizeof(Family))
         self.shares = max(32, 4 * self.team.size)
-        self.most_lone_rows = self.lone_limit(n_rows)
+        self.most_lone_rows = max(self.lone_limit(n_rows), 0)
         self.own_orders = <uint32_t*>self.arena.take(2 * self.team.size * self.most_lone_rows,
                                                      sizeof(uint32_t))
-        most = min(most, 2 * self.max_depth * (self.shares + n_rows // MOST_LONE_ROWS) + 1)
+        if not gradients.shared:
+            most = min(most, 2 * self.max_depth * (self.shares + n_rows // MOST_LONE_ROWS) + 1)
         self.spans = <Span*>self.arena.take(most * finder.n_shards, sizeof(Span))
 
     cdef Py_ssize_t lone_limit(self, Py_ssize_t n_rows) noexcept nogil:
         """The most rows in a node that is left to one thread."""
         cdef Py_ssize_t worth_sharing = max(LEAST_SHARED_ROWS, n_rows // self.shares)
+        if self.gradients.shared:
+            return -1
         if self.team.size == 1:
             return min(n_rows, MOST_LONE_ROWS)
         return min(n_rows // self.team.size, worth_sharing, MOST_LONE_ROWS)
@@ -112,9 +123,12 @@ cdef class Grower:
                                    self.gradients.grad_exponent - self.gradients.hess_exponent)
         root.envelope.low = -root.envelope.high
         self.finder.rules = self.scaled_rules()
+        cdef Sums total = self.gradients.total
+        if rows is not None:
+            total = self.gradients.total_of(root.rows, root.count)
         try:
             with nogil:
-                self.grow_from(root)
+                self.grow_from(root, total)
             if self.out_of_memory:
                 raise MemoryError
             return self.harvest()
@@ -136,14 +150,14 @@ cdef class Grower:
             SMOOTHING * self.gradients.total.hess / self.gradients.weights.units,
         )
 
-    cdef int grow_from(self, Bud* root) except -1 nogil:
+    cdef int grow_from(self, Bud* root, Sums total) except -1 nogil:
         cdef Py_ssize_t shard, start, n_shards = self.finder.n_shards
         self.n_buds, self.n_shared, self.n_lone, self.n_spans = 1, 0, 0, n_shards
         root.spans = self.spans
         for shard in range(n_shards):
             start = root.count * shard // n_shards
             root.spans[shard] = Span(start, root.count * (shard + 1) // n_shards - start)
-        self.plant(root, self.gradients.total_of(root.rows, root.count), 0)
+        self.plant(root, total, 0)
         if not root.open:
             return 0
         self.finder.start_tree(root)
@@ -212,7 +226,7 @@ cdef class Grower:
         while not self.team.should_stop(thread):
             dealt, spare = spare, bud.rows
             family = settle(bud, kernels.partition_rows(
-                self.finder.route_of(bud), bud.rows, bud.count, dealt))
+                self.finder.route_of(bud), bud.rows, bud.count, dealt), False)
             bud.children[0].rows, bud.children[1].rows = dealt, dealt + bud.children[0].count
             self.finder.search_alone(&family, thread, nesting)
             drop_column(bud)
@@ -262,9 +276,12 @@ cdef class Grower:
 
     cdef int grow_level(self) except -1 nogil:
         cdef Py_ssize_t f, count = self.n_shared
+        if self.gradients.shared:  # the deepest nodes first, so that few histograms wait
+            count = min(count, PEER_FAMILIES)
+        self.n_shared -= count
+        self.level, self.level_size = self.shared + self.n_shared, count
         self.partition_level()
         self.finder.search_level(self.families, count)
-        self.n_shared = 0
         for f in range(count):
             drop_column(self.families[f].parent)
             self.enqueue(self.families[f].small)
@@ -275,24 +292,24 @@ cdef class Grower:
         """Partition the shared nodes, each shard on its own, and fill `families`."""
         cdef Py_ssize_t f, side, shard, n_left, rows = 0, n_shards = self.finder.n_shards
         cdef Bud* bud
-        for f in range(self.n_shared):
-            bud = self.shared[f]
+        for f in range(self.level_size):
+            bud = self.level[f]
             rows += bud.count
             for side in range(2):
                 bud.children[side].rows = self.orders[bud.depth % 2]
                 bud.children[side].spans = self.spans + self.n_spans
                 self.n_spans += n_shards
-        self.team.run(partition_task, <void*>self, n_shards * self.n_shared, 1.5 * rows)
-        for f in range(self.n_shared):
-            bud, n_left = self.shared[f], 0
+        self.team.run(partition_task, <void*>self, n_shards * self.level_size, 1.5 * rows)
+        for f in range(self.level_size):
+            bud, n_left = self.level[f], 0
             for shard in range(n_shards):
                 n_left += bud.children[0].spans[shard].count
-            self.families[f] = settle(bud, n_left)
+            self.families[f] = settle(bud, n_left, self.gradients.shared)
         return 0
 
     cdef void partition_shard(self, Py_ssize_t task) noexcept nogil:
-        cdef Bud* bud = self.shared[task % self.n_shared]
-        cdef Py_ssize_t shard = task // self.n_shared
+        cdef Bud* bud = self.level[task % self.level_size]
+        cdef Py_ssize_t shard = task // self.level_size
         cdef Span span = bud.spans[shard]
         cdef uint32_t n_left = kernels.partition_rows(
             self.finder.route_of(bud), bud.rows + span.start, span.count,
@@ -342,13 +359,13 @@ cdef void drop_column(Bud* bud) noexcept nogil:
     bud.column = NULL
 
 
-cdef Family settle(Bud* bud, Py_ssize_t n_left) noexcept nogil:
-    """Tell the children how many rows they have."""
+cdef Family settle(Bud* bud, Py_ssize_t n_left, bint by_cover) noexcept nogil:
+    """Tell the children how many rows they have. Peers can agree on the smaller only by cover."""
     cdef Bud* left = bud.children
     cdef Bud* right = left + 1
     left.start, left.count = bud.start, n_left
     right.start, right.count = bud.start + n_left, bud.count - n_left
-    if left.count <= right.count:
+    if left.total.hess <= right.total.hess if by_cover else left.count <= right.count:
         return Family(bud, left, right, 0, NULL)
     return Family(bud, right, left, 0, NULL)
 

@@ -2,6 +2,7 @@
 
 from libc.math cimport fabs
 from libc.stdint cimport int8_t
+from libc.string cimport memcpy
 
 from monoboost._core.coded cimport Coded
 from monoboost._core.dispatch cimport kernels
@@ -9,6 +10,7 @@ from monoboost._core.finder cimport (
     MOST_FAMILIES, Bud, Family, Span, SplitFinder, may_use, start_search,
 )
 from monoboost._core.layout cimport Layout, Place
+from monoboost._core.memory cimport Arena
 from monoboost._core.team cimport pieces
 from monoboost._kernels.histogram cimport subtract_cells
 from monoboost._kernels.structs cimport Rows, Split, Sums
@@ -96,8 +98,39 @@ cdef class HistogramFinder(SplitFinder):
             for shard in range(self.n_shards):
                 families[f].partials[shard] = self.lend()
             hand_down(families + f)
-        return self.team.run(fill_task, <void*>self, self.n_shards * self.layout.n_blocks * count,
-                             0.7 * rows * self.layout.updates)
+        self.team.run(fill_task, <void*>self, self.n_shards * self.layout.n_blocks * count,
+                      0.7 * rows * self.layout.updates)
+        if self.gradients.shared:
+            with gil:
+                self.share_level()
+        return 0
+
+    cdef int share_level(self) except -1:
+        """Make each small sibling's histogram that of all the workers' rows, in one exchange."""
+        cdef Py_ssize_t f, part, shard, size = 0
+        cdef const Place* place
+        for part in range(self.n_parts):
+            size += self.level_size * self.layout.places[self.parts[part]].n_cells
+        cdef Arena arena = Arena()
+        cdef Sums* packed = <Sums*>arena.take_zeros(size, sizeof(Sums))
+        cdef Sums* cells
+        cdef int sent
+        for sent in range(2):
+            cells = packed
+            for f in range(self.level_size):
+                self.level[f].n_partials = 1
+                for part in range(self.n_parts):
+                    place = self.layout.places + self.parts[part]
+                    for shard in range(0 if sent else self.n_shards):
+                        kernels.add_cells(cells, self.level[f].partials[shard] + place.first_cell,
+                                          place.n_cells)
+                    if sent:
+                        memcpy(self.level[f].small.cells + place.first_cell, cells,
+                               place.n_cells * sizeof(Sums))
+                    cells += place.n_cells
+            if not sent:
+                self.gradients.share(&packed.grad, 2 * size)
+        return 0
 
     cdef void end_level(self, Family* families, Py_ssize_t count) noexcept nogil:
         cdef Py_ssize_t f, shard
@@ -182,7 +215,7 @@ cdef inline void hand_down(Family* family) noexcept nogil:
 
 
 cdef inline void reduce(const Family* family, const Place* place) noexcept nogil:
-    """Add up the workers' sums for one feature, in any order, and restore a left-out cell."""
+    """Add up the shards' sums for one feature, in any order, and restore a left-out cell."""
     cdef Sums* cells = family.small.cells + place.first_cell
     cdef Sums rest = family.small.total
     cdef Py_ssize_t k

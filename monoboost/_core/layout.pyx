@@ -7,6 +7,8 @@ from monoboost._core.columns cimport first_stored
 from monoboost._core.team cimport pieces
 from monoboost._kernels.structs cimport BLOCK_ROWS, LANE_CELLS, Lane
 
+from monoboost._core.peers import everyones
+
 cdef enum:
     LINE = 64  # bytes in a cache line, and the most in a dense row
     BLOCK_CELLS = 64 * 256
@@ -31,7 +33,7 @@ cdef tuple commonest(Coded coded, Py_ssize_t feature):
         lead += 1 if code == leader else -1
     for i in range(count):
         others += coded.code(feature, i * coded.n_rows // count) != leader
-    return leader, <double>others / count
+    return leader, <double>others / max(count, 1)
 
 
 cdef bint is_varied(Coded coded, list features):
@@ -159,11 +161,11 @@ cdef int add_block(Layout self, list features, dict commons) except -1:
         for i in range(n_rows):
             starts[i + 1] += starts[i]
         block.codes = self.arena.take(starts[n_rows], sizeof(uint16_t))
-        self.updates += <double>starts[n_rows] / n_rows + SPARSE_OVERHEAD
+        self.updates += <double>starts[n_rows] / max(n_rows, 1) + SPARSE_OVERHEAD
     else:
         # Where the memory is cheap, rows are padded so that none straddles two cache lines.
         block.stride = 1 << (len(features) - 1).bit_length()
-        if block.stride - block.n_features > max(8, CHEAP_BYTES // n_rows):
+        if block.stride - block.n_features > max(8, CHEAP_BYTES // max(n_rows, 1)):
             block.stride = block.n_features
         block.codes = self.arena.take(n_rows * block.stride, block.width)
         block.varied = is_varied(self.coded, features)
@@ -204,6 +206,9 @@ cdef class Layout:
             # A sparse block's cells, the spare ones included, are numbered in 16 bits.
             if share <= SPARSE_SHARE and coded.book.n_codes(feature) <= BLOCK_CELLS:
                 commons[feature], saved = code, saved + 1 - share
+        # Peers must leave out the same cells, so all follow the one with the most rows.
+        _, saved, pairs = max(everyones((coded.n_rows, saved, list(commons.items()))))
+        commons = dict(pairs)
         sparse = group(coded, list(commons), BLOCK_CELLS)
         if saved <= SPARSE_OVERHEAD * len(sparse):
             sparse, commons = [], {}

@@ -51,4 +51,4 @@ foreach name : [
   py.install_sources(name + '.pyi', subdir: 'monoboost/_core')
 endforeach
 
-py.install_sources('__init__.py', subdir: 'monoboost/_core')
+py.install_sources('__init__.py', 'peers.py', subdir: 'monoboost/_core')

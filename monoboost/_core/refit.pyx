@@ -96,6 +96,7 @@ cdef class Refitter:
                      2.0 * self.n_trees * self.coded.n_rows)
             for thread in range(1, team.size):
                 kernels.add_cells(self.sums, self.sums + thread * cells, cells)
+            self.gradients.share(&self.sums.grad, 2 * cells)
         return 0
 
     cdef void sum_rows(self, Py_ssize_t task, int thread) noexcept nogil:

@@ -1,4 +1,7 @@
-"""Means and quantiles that depend neither on the order of the rows nor on the CPU."""
+"""Means and quantiles that depend neither on the order of the rows nor on the CPU.
+
+Among peers, they are those of all the workers' rows.
+"""
 
 from libc.math cimport frexp, isfinite, ldexp
 from libc.stdint cimport int64_t
@@ -8,6 +11,8 @@ import numpy as np
 from monoboost._core.dispatch cimport kernels
 from monoboost._kernels.arithmetic cimport rounder
 from monoboost._kernels.structs cimport Weights
+
+from monoboost._core.peers import everyones, has_peers, summed
 
 cdef double MOST_REPEATS = 2 ** 28  # beyond this, whole weights would leave a row too few bits
 
@@ -34,6 +39,10 @@ cdef class RowWeights:
                 total += values[i]
                 fractional |= (values[i] + rounder()) - rounder() != values[i]
                 uneven |= values[i] != 1.0
+        if has_peers():
+            self.units, total, fractional, uneven = summed(
+                np.array([n_rows, 0 if fractional else min(total, 2 * MOST_REPEATS), fractional,
+                          uneven], np.int64)).tolist()
         if uneven and (fractional or total > MOST_REPEATS):
             self.weights.fractional = &values[0]
         elif uneven:
@@ -58,23 +67,31 @@ cdef class RowWeights:
         cdef int64_t[::1] out = integers
         cdef double scale = 1
         if self.weights.fractional != NULL:
-            scale = ldexp(1, exponent_to_fill(kernels.largest(&self.values[0], NULL, n_rows),
-                                              self.bits - 10))
+            scale = ldexp(1, exponent_to_fill(largest(self.values), self.bits - 10))
         if self.weights.fractional != NULL or self.weights.whole != NULL:
             kernels.round_values(&self.values[0], Weights(NULL, NULL), scale, True, n_rows, &out[0])
         return integers
 
 
+def largest(const double[::1] values):
+    """The greatest size of any value, or NaN if there is one."""
+    return greatest(kernels.largest(&values[0], NULL, values.shape[0]))
+
+
+cdef double greatest(double own) except? -1:
+    return np.max(everyones(own)) if has_peers() else own
+
+
 cdef tuple scaled_sum(const double* values, Py_ssize_t count, Weights weights, int bits):
     """The weighted sum as (integer, power of two); a float in place of the integer if infinite."""
     cdef int64_t limbs[2]
-    cdef double top = kernels.largest(values, weights.fractional, count)
+    cdef double top = greatest(kernels.largest(values, weights.fractional, count))
     cdef int exponent = exponent_to_fill(top, bits)
     if not isfinite(top):
         return top, 0
     with nogil:
         kernels.add_limbs(values, weights, ldexp(1, exponent), ldexp(1, bits), count, limbs)
-    return (<object>limbs[0] << bits) + limbs[1], -exponent - bits
+    return summed((<object>limbs[0] << bits) + limbs[1]), -exponent - bits
 
 
 def mean(const double[::1] values, const double[::1] weight):
@@ -104,6 +121,23 @@ def quantile(values, const double[::1] weight, double alpha):
     cdef Py_ssize_t count = spare.shape[0]
     cdef int64_t[::1] weights = RowWeights(weight, count).integers(count)
     cdef double found
+    if has_peers():
+        spare, weights = condensed(np.asarray(spare), np.asarray(weights), alpha)
     with nogil:
-        found = kernels.select(&spare[0], &weights[0], count, alpha, 0)
+        found = kernels.select(&spare[0], &weights[0], spare.shape[0], alpha, 0)
     return found
+
+
+cdef tuple condensed(values, weights, double alpha):
+    """A few values and weights with the same quantile as all the workers' have together."""
+    wanted, pivots, pivot_weights, below = alpha * summed(int(weights.sum())), [], [], 0
+    while offers := sorted(sum(everyones(values[len(values) // 2:][:1].tolist()), [])):
+        pivot = offers[len(offers) // 2]
+        sides = values < pivot, values == pivot, values > pivot
+        under, at, over = summed(np.array([weights[side].sum() for side in sides])).tolist()
+        lower = wanted <= below + under  # the side that is let go adds its weight to the pivot's
+        pivots.append(pivot)
+        pivot_weights.append(at + (over if lower else under))
+        below += 0 if lower else under + at
+        values, weights = values[sides[0 if lower else 2]], weights[sides[0 if lower else 2]]
+    return np.array(pivots, np.float64), np.array(pivot_weights, np.int64)

@@ -35,23 +35,34 @@ def training_book(
             return scale
         if feature in fixed:
             return _with_edges(scale, np.array(fixed[feature], np.float64), values)
-        if scale.special:
-            ordinary = ~np.isin(values, scale.special)
-            values, counts = values[ordinary], None if counts is None else counts[ordinary]
-        elif max_bins is None:
+        if max_bins is None and not scale.special:
             return _by_value(scale, values)
-        if counts is None:
-            values.sort()
-        else:
-            order = values.argsort()
-            values, counts = values[order], counts[order]
-        present = int(values.searchsorted(np.nan))
-        missing = present < len(values)
-        spare = missing + 2 * len(scale.special) if bins == BYTE_CODES else 0
-        edges = bin_edges(values[:present], counts, bins, spare, totals[thread])
+        values, counts, missing = ordinary_values(scale, values, counts)
+        edges = bin_edges(values, counts, bins, spare_bins(scale, missing, bins), totals[thread])
         return scale._replace(edges=edges, missing=missing)
 
     return _codebook(measure, columns, weights, team)
+
+
+def ordinary_values(
+    scale: Scale, values: Array, counts: Array | None
+) -> tuple[Array, Array | None, bool]:
+    """Return the ordinary values, sorted in place if it can, their weights, and if any is NaN."""
+    if scale.special:
+        ordinary = ~np.isin(values, scale.special)
+        values, counts = values[ordinary], None if counts is None else counts[ordinary]
+    if counts is None:
+        values.sort()
+    else:
+        order = values.argsort()
+        values, counts = values[order], counts[order]
+    present = int(values.searchsorted(np.nan))
+    return values[:present], None if counts is None else counts[:present], present < len(values)
+
+
+def spare_bins(scale: Scale, missing: bool, bins: int) -> int:
+    """Return the bins to leave for other codes, so that all of them fit a byte."""
+    return missing + 2 * len(scale.special) if bins == BYTE_CODES else 0
 
 
 def book_for_others(book: Codebook, columns: Columns, team: Team) -> Codebook:

@@ -39,50 +39,50 @@ def _refuse_missing(missing: Array, dropped: Array | None, name: str) -> None:
         raise ValueError(f"{name} is missing (NaN or null) at row {missing.argmax()}")
 
 
+def classes_in(column: Distinct, ordered: bool) -> tuple[Label, ...]:
+    """Return the classes that occur: in the order of their type if it has one, else sorted."""
+    held = column.held()
+    if len(held) > MOST_CLASSES:
+        raise ValueError(f"y has {len(held)} classes, and the limit is {MOST_CLASSES}")
+    found = [k for k in dict.fromkeys(label_of(value) for value, _ in held) if k is not None]
+    if len(found) < 2:
+        raise ValueError(f"y needs two classes, but has one class or none: {found}")
+    if column.typed == "ordered":
+        return tuple(found)
+    if len({isinstance(label, str) for label in found}) > 1:
+        raise ValueError(f"y mixes text and numbers: {found!r:.200}")
+    found.sort()
+    if odd := [label for label in found if isinstance(label, float)]:
+        raise ValueError(
+            f"y has the label {odd[0]}, which looks continuous. A class is a whole number or "
+            "a name; for a numeric label, choose another loss."
+        )
+    if ordered and len(found) > 2 and isinstance(found[0], str):
+        raise ValueError(
+            f"y holds text, such as {found[0]!r}, which hides which class is the higher. "
+            "Give whole numbers, or an ordered type: pd.Categorical(y, levels, ordered=True)."
+        )
+    if column.typed is None:
+        refuse_twins(found, "y", "classes, give y a categorical type")
+    return tuple(found)
+
+
 class ClassLabels:
     """The labels of a loss for classes. What the `dropped` rows hold does not count."""
 
     def __init__(self, y: Any, n_rows: int, dropped: Array | None) -> None:
-        self._column, self._dropped = distinct(_column(y, "y", n_rows), dropped), dropped
-
-    def classes(self, ordered: bool) -> tuple[Label, ...]:
-        """Return the classes that occur: in the order of their type if it has one, else sorted."""
-        held = self._column.held()
-        if len(held) > MOST_CLASSES:
-            raise ValueError(f"y has {len(held)} classes, and the limit is {MOST_CLASSES}")
-        found = [k for k in dict.fromkeys(label_of(value) for value, _ in held) if k is not None]
-        self.positions(tuple(found))
-        if len(found) < 2:
-            raise ValueError(f"y needs two classes, but has one class or none: {found}")
-        if self._column.typed == "ordered":
-            return tuple(found)
-        if len({isinstance(label, str) for label in found}) > 1:
-            raise ValueError(f"y mixes text and numbers: {found!r:.200}")
-        found.sort()
-        if odd := [label for label in found if isinstance(label, float)]:
-            raise ValueError(
-                f"y has the label {odd[0]}, which looks continuous. A class is a whole number or "
-                "a name; for a numeric label, choose another loss."
-            )
-        if ordered and len(found) > 2 and isinstance(found[0], str):
-            raise ValueError(
-                f"y holds text, such as {found[0]!r}, which hides which class is the higher. "
-                "Give whole numbers, or an ordered type: pd.Categorical(y, levels, ordered=True)."
-            )
-        if self._column.typed is None:
-            refuse_twins(found, "y", "classes, give y a categorical type")
-        return tuple(found)
+        self.column = distinct(_column(y, "y", n_rows), dropped)
+        blank = self.column.mapped([label_of(own) is None for own in self.column.values])
+        _refuse_missing(blank != 0, dropped, "y")
 
     def positions(self, classes: tuple[Label, ...]) -> Array:
         """Return each row's position among the classes."""
         known = {label: float(place) for place, label in enumerate(classes)}
-        labels = list(map(label_of, self._column.values))
-        for label, count in zip(labels, self._column.counts(), strict=True):
+        labels = list(map(label_of, self.column.values))
+        for label, count in zip(labels, self.column.counts(), strict=True):
             if count and label is not None and label not in known:
                 raise ValueError(f"y has the label {label!r}, not one of {list(classes)!r:.200}")
-        positions = self._column.mapped([known.get(k, math.nan) for k in labels])  # type: ignore[arg-type]
-        _refuse_missing(np.isnan(positions), self._dropped, "y")
-        return positions
+        return self.column.mapped([known.get(k, math.nan) for k in labels])  # type: ignore[arg-type]
 
 
 def query_numbers(group: Any, n_rows: int, dropped: Array | None) -> Array:

@@ -23,9 +23,9 @@ class Input:
 
     def __init__(self, X: Any) -> None:
         self._table = Table(X) if is_table(X) else None
-        self._sparse = self._table is None and hasattr(X, "tocsc")
+        self.is_sparse = self._table is None and hasattr(X, "tocsc")
         self.names = None if self._table is None else self._table.names
-        self._data: Any = self._table or (X if self._sparse else any_array(X, "X"))
+        self._data: Any = self._table or (X if self.is_sparse else any_array(X, "X"))
         if len(shape := self._data.shape) != 2:
             raise ValueError(
                 "X is empty: it has no rows"
@@ -65,16 +65,16 @@ class Input:
             return Columns(
                 [convert(j, table.column(n)) for j, n in enumerate(names or self.names or ())]
             )
-        matrix = _canonical(self._data) if self._sparse else self._data
+        matrix = _canonical(self._data) if self.is_sparse else self._data
         arrays, start = [], 0
         for j in [*sorted(labelled), self.n_features]:
             if start < j:
                 plain = matrix if j - start == self.n_features else matrix[:, start:j]
-                arrays.append(plain if self._sparse else numeric_array(plain, "X"))
+                arrays.append(plain if self.is_sparse else numeric_array(plain, "X"))
             if j < self.n_features:
-                own = matrix[:, [j]].toarray()[:, 0] if self._sparse else matrix[:, j]
+                own = matrix[:, [j]].toarray()[:, 0] if self.is_sparse else matrix[:, j]
                 own = convert(j, array_column(own, f"column {j}"))
-                arrays.append(_canonical(type(matrix)(own[:, None])) if self._sparse else own)
+                arrays.append(_canonical(type(matrix)(own[:, None])) if self.is_sparse else own)
             start = j + 1
         return Columns(arrays)
 

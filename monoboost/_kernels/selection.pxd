@@ -14,12 +14,12 @@ cdef inline uint32_t mix(uint32_t x) noexcept nogil:
     return x ^ (x >> 16)
 
 
-cdef inline void draw_keys(uint32_t inner, uint32_t outer, Py_ssize_t count,
-                           uint32_t* keys) noexcept nogil:
-    """Give each position a random key. No two are equal."""
+cdef inline void draw_keys(uint32_t inner, uint32_t outer, const uint32_t* positions,
+                           Py_ssize_t count, uint32_t* keys) noexcept nogil:
+    """Give each position a random key. No two are equal. NULL stands for 0, 1, 2 and so on."""
     cdef uint32_t i
     for i in range(<uint32_t>count):
-        keys[i] = mix(mix(i + inner) ^ outer)
+        keys[i] = mix(mix((i if positions == NULL else positions[i]) + inner) ^ outer)
 
 
 cdef inline Py_ssize_t count_up_to(const uint32_t* keys, Py_ssize_t count,

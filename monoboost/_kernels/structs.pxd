@@ -240,7 +240,7 @@ cdef struct Kernels:
     void (*pair_sums)(const int64_t*, const int64_t*, int, Sums*) noexcept nogil
     void (*pack_sums)(const int64_t*, int, int64_t*) noexcept nogil
     double (*select)(double*, int64_t*, Py_ssize_t, double, int64_t) noexcept nogil
-    void (*draw_keys)(uint32_t, uint32_t, Py_ssize_t, uint32_t*) noexcept nogil
+    void (*draw_keys)(uint32_t, uint32_t, const uint32_t*, Py_ssize_t, uint32_t*) noexcept nogil
     Py_ssize_t (*count_up_to)(const uint32_t*, Py_ssize_t, uint32_t) noexcept nogil
 
     void (*fill)(const Block*, Rows, const void*, bint, void*, Sums*) noexcept nogil

@@ -9,7 +9,7 @@ import numpy as np
 
 from monoboost._checks import real_number
 from monoboost._core.losses import LossKernel
-from monoboost._core.statistics import mean, quantile
+from monoboost._core.statistics import largest, mean, quantile
 from monoboost._losses.compiled import CompiledLoss, floats, weights
 from monoboost._losses.protocol import Floats, Loss
 
@@ -30,12 +30,12 @@ class SquaredError(CompiledLoss):
 
     def metric(self, y: Floats, raw: Floats, weight: Floats | None = None) -> float:
         errors = self._kernel().row_losses(floats(y), floats(raw))
-        largest = float(errors.max())
-        if not 0 < largest < math.inf:
-            return largest
-        errors /= largest  # so that the squares neither overflow nor vanish
+        scale = largest(errors)
+        if not 0 < scale < math.inf:
+            return scale
+        errors /= scale  # so that the squares neither overflow nor vanish
         errors *= errors
-        return largest * math.sqrt(mean(errors, weights(weight)))
+        return scale * math.sqrt(mean(errors, weights(weight)))
 
 
 @dataclass(frozen=True)

@@ -7,6 +7,7 @@ import numpy as np
 
 from monoboost._core.columns import Columns
 from monoboost._core.losses import logs
+from monoboost._core.peers import summed
 from monoboost._core.statistics import mean
 from monoboost._data.arrays import Array
 from monoboost._data.classes import ClassLabels, query_numbers
@@ -61,10 +62,21 @@ class Labels(NamedTuple):
     weight: Array | None
     offset: Array | None  # a vector, or a matrix with a row for each row
     query: Array | None
+    part: Array | None = None  # among peers: the number of the row's partition, ascending
 
     def take(self, rows: Array) -> "Labels":
         """Return these rows only."""
         return Labels._make(None if own is None else read_only(own[rows]) for own in self)
+
+    def positions(self) -> Array | None:
+        """Return each row's position among all the workers' rows; None on one machine."""
+        if self.part is None:
+            return None
+        parts, counts = np.unique(self.part, return_counts=True)
+        sizes = dict(sorted(summed(list(zip(parts.tolist(), counts.tolist(), strict=True)))))
+        starts = np.cumsum([0, *sizes.values()])[np.searchsorted(list(sizes), parts)]
+        shifts = np.repeat(starts - (counts.cumsum() - counts), counts)
+        return np.asarray(shifts + np.arange(len(self.y)), np.uint32)
 
     def of_output(self, output: int) -> "Labels":
         """Return the labels with one output's offset, as a vector."""
@@ -111,19 +123,26 @@ def dropped_rows(weight: Any, n_rows: int) -> Array | None:
 def checked_rows(
     columns: Columns, X: Input, given: Given, loss: Loss, outcome: Outcome, dropped: Array | None
 ) -> Rows:
-    """Return the rows that are not dropped. Messages number rows as the caller does."""
-    rows, kept = Rows(columns, _read_labels(X, given, loss, outcome, dropped)), None
+    """Return the rows that are not dropped."""
+    kept = None if dropped is None else np.flatnonzero(~dropped)
+    labels = exposed(*checked_labels(X, given, loss, outcome, dropped), loss)
+    return Rows(columns if kept is None else columns.take(kept), labels)
+
+
+def checked_labels(
+    X: Input, given: Given, loss: Loss, outcome: Outcome, dropped: Array | None
+) -> tuple[Labels, Array | None]:
+    """Return the kept rows' labels and exposures. Messages number rows as the caller does."""
+    labels, kept = _read_labels(X, given, loss, outcome, dropped), None
     if dropped is not None:
-        kept = np.flatnonzero(~dropped)
-        rows = rows.take(kept)
-    _check_labels(rows.labels, loss, kept)
+        labels = labels.take(kept := np.flatnonzero(~dropped))
+    _check_labels(labels, loss, kept)
     if given.exposure is None:
-        return rows
+        return labels, None
     exposure = read_term("exposure", given.exposure, X)[slice(None) if kept is None else kept]
     bad = ~np.isfinite(exposure) | (exposure < LEAST_SCALE)
     refuse_rows(bad, exposure, kept, "exposure", "it must be above 0, or the row's weight 0")
-    assert isinstance(loss, LogLink)
-    return Rows(rows.columns, _exposed(rows.labels, exposure, loss))
+    return labels, exposure
 
 
 def _read_labels(
@@ -167,11 +186,13 @@ def _check_labels(labels: Labels, loss: Loss, kept: Array | None) -> None:
     loss.validate(y)
 
 
-def _exposed(labels: Labels, exposure: Array, loss: LogLink) -> Labels:
+def exposed(labels: Labels, exposure: Array | None, loss: Loss) -> Labels:
     """Return rows whose totals each sum `exposure` independent units.
 
     That makes them rates, weighted by exposure. For counts, an offset of its log is the same.
     """
+    if exposure is None or not isinstance(loss, LogLink):
+        return labels
     if loss.power == 1:
         offset = logs(exposure)
         return labels._replace(offset=offset if labels.offset is None else labels.offset + offset)

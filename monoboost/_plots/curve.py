@@ -73,6 +73,6 @@ def _mark(ax: Any, curve: Curve, ends: Array, apart: Array) -> None:
         ticks = ticks[(ends[0] <= ticks) & (ticks <= ends[-1])]
     values = [*ticks.tolist(), *bands.values[bands.n_ordinary :].tolist()]
     labels = [plain(bands.feature.shown(value), 20) for value in values]
-    crowded = len(labels) * max(map(len, labels)) > 50
+    crowded = len(labels) * max(map(len, labels[:-1]), default=0) > 50
     turned = {"rotation": 45, "ha": "right", "rotation_mode": "anchor"} if crowded else {}
     ax.set_xticks([*ticks, *apart], labels, **turned)

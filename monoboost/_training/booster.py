@@ -7,6 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 from monoboost._core.coded import Coded
+from monoboost._core.peers import has_peers
 from monoboost._core.refit import Refitter
 from monoboost._core.sampling import random_keys, sample
 from monoboost._core.team import Team
@@ -52,6 +53,7 @@ class Booster:
         labels, loss, problem = rows.labels, objective.loss, objective.problem
         self._team, self._descent = coded.team, descent_for(loss, labels, coded.team)
         self._raw, self._round = labels.with_offset(objective.start(rows)), objective.rounds_done()
+        self._positions = labels.positions() if params.subsample < 1 else None
         self._most_value = (params.max_delta_step or math.inf) * params.learning_rate
         self._ensembles = [Ensemble(pace(params.learning_rate)) for _ in self._raw]
         count, directions = (
@@ -145,7 +147,11 @@ class Booster:
 
     def _draw(self, what: str, count: int, share: float, number: int) -> Array | None:
         key = (what, self._params.random_state, number)
-        return None if share == 1 else sample(count, share, key)
+        return (
+            None
+            if share == 1
+            else sample(count, share, key, self._positions if what == "rows" else None)
+        )
 
 
 def _suits_threads_apart(rows: Rows, outputs: int, threads: int) -> bool:
@@ -153,6 +159,7 @@ def _suits_threads_apart(rows: Rows, outputs: int, threads: int) -> bool:
     columns = rows.columns
     return (
         outputs >= threads
+        and not has_peers()
         and not columns.sparse
         and columns.n_rows * columns.n_features < APART_VALUES
     )

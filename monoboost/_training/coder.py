@@ -10,7 +10,7 @@ from monoboost._core.sparse import SparseFinder
 from monoboost._core.statistics import RowWeights
 from monoboost._core.team import Team
 from monoboost._data.arrays import Array
-from monoboost._data.binning import book_for_others, training_book
+from monoboost._data.binning import book_for_others, refuse_merged_integers, training_book
 from monoboost._data.schema import Schema
 from monoboost._model.rows import Rows
 from monoboost._params import Params
@@ -25,6 +25,7 @@ class Coder:
 
     def __init__(self, rows: Rows, schema: Schema, params: Params) -> None:
         columns, weight, n_rows = rows.columns, rows.labels.weight, rows.columns.n_rows
+        refuse_merged_integers(columns, schema)
         busy = 1 + n_rows * columns.n_features // THREAD_VALUES
         self._team = team = Team(min(thread_count(params.n_jobs), busy))
         small = params.tree_method == "auto" and n_rows <= AUTO_EXACT_ROWS

@@ -5,7 +5,7 @@ import numpy as np
 from monoboost._core.gradients import Gradients
 from monoboost._core.losses import LossKernel, exps, softmax
 from monoboost._core.ranking import Queries
-from monoboost._core.statistics import mean
+from monoboost._core.statistics import largest, mean
 from monoboost._core.team import Team
 from monoboost._data.arrays import Array
 from monoboost._losses.classes import Ordinal, Softmax
@@ -75,8 +75,8 @@ class LogLinkDescent(Descent):
     def _factor(self) -> float:
         """Return what makes the hessians add up to the weight of the labels above 0."""
         labels, power = self._labels, self.loss.power
-        are_counts = power == 1 and (labels.y * labels.weight_array()).max() >= 0.5
-        if are_counts or power == 2 or not labels.y.any():
+        are_counts = power == 1 and largest(labels.y * labels.weight_array()) >= 0.5
+        if are_counts or power == 2 or not largest(labels.y):
             return 1.0
         raw = labels.with_offset(np.full(len(labels.y), best_constant(self.loss, labels)))
         expected = mean(exps((2 - power) * raw), labels.weight)

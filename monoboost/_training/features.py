@@ -8,7 +8,7 @@ from monoboost._by_feature import by_position
 from monoboost._core.columns import Columns
 from monoboost._data.arrays import Array
 from monoboost._data.column import Column
-from monoboost._data.feature import LABELLED, NUMBER, learn
+from monoboost._data.feature import LABELLED, NUMBER, Feature, learn
 from monoboost._data.inputs import Input
 from monoboost._data.schema import Schema, describe
 from monoboost._params import Params
@@ -50,14 +50,22 @@ def read_features(X: Input, params: Params, dropped: Array | None) -> tuple[Sche
         return features[j].encode(column, where, dropped)
 
     columns = X.columns(X.names, declared, convert)
-    for j, codes in by_position("special", params.special, X.n_features, X.names).items():
+    schema = declared_schema(features, X.names, params)
+    return schema, schema.checked(columns)
+
+
+def declared_schema(
+    features: list[Feature], names: tuple[str, ...] | None, params: Params
+) -> Schema:
+    """Return the schema of these features, once they have their special codes."""
+    for j, codes in by_position("special", params.special, len(features), names).items():
         features[j] = replace(features[j], special=codes)
-    schema = Schema(tuple(features), X.names)
+    schema = Schema(tuple(features), names)
     for field in ("special", "edges"):
-        for j in by_position(field, getattr(params, field), X.n_features, X.names):
+        for j in by_position(field, getattr(params, field), len(features), names):
             if features[j].kind in LABELLED:
                 raise ValueError(
                     f"{field}: {schema.describe(j)} is a category, and only numbers, dates and "
                     "durations can have these"
                 )
-    return schema, schema.checked(columns)
+    return schema

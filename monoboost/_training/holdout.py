@@ -5,7 +5,8 @@ from dataclasses import replace
 import numpy as np
 
 from monoboost._checks import about
-from monoboost._core.sampling import random_keys
+from monoboost._core.peers import everyones, summed
+from monoboost._core.sampling import limit_for, random_keys
 from monoboost._data.arrays import Array
 from monoboost._losses.logistic import Logistic
 from monoboost._model.evaluation import other_rows
@@ -42,7 +43,7 @@ def hold_out(
             return rows, other_rows(validation, problem.schema, problem.loss, problem.outcome)
     if problem.params.validation_fraction > 0:
         strata, unit_of = _units(rows.labels, problem)
-        held = _draw_held_out(strata, problem.params, _unit_name(rows.labels))[unit_of]
+        held = _draw_held_out(strata, problem.params, rows.labels)[unit_of]
         return rows.take(np.flatnonzero(~held)), rows.take(np.flatnonzero(held))
     if problem.params.early_stopping_rounds is not None:
         raise ValueError("early_stopping_rounds needs a validation set, or validation_fraction")
@@ -74,14 +75,15 @@ def draw_folds(labels: Labels, problem: Problem, folds: int) -> Array:
     return fold_of[unit_of]
 
 
-def _draw_held_out(classes: Array, params: Params, units: str) -> Array:
+def _draw_held_out(classes: Array, params: Params, labels: Labels) -> Array:
     """Mark the same share of each class, leaving at least one of its rows on either side."""
-    keys = random_keys(len(classes), ("validation", params.random_state))
+    keys = random_keys(len(classes), ("validation", params.random_state), labels.positions())
     held = np.zeros(len(classes), bool)
-    for members in (classes == c for c in np.unique(classes)):
-        own = keys[members]
-        size = min(max(1, round(params.validation_fraction * len(own))), len(own) - 1)
-        held[members] = own < np.partition(own, size)[size]
-    if not held.any():
-        raise ValueError(f"validation_fraction: {len(held)} {units} are too few to hold any out")
+    for members in (classes == c for c in np.unique(np.concatenate(everyones(np.unique(classes))))):
+        own, count = keys[members], summed(int(members.sum()))
+        size = min(max(1, round(params.validation_fraction * count)), count - 1)
+        held[members] = own <= np.int64(limit_for(own, size, True))
+    if not summed(int(held.sum())):
+        few = f"{summed(len(held))} {_unit_name(labels)}"
+        raise ValueError(f"validation_fraction: {few} are too few to hold any out")
     return held

@@ -5,10 +5,11 @@ from typing import NamedTuple
 import numpy as np
 
 from monoboost._core.forest import Forest
+from monoboost._core.peers import everyones, summed
+from monoboost._core.statistics import largest, total
 from monoboost._core.team import Team
 from monoboost._core.tree import PackedTree
 from monoboost._data.arrays import Array
-from monoboost._data.binning import refuse_merged_integers
 from monoboost._losses.classes import Ordinal
 from monoboost._losses.protocol import Loss
 from monoboost._model.contents import BaseScore, Contents, output_count
@@ -58,7 +59,6 @@ class Fit(NamedTuple):
 
 def checked_objective(problem: Problem, rows: Rows, params: Params) -> Objective:
     """Return what to fit to these rows, if they can be fitted under these parameters."""
-    refuse_merged_integers(rows.columns, problem.schema)
     loss, labels, outputs = problem.loss, rows.labels, output_count(problem.loss, problem.outcome)
     if isinstance(loss, Ordinal) and problem.prior is None:
         loss = loss._started(labels.y, labels.weight, len(problem.outcome.classes or ()))
@@ -70,7 +70,7 @@ def checked_objective(problem: Problem, rows: Rows, params: Params) -> Objective
     else:
         base_score = best_constant(loss, labels, outputs)
     objective = Objective(problem, loss, base_score)
-    if labels.weight is not None and labels.weight.min() < 1:
+    if labels.weight is not None and any(everyones(labels.weight.min(initial=1) < 1)):
         _refuse_small_weights(loss, labels, labels.with_offset(objective.start(rows)), params)
     return objective
 
@@ -82,16 +82,16 @@ def _refuse_small_weights(loss: Loss, labels: Labels, raw: Array, params: Params
     hessians = [descent.derivatives(output)[1] for output in range(len(raw))]
 
     def allows_a_split(cover: Array) -> bool:
-        least, total = params.min_child_weight * (1 - 1e-9), cover.sum()
-        return bool(params.subsample * total >= 2 * least and total - cover.max() >= least)
+        least, whole = params.min_child_weight * (1 - 1e-9), total(cover, None)
+        return params.subsample * whole >= 2 * least and whole - largest(cover) >= least
 
     with np.errstate(over="ignore", invalid="ignore"):
         if any(map(allows_a_split, hessians)) and not any(
             allows_a_split(hess * weight) for hess in hessians
         ):
             raise ValueError(
-                f"the weights sum to {weight.sum():.6g} over {len(weight)} rows, so no split "
-                f"can give both children min_child_weight={params.min_child_weight:g}. Scale the "
-                "weights to a mean of 1 (weight / weight.mean()), or lower min_child_weight and "
-                "reg_lambda."
+                f"the weights sum to {total(weight, None):.6g} over {summed(len(weight))} rows, so "
+                f"no split can give both children min_child_weight={params.min_child_weight:g}. "
+                "Scale the weights to a mean of 1 (weight / weight.mean()), or lower "
+                "min_child_weight and reg_lambda."
             )

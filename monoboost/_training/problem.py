@@ -2,9 +2,10 @@
 
 from typing import NamedTuple
 
-from monoboost._data.classes import ClassLabels
+from monoboost._data.classes import ClassLabels, classes_in
 from monoboost._data.inputs import Input
 from monoboost._data.schema import Schema
+from monoboost._data.values import Label
 from monoboost._directions import schema_directions
 from monoboost._losses.classes import Ordinal, Softmax
 from monoboost._losses.protocol import Loss
@@ -31,9 +32,7 @@ def checked_problem(
     given: Given, params: Params | None, prior: Contents | None = None
 ) -> tuple[Problem, Rows]:
     """Return the problem and its rows."""
-    params = Params() if params is None else params
-    if not isinstance(params, Params):
-        raise TypeError(f"params must be a Params, not a {type(params).__name__}")
+    params = checked_params(params)
     X, given = Input(given.X), given if prior is None else given.like(prior.outcome, "init_model")
     set_aside(X, given.named_columns(), params)
     dropped = dropped_rows(given.weight, X.n_rows)
@@ -42,10 +41,25 @@ def checked_problem(
         schema, columns = read_features(X, params, dropped)
         classes = None
         if isinstance(loss, Ordinal | Softmax):
-            classes = ClassLabels(given.y, X.n_rows, dropped).classes(isinstance(loss, Ordinal))
+            classes = classes_in(
+                ClassLabels(given.y, X.n_rows, dropped).column, isinstance(loss, Ordinal)
+            )
     else:
         params, loss, schema = inherited_params(params, prior), prior.loss, prior.schema
         columns, classes = schema.columns(X, dropped), prior.outcome.classes
+    problem = posed(params, schema, loss, classes, given, prior)
+    return problem, checked_rows(columns, X, given, loss, problem.outcome, dropped)
+
+
+def posed(
+    params: Params,
+    schema: Schema,
+    loss: Loss,
+    classes: tuple[Label, ...] | None,
+    given: Given,
+    prior: Contents | None,
+) -> Problem:
+    """Return the problem, if its parts suit each other."""
     monotone = schema_directions(schema, params.monotone)
     terms = (
         own if isinstance(own, str) else own is not None for own in (given.offset, given.exposure)
@@ -56,5 +70,11 @@ def checked_problem(
         refuse_falling_transform(loss)
     if prior is not None:
         refuse_broken_promises(prior, monotone, params)
-    rows = checked_rows(columns, X, given, loss, outcome, dropped)
-    return Problem(params, schema, loss, monotone, outcome, prior), rows
+    return Problem(params, schema, loss, monotone, outcome, prior)
+
+
+def checked_params(params: Params | None) -> Params:
+    """Return the parameters of a call."""
+    if not isinstance(params, Params | None):
+        raise TypeError(f"params must be a Params, not a {type(params).__name__}")
+    return params or Params()

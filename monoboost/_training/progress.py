@@ -23,6 +23,11 @@ class Progress:
         elif self._watched and time.monotonic() > self._started + QUIET_SECONDS:
             self._bar = self._open()
 
+    def reach(self, steps: int) -> None:
+        """Count up to this many steps."""
+        while self._done < steps:
+            self.advance()
+
     def skip(self, steps: int) -> None:
         """Take steps that will not be needed off the total."""
         self._total -= steps

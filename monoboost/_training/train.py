@@ -6,8 +6,9 @@ from contextlib import closing
 from dataclasses import replace
 from typing import Any
 
+from monoboost._model.contents import Contents
 from monoboost._model.model import Model, as_model
-from monoboost._model.rows import Given
+from monoboost._model.rows import Given, Rows
 from monoboost._params import Params
 from monoboost._training.balance import Balance
 from monoboost._training.booster import Booster
@@ -15,7 +16,7 @@ from monoboost._training.coder import Coder
 from monoboost._training.holdout import Validation, hold_out
 from monoboost._training.monitor import Monitor
 from monoboost._training.objective import Fit, checked_objective
-from monoboost._training.problem import checked_problem
+from monoboost._training.problem import Problem, checked_problem
 from monoboost._training.progress import Progress
 from monoboost._training.scores import Scores
 
@@ -64,26 +65,37 @@ def train(
     prior = None if init_model is None else as_model(init_model)._contents
     problem, rows = checked_problem(given, params, prior)
     rows, held = hold_out(rows, validation, problem, given)
-    params = problem.params
-    objective, coder = checked_objective(problem, rows, params), Coder(rows, problem.schema, params)
-    coded = coder.code(rows)
+    coder = Coder(rows, problem.schema, problem.params)
+    with closing(Progress(problem.params.n_estimators, "round", progress, started)) as bar:
+
+        def after_round(round_: int, metric: float | None) -> object:
+            bar.advance()
+            return callback is not None and callback(round_, metric)
+
+        return Model(fit_rows(problem, rows, held, validation is None, coder, after_round))
+
+
+def fit_rows(
+    problem: Problem,
+    rows: Rows,
+    held: Rows | None,
+    held_own: bool,
+    coder: Coder,
+    after_round: Callback,
+) -> Contents:
+    """Return the model of checked rows. `held_own` says that the held rows were among the given."""
+    params, coded = problem.params, coder.code(rows)
+    objective = checked_objective(problem, rows, params)
     booster, scores = (
         Booster(rows, coded, coder, objective, params),
         [Scores(rows, coded, objective)],
     )
     if held is not None:
         scores.append(Scores(held, coder.code(held, unseen=True), objective))
-    balance = Balance(objective.loss, scores if validation is None else scores[:1])
+    balance = Balance(objective.loss, scores if held_own else scores[:1])
     monitor = None if held is None else Monitor(scores[1], balance)
-    with closing(Progress(params.n_estimators, "round", progress, started)) as bar:
-
-        def after_round(round_: int, metric: float | None) -> object:
-            bar.advance()
-            return callback is not None and callback(round_, metric)
-
-        fit = balance.settle(boost(booster, monitor, params, after_round))
-    history = None if monitor is None else monitor.final_history(fit)
-    return Model(replace(fit.contents(), history=history))
+    fit = balance.settle(boost(booster, monitor, params, after_round))
+    return replace(fit.contents(), history=None if monitor is None else monitor.final_history(fit))
 
 
 def boost(

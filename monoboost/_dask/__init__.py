@@ -1,0 +1,1 @@
+"""Training on a Dask cluster. docs/dask.md tells how it works."""

@@ -1,0 +1,142 @@
+"""Training and prediction on dask.distributed. They need the `dask` extra."""
+
+import time
+from contextlib import closing
+from typing import Any
+
+import numpy as np
+
+try:
+    import dask
+    import distributed  # noqa: F401
+except ImportError as error:
+    raise ImportError('monoboost.dask needs Dask: pip install "dask[distributed]"') from error
+
+from monoboost._dask.cluster import Cluster
+from monoboost._dask.partitions import lined_up, whole_rows
+from monoboost._dask.training import fit
+from monoboost._losses.protocol import Loss, renews_leaves
+from monoboost._losses.ranking import Ranking
+from monoboost._losses.registry import BUILT_IN, checked_loss
+from monoboost._model.model import Model, as_model
+from monoboost._model.rows import Given
+from monoboost._params import Params
+from monoboost._training.holdout import Validation
+from monoboost._training.problem import checked_params
+from monoboost._training.progress import Progress
+
+__all__ = ["predict", "train"]
+
+
+def train(
+    client: Any,
+    X: Any,
+    y: Any,
+    params: Params | None = None,
+    *,
+    weight: Any = None,
+    validation: Validation | None = None,
+    progress: bool | None = None,
+    offset: Any = None,
+    exposure: Any = None,
+    group: Any = None,
+) -> Model:
+    """Return the very model that `monoboost.train` gives on all the rows, in their order.
+
+    Args:
+        client: A `distributed.Client`.
+        X: A Dask array or DataFrame.
+        y: The labels, partitioned as X is. So is any other vector.
+        params: The parameters. `n_jobs` is the threads on each worker.
+        weight: As for `monoboost.train`, like the arguments that follow.
+        validation: A `Validation` of Dask collections.
+        progress: Whether to show a bar.
+        offset: A number, a vector or a column's name.
+        exposure: Likewise.
+        group: Refused, as ranking is.
+    """
+    started, params = time.monotonic(), checked_params(params)
+    loss = checked_loss("squared_error" if params.loss is None else params.loss)
+    _refuse_what_needs_one_machine(params, loss, group)
+    if not isinstance(validation, Validation | None):
+        raise TypeError(f"validation must be a Validation(X, y), not a {type(validation).__name__}")
+    with (
+        closing(Cluster(client)) as cluster,
+        closing(Progress(params.n_estimators, "round", progress, started)) as bar,
+    ):
+        return fit(
+            cluster, Given(X, y, weight, offset, exposure), validation, params, loss, bar.reach
+        )
+
+
+def _refuse_what_needs_one_machine(params: Params, loss: Loss, group: Any) -> None:
+    refused = {
+        "tree_method='exact'": params.tree_method == "exact",
+        "ranking, or its group": isinstance(loss, Ranking) or group is not None,
+        f"the custom loss {loss.name!r}": type(loss) not in BUILT_IN.values(),
+        f"the {loss.name} loss, whose leaves are quantiles of their rows": renews_leaves(loss),
+    }
+    for what, asked in refused.items():
+        if asked:
+            raise ValueError(f"monoboost.dask does not take {what}; use monoboost.train")
+
+
+def predict(
+    model: Any, X: Any, *, raw: bool = False, offset: Any = None, exposure: Any = None
+) -> Any:
+    """Return lazy predictions: an array for an array, and a Series or a DataFrame for a DataFrame.
+
+    The arguments are those of `Model.predict`. A vector must be partitioned as X is.
+    """
+    model, X = as_model(model), whole_rows(X, "X")
+    terms = [lined_up(own, X, name) for name, own in (("offset", offset), ("exposure", exposure))]
+    shared, shape = dask.delayed(model, traverse=False), _row_shape(model, raw)
+    if not hasattr(X, "chunks"):
+        import pandas as pd
+
+        meta = (
+            pd.DataFrame(np.empty((0, *shape)))
+            if shape
+            else pd.Series(name="prediction", dtype=np.float64)
+        )
+        return X.map_partitions(
+            _predict_frame,
+            shared,
+            raw,
+            *terms,
+            meta=meta.set_axis(X._meta.index[:0]),
+            align_dataframes=False,
+        )
+    from dask import array
+
+    parts = [
+        [own] * X.numblocks[0] if not hasattr(own, "to_delayed") else np.ravel(own.to_delayed())
+        for own in (X, *terms)
+    ]
+    blocks = [
+        dask.delayed(_predict)(rows, shared, raw, *more) for rows, *more in zip(*parts, strict=True)
+    ]
+    sized = zip(blocks, X.chunks[0], strict=True)
+    return array.concatenate(
+        [array.from_delayed(own, (n, *shape), np.float64) for own, n in sized],
+        allow_unknown_chunksizes=True,
+    )
+
+
+def _row_shape(model: Model, raw: bool) -> tuple[int, ...]:
+    return (len(model.classes),) if model.classes and not raw else np.shape(model.base_score)
+
+
+def _predict(X: Any, model: Model, raw: bool, offset: Any, exposure: Any) -> Any:
+    return model.predict(X, raw=raw, offset=offset, exposure=exposure, n_jobs=1)
+
+
+def _predict_frame(X: Any, *args: Any) -> Any:
+    import pandas as pd
+
+    found = _predict(X, *args)
+    return (
+        pd.DataFrame(found, X.index)
+        if found.ndim == 2
+        else pd.Series(found, X.index, name="prediction")
+    )
