@@ -1,22 +1,17 @@
 """Training on Dask workers of this machine, each with one thread.
 
-python bench/cluster.py speed      # beside xgboost.dask, lightgbm.dask and one process
-python bench/cluster.py memory     # on Parquet files that the workers could not hold
+python bench/cluster.py    # beside xgboost.dask, lightgbm.dask and one process
 """
 
 import argparse
-import resource
-import tempfile
-import time
+from dataclasses import replace
 from functools import partial
-from pathlib import Path
+from types import SimpleNamespace
 from typing import Any
 
 import dask.array as da
-import dask.dataframe as dd
 import lightgbm
 import numpy as np
-import pandas as pd
 import xgboost.dask
 from distributed import Client, LocalCluster, futures_of, wait
 
@@ -30,8 +25,8 @@ from timing import fastest, machine, print_table
 WORKERS, PARTITIONS = 2, 16
 
 
-def cluster(memory_limit: Any = 0) -> LocalCluster:
-    options = {"host": "127.0.0.1", "dashboard_address": None, "memory_limit": memory_limit}
+def cluster() -> LocalCluster:
+    options = {"host": "127.0.0.1", "dashboard_address": None, "memory_limit": 0}
     return LocalCluster(n_workers=WORKERS, threads_per_worker=1, **options)
 
 
@@ -91,17 +86,20 @@ def speed(rows: int) -> None:
             }
             return mb.dask.train(client, X, y, mb.Params(**options | changes), progress=False)
 
-        def xgboost_fit() -> None:
+        def xgboost_fit() -> Any:
             data = xgboost.dask.DaskQuantileDMatrix(client, X, y, max_bin=256)
-            xgboost.dask.train(client, xgboost_params(task, 1), data, task.rounds)
+            booster = xgboost.dask.train(client, xgboost_params(task, 1), data, task.rounds)[
+                "booster"
+            ]
+            return SimpleNamespace(predict=booster.inplace_predict)
 
-        def lightgbm_fit(**changes: Any) -> None:
+        def lightgbm_fit(**changes: Any) -> Any:
             params = (
                 lightgbm_params(task, 1)
                 | changes
                 | {"n_estimators": task.rounds, "tree_learner": "data"}
             )
-            lightgbm.DaskLGBMClassifier(client=client, **params).fit(X, y)
+            return lightgbm.DaskLGBMClassifier(client=client, **params).fit(X, y).booster_
 
         fits = {
             "monoboost.dask": ours,
@@ -114,11 +112,19 @@ def speed(rows: int) -> None:
         }
         results = fastest(list(fits.values()), budget=1)
         assert results[0][1].to_json() == results[1][1].to_json()
+        some = replace(task, X=task.X[::20], y=task.y[::20])
         lines = [
-            [name, f"{own:.1f} s", f"{own / results[0][0]:.2f}"]
-            for name, (own, _) in zip(fits, results, strict=True)
+            [
+                name,
+                f"{seconds:.1f} s",
+                f"{seconds / results[0][0]:.2f}",
+                f"{some.loss_of(model.predict(some.X)):.4f}",
+            ]
+            for name, (seconds, model) in zip(fits, results, strict=True)
         ]
-        print_table(f"{rows:,} x 28", ["Fit", "Time", "Over monoboost.dask"], lines)
+        print_table(
+            f"{rows:,} x 28", ["Fit", "Time", "Over monoboost.dask", "Training loss"], lines
+        )
         client.run(count_messages)
         lines = [
             traffic(client, partial(ours), **own) for own in ({}, {"refit": 3}, {"subsample": 0.8})
@@ -126,51 +132,8 @@ def speed(rows: int) -> None:
         print_table("For each tree", ["Options", "Exchanges", "MB"], lines)
 
 
-def memory(rows: int, limit: float, features: int = 100, files: int = 200) -> None:
-    rng = np.random.default_rng(0)
-    with tempfile.TemporaryDirectory() as folder:
-        for k in range(files):
-            table = pd.DataFrame(rng.random((rows // files, features))).add_prefix("x")
-            table.assign(y=table.x0 + table.x1 * table.x2).to_parquet(
-                Path(folder, f"{k:04}.parquet"), use_dictionary=False
-            )
-        with cluster(limit) as workers, Client(workers) as client:
-            frame, before, started = dd.read_parquet(folder), client.nthreads(), time.perf_counter()
-            model = mb.dask.train(
-                client,
-                frame.drop(columns="y"),
-                frame.y,
-                mb.Params(monotone={"x0": 1}, n_estimators=20),
-            )
-            seconds, peaks = (
-                time.perf_counter() - started,
-                client.run(lambda: resource.getrusage(resource.RUSAGE_SELF).ru_maxrss),
-            )
-            assert client.nthreads() == before
-            size = sum(own.stat().st_size for own in Path(folder).iterdir())
-    figures = (8 * rows * features, size, WORKERS * limit, 1024 * sum(peaks.values()))
-    header = [
-        "As float64",
-        "As Parquet",
-        "The workers' limits",
-        "Their peaks",
-        f"{len(model.trees)} trees",
-    ]
-    print_table(
-        f"{rows:,} x {features}",
-        header,
-        [[*(f"{own / 1e9:.2f} GB" for own in figures), f"{seconds:.0f} s"]],
-    )
-
-
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("measure", choices=["speed", "memory"])
-    parser.add_argument("--rows", type=int)
-    parser.add_argument("--limit", type=float, default=1.5e9, help="bytes for each worker")
-    args = parser.parse_args()
+    parser.add_argument("--rows", type=int, default=4_000_000)
     print(machine())
-    if args.measure == "speed":
-        speed(args.rows or 4_000_000)
-    else:
-        memory(args.rows or 7_500_000, args.limit)
+    speed(parser.parse_args().rows)

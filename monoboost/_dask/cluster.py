@@ -21,6 +21,7 @@ from monoboost._dask.exchange import (
 )
 
 START_SECONDS = 60  # that a worker may take to begin, once another has
+LONGEST_PAUSE = 2  # seconds between checks on the workers, each of which holds them all up a little
 FAN_IN = 8
 CURE = "No model was made. Give the workers more memory if they ran out, and train again."
 
@@ -111,12 +112,14 @@ class Cluster:
 
     def wait(self, futures: list[Any], watch: Callable[[], None] = lambda: None) -> None:
         """Return once the futures are done, calling `watch` now and then."""
+        started = time.monotonic()
         while True:
+            pause = min(POLL_SECONDS + (time.monotonic() - started) / 2, LONGEST_PAUSE)
             with (
                 suppress(TimeoutError, concurrent.futures.CancelledError),
                 self.client.as_current(),
             ):
-                distributed.wait(futures, POLL_SECONDS)
+                distributed.wait(futures, pause)
             states = [own.status for own in futures]
             if set(states) <= {"finished"}:
                 return

@@ -17,8 +17,8 @@ from monoboost._data.arrays import Array
 from monoboost._data.binning import ordinary_values, spare_bins
 from monoboost._data.schema import Schema
 
-PIVOTS, LISTED = 2**19, 2**23  # values that one pass may bring together, over all the features
-SLICES = 8  # that a gap is taken to have, to foresee where a cut falls in it
+PIVOTS, LISTED = 2**20, 2**23  # values that one pass may bring together, over all the features
+SLICES = 16  # that an average gap is taken to have, to foresee where a cut falls in it
 NONE = np.empty(0)
 
 
@@ -62,7 +62,9 @@ def _answer(question: Question, scale: Scale, values: Array, weights: Array | No
         return Answer(np.unique(found), NONE, NONE, missing)
     values, weights, missing = ordinary_values(scale, values, weights)
     if stride == 0:
-        sides = np.column_stack([values.searchsorted(lows), values.searchsorted(lows, "right")])
+        sides = np.repeat(values.searchsorted(lows)[:, None], 2, axis=1)
+        held = np.flatnonzero(np.append(values, np.nan)[sides[:, 0]] == lows)
+        sides[held, 1] = values.searchsorted(lows[held], "right")
         ends = np.concatenate([[0], sides.ravel(), [len(values)]])
         sums = NONE if weights is None else np.diff(np.append(0, weights.cumsum())[ends])
         return Answer(NONE, sums, np.diff(ends).astype(np.int32), missing)
@@ -102,7 +104,7 @@ class Summary:
     """What is known of one feature, and what to ask next. `scale` is complete once nothing is."""
 
     def __init__(self, scale: Scale, n_rows: int, bins: int, n_features: int) -> None:
-        self.scale, self._bins, self._margin = scale, bins, 2
+        self.scale, self._bins, self._margin = scale, bins, 1.0
         self._sample = max(min(PIVOTS // n_features, 2**14), 8 * bins)
         self._listed = max(min(LISTED // n_features, 2**18), 64 * bins)
         # A gap has NaN for its value.
@@ -158,23 +160,38 @@ class Summary:
         gaps, count = np.isnan(self._values), len(self._values)
         if count == 0:
             return None
-        slices = np.where(gaps, np.minimum(self._rows, SLICES), 1)
-        entry_of = np.repeat(np.arange(count), slices)
-        weights = (self._weights // slices)[entry_of]
-        weights[slices.cumsum() - 1] += self._weights % slices
-        cuts, heavy, ends = deciding(
-            weights, self._bins, spare_bins(self.scale, self.scale.missing, self._bins)
-        )
+        size = self._rows[gaps].sum() / (SLICES * (gaps.sum() or 1))
+        entry_of, weights = self._sliced(gaps, size)
+        spare = spare_bins(self.scale, self.scale.missing, self._bins)
+        cuts, heavy, ends = deciding(weights, self._bins, spare)
         below, above, needed = entry_of[cuts - 1], entry_of[cuts], self._weights > heavy
         needed[:ends] = needed[-ends:] = needed[below] = needed[above] = True
         if not (needed & gaps).any():
             edges = map(between, self._values[below].tolist(), self._values[above].tolist())
             self.scale = self.scale._replace(edges=np.fromiter(edges, np.float64))
             return None
-        near = np.zeros(count + 1, np.int64)  # a cut moves a little as the gaps before it open
-        np.add.at(near, (below - self._margin).clip(0), 1)
-        np.add.at(near, (above + self._margin + 1).clip(max=count), -1)
-        return self._open(np.flatnonzero((needed | (near.cumsum()[:-1] > 0)) & gaps), self._listed)
+        # Each cut depends on those before it, so it wanders by some slices once their gaps open.
+        totals, places = self._weights.cumsum(), weights.cumsum()[cuts - 1]
+        steps = np.minimum(np.arange(len(cuts)), np.arange(len(cuts))[::-1]) + 4
+        reach = self._margin * np.sqrt(steps) * size * totals[-1] / self._rows.sum()
+        near = np.bincount(totals.searchsorted(places - reach), minlength=count + 2)
+        near -= np.bincount(totals.searchsorted(places + reach) + 1, minlength=count + 2)
+        needed |= near.cumsum()[:count] > 0
+        return self._open(np.flatnonzero(needed & gaps), self._listed)
+
+    def _sliced(self, gaps: Array, size: float) -> tuple[Array, Array]:
+        """Cut the gaps into slices of `size` rows. Return each slice's entry and its weight.
+
+        They are finer in the lower tail, where the bins are too, and where the cuts begin.
+        """
+        rows = self._rows[gaps]
+        depth = (self._rows.cumsum()[gaps] - rows) / self._rows.sum()
+        slices = np.ones(len(gaps), np.intp)
+        slices[gaps] = np.minimum(np.ceil(rows / size * (1 + 0.03 / (depth + 2e-4))), rows)
+        entry_of, lasts = np.repeat(np.arange(len(gaps)), slices), slices.cumsum() - 1
+        each = (self._weights / slices)[entry_of]
+        inner = np.floor(each * (lasts[entry_of] - np.arange(len(entry_of)))).astype(np.int64)
+        return entry_of, np.diff(self._weights.cumsum()[entry_of] - inner, prepend=0)
 
     def _open(self, gaps: Array, most: int) -> Question:
         """Ask for the values in these gaps, or for a sample of them if they have too many rows."""

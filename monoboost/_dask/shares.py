@@ -1,5 +1,6 @@
 """One worker's share of the rows: its labels, which rows they are, and then its part in the fit."""
 
+import sys
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -111,6 +112,8 @@ def code(X: Any, choice: Choice, schema: Schema, scales: list[Scale], trains: bo
 
 def join_codes(scales: list[Scale], pieces: list[Array]) -> Array:
     """Return the partitions' codes side by side."""
+    if "pyarrow" in sys.modules:  # it keeps the memory of the files that it has read
+        sys.modules["pyarrow"].default_memory_pool().release_unused()
     codes, start = Coded.room(Codebook(scales), sum(own.shape[1] for own in pieces)), 0
     for own in pieces:
         codes[:, start : start + own.shape[1]] = own
