@@ -19,7 +19,7 @@ from libraries import FITS, OURS, lightgbm_params, monoboost_model, xgboost_para
 from tasks import Task, real
 from timing import fastest, machine, print_table
 
-# bemtpl97's label is a count, so its indicator of any claim stands in.
+# Here bemtpl97's label is whether there was a claim. losses.py fits its counts.
 TABLES = ("adult", "flights", "bemtpl97", "bemtpl97 + postcode")
 SPLITS = 3
 

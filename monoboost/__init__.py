@@ -27,9 +27,6 @@ from monoboost._losses.regression import AbsoluteError, Huber, Quantile, Squared
 from monoboost._model.model import Model, load
 from monoboost._model.trees import Node, Tree
 from monoboost._params import Params
-from monoboost._training.autofit import autofit
-from monoboost._training.holdout import Validation
-from monoboost._training.train import train
 
 __all__ = [
     "AbsoluteError",
@@ -69,6 +66,9 @@ __all__ = [
 
 # These load on first use, which keeps the import quick.
 _LAZY = {
+    "train": "_training.train",
+    "Validation": "_training.holdout",
+    "autofit": "_training.autofit",
     "curve": "_analysis.curves",
     "explain": "_analysis.explain",
     "reasons": "_analysis.reasons",
@@ -97,6 +97,9 @@ if TYPE_CHECKING:
     from monoboost._exchange.sql_export import to_sql
     from monoboost._exchange.treelite_export import to_treelite
     from monoboost._plots.report import report
+    from monoboost._training.autofit import autofit
+    from monoboost._training.holdout import Validation
+    from monoboost._training.train import train
     from monoboost.sklearn import MonoBoostClassifier as MonoBoostClassifier
     from monoboost.sklearn import MonoBoostRanker as MonoBoostRanker
     from monoboost.sklearn import MonoBoostRegressor as MonoBoostRegressor

@@ -8,6 +8,7 @@ import time
 from concurrent.futures import ThreadPoolExecutor
 from itertools import pairwise
 
+import dask
 import dask.array as da
 import dask.dataframe as dd
 import numpy as np
@@ -37,14 +38,14 @@ from monoboost._training.features import read_features
 TAKEN = (0, 1, 2, 6, 7, 8, 11, 12)  # of random_fit's losses
 
 
-def local_cluster(workers):
+def local_cluster(workers, **more):
     options = {
         "host": "127.0.0.1",
         "dashboard_address": None,
         "scheduler_port": 0,
         "silence_logs": 50,
     }
-    return LocalCluster(n_workers=workers, threads_per_worker=1, **options)
+    return LocalCluster(n_workers=workers, threads_per_worker=1, **options, **more)
 
 
 @pytest.fixture(scope="module")
@@ -311,3 +312,15 @@ def test_a_killed_worker_fails_the_fit_and_the_next_one_works(victim):
         model = train(client, chunked(X, [1500] * 2), chunked(y, [1500] * 2), n_estimators=3)
         assert model.to_json() == fit(X, y, n_estimators=3).to_json()
         assert leftovers(client) == []
+
+
+def test_workers_that_stay_paused_fail_the_fit(monkeypatch):
+    monkeypatch.setattr("monoboost._dask.cluster.START_SECONDS", 1)
+    limits = {"distributed.worker.memory.pause": 0.01, "distributed.worker.memory.terminate": False}
+    with (
+        dask.config.set(limits),
+        local_cluster(1, memory_limit=1e9) as cluster,
+        Client(cluster, set_as_default=False) as client,
+        pytest.raises(RuntimeError, match="paused"),
+    ):
+        endless(client)

@@ -15,12 +15,13 @@ from monoboost._dask.exchange import (
     POLL_SECONDS,
     PeerLostError,
     close_mailbox,
+    is_stuck,
     open_mailbox,
     standing,
     take_part,
 )
 
-START_SECONDS = 60  # that a worker may take to begin, once another has
+START_SECONDS = 60  # that a worker may take to begin once another has, or stay paused
 LONGEST_PAUSE = 2  # seconds between checks on the workers, each of which holds them all up a little
 FAN_IN = 8
 CURE = "No model was made. Give the workers more memory if they ran out, and train again."
@@ -112,7 +113,7 @@ class Cluster:
 
     def wait(self, futures: list[Any], watch: Callable[[], None] = lambda: None) -> None:
         """Return once the futures are done, calling `watch` now and then."""
-        started = time.monotonic()
+        started = moved = time.monotonic()
         while True:
             pause = min(POLL_SECONDS + (time.monotonic() - started) / 2, LONGEST_PAUSE)
             with (
@@ -135,6 +136,11 @@ class Cluster:
             if errors or "cancelled" in states:
                 raise RuntimeError(f"a worker was lost, and with it some of the data. {CURE}")
             watch()
+            stuck = self.client.run(is_stuck, on_error="ignore")
+            if not (all(stuck.values()) or any(map(stuck.get, self.needed))):
+                moved = time.monotonic()
+            elif time.monotonic() > moved + START_SECONDS:
+                raise RuntimeError(f"a worker stays paused, since its memory is full. {CURE}")
 
     def _refuse_lost_workers(self) -> None:
         alive = self.client.nthreads()

@@ -58,6 +58,11 @@ def standing(job: str, dask_worker: Any) -> tuple[bool, int]:
     return (True, 0) if mailbox is None else (mailbox.started, mailbox.steps)
 
 
+def is_stuck(dask_worker: Any) -> bool:
+    """Tell whether a worker is paused for want of memory, and runs nothing that may free any."""
+    return dask_worker.status.name == "paused" and not dask_worker.active_keys
+
+
 class Exchange:
     """Combines by recursive doubling: log2(workers) messages in a row, and no worker is a hub."""
 

@@ -41,6 +41,8 @@ class Response:
 
     def terms(self, X: Input, offset: Any, exposure: Any) -> tuple[Array | None, Array | None]:
         """Return each row's offset and exposure, if the model takes them."""
+        if self.is_bare and offset is None and exposure is None:
+            return None, None
         offset, exposure = self._chosen("offset", offset), self._chosen("exposure", exposure)
         if offset is not None:
             offset = read_term("offset", offset, X, self._outputs)
