@@ -24,7 +24,7 @@ from monoboost._losses.ranking import Ranking
 from monoboost._losses.registry import checked_loss
 from monoboost._losses.regression import Quantile
 from monoboost._model.evaluation import Metric, scored
-from monoboost._model.model import Model, as_model
+from monoboost._model.model import as_model
 from monoboost._model.rows import Given
 from monoboost._params import Params
 from monoboost._sklearn.base import ModelEstimator, label_vector
@@ -61,7 +61,7 @@ class _MonoBoost(_Fields, ModelEstimator):
         prior = None if init_model is None else as_model(init_model)
         loss = getattr(prior, "loss", None) if self.loss is None else checked_loss(self.loss)
         X = self._features(given.X, reset=True)
-        params["loss"] = self._learn_task(given, loss, prior)
+        params["loss"] = self._learn_task(given, loss, init_model)
         validation = None
         if held.X is not None:
             y_val = self._encode(held, params["loss"], "y_val")
@@ -71,7 +71,7 @@ class _MonoBoost(_Fields, ModelEstimator):
         self._train(X, self._encode(given, params["loss"], "y"), params, **options)
         return self
 
-    def _learn_task(self, given: Given, loss: Loss | None, prior: Model | None) -> Loss | None:
+    def _learn_task(self, given: Given, loss: Loss | None, init_model: Any) -> Loss | None:
         """Record what the labels say about the task, and return the loss for it."""
         raise NotImplementedError
 
@@ -107,7 +107,7 @@ class MonoBoostRegressor(RegressorMixin, _MonoBoost):
         held = Validation(X_val, y_val, sample_weight_val, offset_val, exposure_val)
         return self._fit(Given(X, y, sample_weight, offset, exposure), held, callback, init_model)
 
-    def _learn_task(self, given: Given, loss: Loss | None, prior: Model | None) -> Loss | None:
+    def _learn_task(self, given: Given, loss: Loss | None, init_model: Any) -> Loss | None:
         if isinstance(loss, Ordinal | Softmax | Ranking):
             other = "MonoBoostRanker" if isinstance(loss, Ranking) else "MonoBoostClassifier"
             raise ValueError(f"the {loss.name} loss needs {other}")
@@ -147,9 +147,11 @@ class MonoBoostClassifier(ClassifierMixin, _MonoBoost):
         held = Validation(X_val, y_val, sample_weight_val, offset_val)
         return self._fit(Given(X, y, sample_weight, offset), held, callback, init_model)
 
-    def _learn_task(self, given: Given, loss: Loss | None, prior: Model | None) -> Loss:
-        if prior is not None and prior.classes is not None:
-            self.classes_ = np.array(sorted(prior.classes))
+    def _learn_task(self, given: Given, loss: Loss | None, init_model: Any) -> Loss:
+        if hasattr(init_model, "classes_"):
+            self.classes_ = init_model.classes_
+        elif getattr(init_model, "classes", None):
+            self.classes_ = np.array(sorted(init_model.classes))
         else:
             self.classes_ = sorted_classes(label_vector(given.y), given.weight)
         loss = loss or checked_loss("logistic" if len(self.classes_) == 2 else "softmax")
@@ -231,7 +233,7 @@ class MonoBoostRanker(_MonoBoost):
         held = Validation(X_val, y_val, sample_weight_val, group=group_val)
         return self._fit(Given(X, y, sample_weight, group=group), held, callback, init_model)
 
-    def _learn_task(self, given: Given, loss: Loss | None, prior: Model | None) -> Loss:
+    def _learn_task(self, given: Given, loss: Loss | None, init_model: Any) -> Loss:
         if not isinstance(loss := loss or Ranking(), Ranking):
             raise ValueError(f"MonoBoostRanker needs the ranking loss, not {loss.name!r}")
         return loss

@@ -78,3 +78,9 @@ def test_new_rows_may_lack_a_class(loss):
     more = mb.MonoBoostClassifier().fit(X[y != 1], y[y != 1], init_model=first)
     assert more.classes_.tolist() == [0, 1, 2, 3]
     assert more.predict_proba(X)[:, 1].mean() < 0.2 * first.predict_proba(X)[:, 1].mean()
+
+
+def test_a_classifier_goes_on_only_with_its_own_two_labels():
+    first = mb.MonoBoostClassifier().fit([[0], [1]], ["a", "b"])
+    with pytest.raises(ValueError, match="the label 'z'"):
+        mb.MonoBoostClassifier().fit([[0], [1]], ["z", "b"], init_model=first)

@@ -88,6 +88,14 @@ def test_a_total_is_a_rate_weighted_by_exposure(loss):
     np.testing.assert_allclose(np.exp(model.predict(X, raw=True, exposure=exposure)), totals)
 
 
+@pytest.mark.parametrize("loss", [mb.Poisson(), mb.Tweedie(1.5)], ids=str)
+def test_one_huge_claim_does_not_set_the_unit_of_the_hessians(loss):
+    X, y = w_table()
+    y = np.where(np.arange(len(y)) == 5, 1e9, np.exp(y))
+    found = fit(X, y, loss=loss, monotone=W_DIRECTIONS, n_estimators=200).predict(X)
+    assert np.median(found / y) < 2
+
+
 def test_labels_that_are_all_zero():
     X, _ = w_table(rows=100)
     assert fit(X, np.zeros(100), loss="poisson").predict(X).max() < 1e-12

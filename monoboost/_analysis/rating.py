@@ -130,7 +130,7 @@ def tables(model: Any, X: Any, *, exposure: Any = None, weight: Any = None) -> R
             j: Bands(schema.features[j], list(_thresholds(leaves[pair], j))) for j in pair
         }
     exposures = {key: _exposure(own, data, sizes) for key, own in bands.items()}
-    bases = {j: bands[j,][j].values[exposures[j,].argmax(keepdims=True)] for j in used}
+    bases = {j: bands[j,][j].values[exposures[j,].argmax(0, keepdims=True)] for j in used}
     effects = {key: _effects(own, leaves.get(key, [])) for key, own in bands.items()}
     constant = sum(value for _, value in leaves.get((), [])) + np.sum(model.base_score).item()
     base_score = constant + _normalise(effects, bands, bases)

@@ -1,7 +1,7 @@
 """Losses for a numeric label."""
 
 import math
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -99,7 +99,7 @@ class Quantile(Pinball):
 
     def __post_init__(self) -> None:
         given: Any = self.alpha
-        several = isinstance(given, Iterable) and not isinstance(given, str)
+        several = np.ndim(given) > 0
         alphas = [
             real_number("Quantile's alpha", a, "(0, 1)") for a in (given if several else [given])
         ]

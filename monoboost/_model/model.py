@@ -239,7 +239,10 @@ def as_model(source: Any) -> Model:
     """Return a Model, or the one in a fitted estimator."""
     model = getattr(source, "model_", source)
     if not isinstance(model, Model):
-        raise TypeError(f"expected a Model or a fitted estimator, not {source!r:.80}")
+        raise TypeError(
+            f"expected a Model or a fitted estimator of monoboost's, not {type(source).__name__}. "
+            "Another library's model needs import_model first."
+        )
     return model
 
 

@@ -3,7 +3,7 @@
 import numpy as np
 
 from monoboost._core.gradients import Gradients
-from monoboost._core.losses import LossKernel, exps, softmax
+from monoboost._core.losses import LossKernel, exp, log, logs, softmax
 from monoboost._core.ranking import Queries
 from monoboost._core.statistics import largest, mean
 from monoboost._core.team import Team
@@ -17,7 +17,6 @@ from monoboost._losses.regression import Quantile, output_losses
 from monoboost._losses.results import checked_derivatives
 from monoboost._model.rows import Labels
 from monoboost._training.cut_points import CutPoints
-from monoboost._training.start import best_constant
 
 
 class Descent:
@@ -73,14 +72,15 @@ class LogLinkDescent(Descent):
         return [LossKernel("log_link", self.loss.power, self._factor(), self.loss.power / 4)]
 
     def _factor(self) -> float:
-        """Return what makes the hessians add up to the weight of the labels above 0."""
+        """Return what makes a typical label above 0 worth a hessian of 1, whatever its unit."""
         labels, power = self._labels, self.loss.power
         are_counts = power == 1 and largest(labels.y * labels.weight_array()) >= 0.5
         if are_counts or power == 2 or not largest(labels.y):
             return 1.0
-        raw = labels.with_offset(np.full(len(labels.y), best_constant(self.loss, labels)))
-        expected = mean(exps((2 - power) * raw), labels.weight)
-        return mean(floats(labels.y > 0), labels.weight) / expected
+        share = mean(floats(labels.y > 0), labels.weight)
+        # The geometric mean, since one huge claim could set the plain one.
+        log_size = mean(logs(np.where(labels.y > 0, labels.y, 1.0)), labels.weight) / share
+        return share * exp((power - 2) * (log(share) + log_size))
 
 
 class OrdinalDescent(Descent):
