@@ -5,7 +5,7 @@ import os
 import signal
 import threading
 import time
-from concurrent.futures import ThreadPoolExecutor
+from concurrent.futures import CancelledError, ThreadPoolExecutor
 from itertools import pairwise
 
 import dask
@@ -124,6 +124,18 @@ def test_terms_and_a_validation_set_that_some_workers_lack(client, loss):
     np.testing.assert_array_equal(client.compute(found).result(), expected)
 
 
+@pytest.mark.parametrize("loss", ["squared_error", "poisson", "ordinal"])
+def test_workers_whose_rows_are_all_held_out(client, loss):
+    X, y = w_table(rows=3002)
+    y, options = (
+        labels_for(loss, y),
+        {"loss": loss, "tree_method": "hist", "validation_fraction": 0.97},
+    )
+    options |= {"monotone": W_DIRECTIONS, "n_estimators": 5, "subsample": 0.5}
+    model = train(client, chunked(X, [3000, 1, 1]), chunked(y, [3000, 1, 1]), **options)
+    assert model.to_json() == fit(X, y, **options).to_json()
+
+
 def policies(rows):
     X, y = w_table(rows=rows)
     table = pd.DataFrame(
@@ -236,6 +248,7 @@ def test_two_fits_at_once_and_persisted_rows_stay_where_they_are(client):
         fit(X, y, max_depth=d, n_estimators=9).to_json() for d in (2, 3)
     ]
     assert client.who_has(futures_of(spread[0])) == holders
+    assert dask.config.get("scheduler", None) is None
     client.cancel(spread)
 
 
@@ -294,7 +307,18 @@ def endless(client):
     )
 
 
-def test_ctrl_c_frees_the_workers(client):
+def test_a_client_that_leaves_frees_the_workers(client):
+    other = Client(client.scheduler.address, set_as_default=False)
+    once_boosting(client, other.close)
+    with pytest.raises((RuntimeError, OSError, CancelledError)):
+        endless(other)
+    assert leftovers(client) == []
+
+
+def test_ctrl_c_frees_the_workers(client, request):
+    # A process that a shell starts in the background ignores the signal.
+    inherited = signal.signal(signal.SIGINT, signal.default_int_handler)
+    request.addfinalizer(lambda: signal.signal(signal.SIGINT, inherited))
     once_boosting(client, _thread.interrupt_main)
     with pytest.raises(KeyboardInterrupt):
         endless(client)

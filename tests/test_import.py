@@ -78,7 +78,7 @@ SOURCES = {
     "xgboost quantile": (xgb(objective="reg:quantileerror", quantile_alpha=0.9), "quantile"),
     "xgboost quantiles": (
         xgb(objective="reg:quantileerror", quantile_alpha=[0.4, 0.5, 0.55]),
-        "quantile",
+        "foreign" if xgboost_before(3, 4) else "quantile",
     ),
     "xgboost pseudo-Huber": (xgb(objective="reg:pseudohubererror"), "foreign"),
     "xgboost log-odds": (xgb(objective="binary:logitraw"), "foreign"),
@@ -210,6 +210,17 @@ def test_labels_that_an_older_xgboost_cut_short_are_refused(tmp_path):
     (tmp_path / "model.json").write_text(json.dumps(document))
     with pytest.raises(ValueError, match="not ASCII"):
         mb.import_model(tmp_path / "model.json")
+
+
+def test_the_quantiles_of_an_older_xgboost_stay_unsorted(tmp_path):
+    X, y = w_table()
+    source = xgb(objective="reg:quantileerror", quantile_alpha=[0.49, 0.5]).fit(X, y)
+    document = json.loads(source.get_booster().save_raw("json")) | {"version": [3, 2, 0]}
+    (tmp_path / "model.json").write_text(json.dumps(document))
+    model = mb.Model.from_json(mb.import_model(tmp_path / "model.json").to_json())
+    np.testing.assert_allclose(model.predict(X), source.predict(X, output_margin=True), atol=1e-5)
+    assert (np.diff(model.predict(X)) < 0).any()
+    mb.report(model, X, y, tmp_path / "report.html", monotone={0: 1})
 
 
 def test_other_things_are_refused():

@@ -41,8 +41,12 @@ class Series(NamedTuple):
 
 def output_names(model: Any) -> list[str]:
     """Return the name of each column of predictions; one empty name, if there is a single one."""
-    alphas = getattr(model.loss, "alpha", None) if isinstance(model.base_score, tuple) else None
-    return [str(own) for own in model.classes or [f"quantile {a:g}" for a in alphas or ()] or [""]]
+    if model.classes or not isinstance(model.base_score, tuple):
+        return list(map(str, model.classes or [""]))
+    alphas = getattr(model.loss, "alpha", None)
+    return [
+        f"quantile {alphas[k]:g}" if alphas else f"output {k}" for k in range(len(model.base_score))
+    ]
 
 
 class Assessment:
@@ -82,7 +86,7 @@ class Assessment:
         elif isinstance(loss, Pinball):
             for alpha, own in self._quantiles():
                 found[f"share at or under the {alpha:g} quantile"] = self._mean(y <= own)
-        elif not isinstance(loss, Ranking):
+        elif not isinstance(loss, Ranking) and predictions.ndim == 1:
             found["mean actual"], found["mean expected"] = self._mean(y), self._mean(predictions)
         if isinstance(loss, Logistic) and 0 < self._mean(y) < 1:
             places = np.unique(predictions, return_inverse=True)[1]
@@ -100,7 +104,7 @@ class Assessment:
         elif isinstance(self.model.loss, Pinball):
             pairs = [(own, y <= own) for _, own in self._quantiles()]
         else:
-            pairs = [(self.predictions, y)]
+            pairs = [(own, y) for own in np.atleast_2d(self.predictions.T)]
         return [self._series(name, *pair, groups) for name, pair in zip(names, pairs, strict=True)]
 
     def _series(self, name: str, expected: Array, actual: Array, groups: int) -> Series:

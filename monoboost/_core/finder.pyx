@@ -98,7 +98,7 @@ cdef class SplitFinder:
     cdef void choose_shards(self, int wanted) noexcept:
         """Set into how many fixed ranges the rows are cut, for threads to keep to."""
         self.n_shards = max(min(wanted, self.coded.n_rows // LEAST_SHARD_ROWS), 1)
-        self.n_shards *= pieces(self.coded.n_rows, self.n_shards * MOST_SHARD_ROWS)
+        self.n_shards *= max(pieces(self.coded.n_rows, self.n_shards * MOST_SHARD_ROWS), 1)
 
     cdef int search_level(self, Family* families, Py_ssize_t count) except -1 nogil:
         cdef Level level = Level(<void*>self, families, count, 0)

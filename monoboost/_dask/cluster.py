@@ -36,6 +36,12 @@ class Cluster:
         self.client, self.needed = client, set[str]()  # the workers that the fit cannot do without
         self._futures = list[Any]()
 
+    def workers(self) -> set[str]:
+        """Return the addresses of the workers that are alive."""
+        if self.client.status != "running":
+            raise RuntimeError("the client was closed, or lost its scheduler. No model was made.")
+        return set(self.client.nthreads())
+
     def compute(self, delayed: Sequence[Any]) -> list[Any]:
         """Return the futures of some delayed values, once they are all done."""
         futures = self.client.compute(list(delayed), optimize_graph=False)
@@ -106,7 +112,7 @@ class Cluster:
                 self._run(close_mailbox, job, addresses)
 
     def _run(self, function: Callable[..., Any], job: str, addresses: list[str]) -> dict[str, Any]:
-        alive = list(self.client.nthreads().keys() & addresses)
+        alive = list(self.workers().intersection(addresses))
         return (
             dict(self.client.run(function, job, workers=alive, on_error="ignore")) if alive else {}
         )
@@ -116,11 +122,7 @@ class Cluster:
         started = moved = time.monotonic()
         while True:
             pause = min(POLL_SECONDS + (time.monotonic() - started) / 2, LONGEST_PAUSE)
-            with (
-                suppress(TimeoutError, concurrent.futures.CancelledError),
-                self.client.as_current(),
-            ):
-                distributed.wait(futures, pause)
+            _sleep_until_done(futures, pause)
             states = [own.status for own in futures]
             if set(states) <= {"finished"}:
                 return
@@ -143,8 +145,8 @@ class Cluster:
                 raise RuntimeError(f"a worker stays paused, since its memory is full. {CURE}")
 
     def _refuse_lost_workers(self) -> None:
-        alive = self.client.nthreads()
-        if lost := sorted(self.needed - alive.keys()):
+        alive = self.workers()
+        if lost := sorted(self.needed - alive):
             raise RuntimeError(f"the worker {lost[0]} died or left during the fit. {CURE}")
         if not alive:
             raise RuntimeError("the cluster has no workers")
@@ -157,6 +159,14 @@ class Cluster:
     def close(self) -> None:
         """Release every value, and cancel what has not run."""
         self.release(self._futures)
+
+
+def _sleep_until_done(futures: list[Any], seconds: float) -> None:
+    """`distributed.wait` needs a default client, and making one so changes the global config."""
+    end = time.monotonic() + seconds
+    for future in futures:
+        while not future.done() and time.monotonic() < end:
+            time.sleep(seconds / 50)
 
 
 def deal(

@@ -10,7 +10,7 @@ from monoboost._dask.partitions import mark_of
 from monoboost._data.arrays import Array
 from monoboost._data.classes import ClassLabels
 from monoboost._data.column import Column, Distinct, Numbers, distinct
-from monoboost._data.feature import MOST_LEVELS, NUMBER, learn
+from monoboost._data.feature import MEASURED, MOST_LEVELS, NUMBER, learn
 from monoboost._data.inputs import Input
 from monoboost._data.labels import per_row
 from monoboost._data.schema import Schema, describe
@@ -57,7 +57,7 @@ def survey(given: Given, params: Params | None, has_classes: bool) -> tuple[Find
 
         def note(j: int, column: Column) -> Array:
             if j in declared or isinstance(column, Distinct):
-                columns[j] = _tally(distinct(column, dropped), j in declared)
+                columns[j] = _summary(distinct(column, dropped), j in declared)
             elif not np.isnan(column.values).all():
                 columns[j] = Numbers(np.empty(0), column.kind)
             return np.broadcast_to(0.0, X.n_rows)
@@ -75,15 +75,22 @@ def survey(given: Given, params: Params | None, has_classes: bool) -> tuple[Find
     )
     n_rows = X.n_rows - (0 if dropped is None else int(dropped.sum()))
     found = Findings(
-        n_rows, mark_of(given.X), X.names, X.n_features, columns, classes and _tally(classes, True)
+        n_rows, mark_of(given.X), X.names, X.n_features, columns, classes and _tally(classes)
     )
     return found, Given(np.empty((X.n_rows, 0)), *own)
 
 
-def _tally(column: Distinct, labelled: bool) -> Tally:
-    """Keep no more values than it takes to learn the feature, or to refuse it."""
-    if not labelled and column.typed is None and "text" not in (examples := column.examples()):
-        return Tally(list(examples.values()), np.ones(len(examples), np.int64))
+def _summary(column: Distinct, labelled: bool) -> Column:
+    """Keep no more than it takes to learn the feature, or to refuse it."""
+    kinds = [] if labelled or column.typed else list(column.examples())
+    return (
+        Numbers(np.empty(0), kinds[0])
+        if len(kinds) == 1 and kinds[0] in MEASURED
+        else _tally(column)
+    )
+
+
+def _tally(column: Distinct) -> Tally:
     pairs = zip(column.values, column.counts(), strict=True)
     kept = [pair for pair in pairs if pair[1] or column.typed == "ordered"][: MOST_LEVELS + 9]
     return Tally(

@@ -129,7 +129,7 @@ def _prepare(
     cluster: Cluster, problem: Problem, own: Surveyed, others: Surveyed | None, given: list[Given]
 ) -> tuple[list[Side], int]:
     """Check the labels and hold rows out. Return the sides, and the number of training rows."""
-    dealt = own.dealt(list(cluster.client.nthreads()))
+    dealt = own.dealt(sorted(cluster.workers()))
     held = dealt if others is None else {worker: [] for worker in dealt} | others.dealt(list(dealt))
     empty = [_no_labels(problem, rows) for rows in given]
     arguments = {

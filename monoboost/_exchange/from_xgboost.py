@@ -25,6 +25,7 @@ LOSSES = {
     "multi:softprob": "softmax",
     "multi:softmax": "softmax",
 }
+SORTS_FROM = [3, 4]  # the release that began to sort its quantiles
 WITHOUT_LINK = (
     *("reg:squaredlogerror", "reg:pseudohubererror", "binary:logitraw"),
     *("rank:ndcg", "rank:map", "rank:pairwise"),
@@ -60,6 +61,12 @@ def _source(document: dict[str, Any], stops_at_best: bool, treelite: Any) -> Sou
     if booster["name"] == "gblinear":
         raise ValueError("the booster gblinear has no trees")
     model, loss = booster.get("gbtree", booster)["model"], _loss(learner["objective"])
+    if (
+        isinstance(loss, Quantile)
+        and isinstance(loss.alpha, tuple)
+        and document["version"] < SORTS_FROM
+    ):
+        loss = Foreign("reg:quantileerror", len(loss.alpha))
     encoders = model.pop("cats", {}).get("enc", [])  # treelite refuses a model that has these
     bytes_ = (byte for own in encoders if "offsets" in own for byte in own["values"])
     if document["version"] < [3, 4] and any(not 0 <= byte < 128 for byte in bytes_):

@@ -2,6 +2,7 @@
 
 from typing import Any, NoReturn
 
+from monoboost._checks import whole_number
 from monoboost._losses.protocol import Loss
 
 
@@ -10,8 +11,9 @@ class Foreign(Loss):
 
     name = "foreign"
 
-    def __init__(self, objective: str) -> None:
+    def __init__(self, objective: str, outputs: int | None = None) -> None:
         self.objective = str(objective)
+        self.outputs = None if outputs is None else whole_number("outputs", outputs, 1)
 
     def _refuse(self, *args: Any, **named: Any) -> NoReturn:
         raise ValueError(
@@ -21,7 +23,7 @@ class Foreign(Loss):
     init_score = grad_hess = metric = _refuse
 
     def loss_params(self) -> dict[str, Any]:
-        return {"objective": self.objective}
+        return {"objective": self.objective, "outputs": self.outputs}
 
     def __repr__(self) -> str:
         return f"Foreign({self.objective!r})"

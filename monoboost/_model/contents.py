@@ -6,6 +6,7 @@ from typing import NamedTuple, TypeAlias
 from monoboost._data.schema import Schema
 from monoboost._data.values import Label
 from monoboost._losses.classes import Ordinal, Softmax
+from monoboost._losses.foreign import Foreign
 from monoboost._losses.log_link import LogLink
 from monoboost._losses.protocol import Loss
 from monoboost._losses.regression import output_losses
@@ -43,6 +44,8 @@ def output_count(loss: Loss, outcome: Outcome) -> int | None:
     """Return the number of raw scores in a row, or None if it has just a number."""
     if isinstance(loss, Softmax):
         return len(outcome.classes or ())
+    if isinstance(loss, Foreign):
+        return loss.outputs
     each = output_losses(loss)
     return None if each[0] is loss else len(each)
 
