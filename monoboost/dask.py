@@ -17,12 +17,12 @@ from monoboost._dask.partitions import lined_up, whole_rows
 from monoboost._dask.training import fit
 from monoboost._losses.protocol import Loss, renews_leaves
 from monoboost._losses.ranking import Ranking
-from monoboost._losses.registry import BUILT_IN, checked_loss
+from monoboost._losses.registry import BUILT_IN
 from monoboost._model.model import Model, as_model
 from monoboost._model.rows import Given
 from monoboost._params import Params
 from monoboost._training.holdout import Validation
-from monoboost._training.problem import checked_params
+from monoboost._training.problem import checked_params, chosen_loss
 from monoboost._training.progress import Progress
 
 __all__ = ["predict", "train"]
@@ -56,7 +56,7 @@ def train(
         group: Refused, as ranking is.
     """
     started, params = time.monotonic(), checked_params(params)
-    loss = checked_loss("squared_error" if params.loss is None else params.loss)
+    loss = chosen_loss(params)
     _refuse_what_needs_one_machine(params, loss, group)
     if not isinstance(validation, Validation | None):
         raise TypeError(f"validation must be a Validation(X, y), not a {type(validation).__name__}")

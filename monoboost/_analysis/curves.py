@@ -10,9 +10,8 @@ from monoboost._analysis.bands import Bands
 from monoboost._core.columns import Columns
 from monoboost._data.arrays import Array
 from monoboost._data.inputs import Input
-from monoboost._data.labels import per_row
 from monoboost._model.model import Model, as_model
-from monoboost._model.rows import dropped_rows
+from monoboost._model.rows import checked_weights
 from monoboost._threads import thread_count
 
 
@@ -93,6 +92,5 @@ def curve(model: Any, feature: Any, X: Any, *, weight: Any = None, raw: bool = F
     """
     model, X = as_model(model), Input(X)
     schema, offset = model._contents.schema, model._response.terms_if_any(X, None, None)[0]
-    dropped_rows(weight, X.n_rows)
-    weight = None if weight is None else per_row(weight, "weight", X.n_rows)
+    weight = checked_weights(weight, X.n_rows)
     return Curve(model, schema.position(feature), schema.columns(X), weight, offset, raw)

@@ -8,10 +8,9 @@ from monoboost._analysis.bands import Bands
 from monoboost._core.losses import exps
 from monoboost._data.arrays import Array
 from monoboost._data.inputs import Input
-from monoboost._data.labels import per_row
 from monoboost._losses.log_link import LogLink
 from monoboost._model.model import Model, as_model
-from monoboost._model.rows import dropped_rows
+from monoboost._model.rows import checked_weights
 from monoboost._model.trees import Node
 
 Path = tuple[tuple[Node, bool], ...]  # each split on the way to a leaf, and whether it goes left
@@ -116,8 +115,8 @@ def tables(model: Any, X: Any, *, exposure: Any = None, weight: Any = None) -> R
     """
     model, X = as_model(model), Input(X)
     schema, leaves = model._contents.schema, _leaves(model)
-    dropped_rows(weight, X.n_rows)
-    sizes = np.ones(X.n_rows) if weight is None else per_row(weight, "weight", X.n_rows)
+    weight = checked_weights(weight, X.n_rows)
+    sizes = np.ones(X.n_rows) if weight is None else weight
     if (exposure := model._response.terms_if_any(X, None, exposure)[1]) is not None:
         sizes = sizes * exposure
     data, trees = schema.columns(X).by_feature(), model._contents.trees

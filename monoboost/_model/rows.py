@@ -104,20 +104,26 @@ class Rows(NamedTuple):
         return Rows(self.columns.take(rows), self.labels.take(rows))
 
 
-def dropped_rows(weight: Any, n_rows: int) -> Array | None:
-    """Mark the rows of weight 0, if there are any, once the weights have been checked."""
+def checked_weights(weight: Any, n_rows: int) -> Array | None:
+    """Return the weights, if any, once they and the number of rows have been checked."""
     if n_rows == 0:
         raise ValueError("X is empty: it has no rows")
     if n_rows > MOST_ROWS:
         raise ValueError(f"X has {n_rows} rows, and the limit is {MOST_ROWS}")
     if weight is None:
         return None
-    weight = per_row(weight, "weight", n_rows)
-    bad = ~np.isfinite(weight) | (weight < 0)
-    refuse_rows(bad, weight, None, "weight", "weights must be finite and not negative")
-    if not weight.any():
+    values = per_row(weight, "weight", n_rows)
+    bad = ~np.isfinite(values) | (values < 0)
+    refuse_rows(bad, values, None, "weight", "weights must be finite and not negative")
+    if not values.any():
         raise ValueError(f"every weight is zero, from row 0 to row {n_rows - 1}")
-    return None if weight.all() else weight == 0
+    return values
+
+
+def dropped_rows(weight: Any, n_rows: int) -> Array | None:
+    """Mark the rows of weight 0, if there are any, once the weights have been checked."""
+    values = checked_weights(weight, n_rows)
+    return None if values is None or values.all() else values == 0
 
 
 def checked_rows(

@@ -37,7 +37,7 @@ def checked_problem(
     set_aside(X, given.named_columns(), params)
     dropped = dropped_rows(given.weight, X.n_rows)
     if prior is None:
-        loss = checked_loss("squared_error" if params.loss is None else params.loss)
+        loss = chosen_loss(params)
         schema, columns = read_features(X, params, dropped)
         classes = None
         if isinstance(loss, Ordinal | Softmax):
@@ -71,6 +71,11 @@ def posed(
     if prior is not None:
         refuse_broken_promises(prior, monotone, params)
     return Problem(params, schema, loss, monotone, outcome, prior)
+
+
+def chosen_loss(params: Params) -> Loss:
+    """Return the loss that the parameters name, or the default one."""
+    return checked_loss("squared_error" if params.loss is None else params.loss)
 
 
 def checked_params(params: Params | None) -> Params:
