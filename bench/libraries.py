@@ -1,6 +1,6 @@
 """Each library's fastest way from a raw array to a model, at the same settings.
 
-A fit returns the library's own quickest batch prediction function.
+A fit returns the library's own quickest batch prediction function, or None if it lacks a setting.
 """
 
 from collections.abc import Callable
@@ -18,7 +18,7 @@ import monoboost as mb
 from tasks import Task
 
 Predict = Callable[[np.ndarray], np.ndarray]
-Fit = Callable[[Task, int], Predict]
+Fit = Callable[[Task, int], Predict | None]
 RATE = 0.1
 OURS = "monoboost"
 
@@ -32,11 +32,15 @@ def monoboost_model(
         n_estimators=task.rounds,
         learning_rate=RATE,
         max_depth=task.depth,
+        max_bins=task.bins,
+        subsample=task.share,
+        colsample_bytree=task.share,
         tree_method=method,
         refit=refit,
         n_jobs=threads,
     )
-    return mb.train(task.X, task.y, params, progress=False)
+    held = task.held and mb.Validation(*task.held)
+    return mb.train(task.X, task.y, params, weight=task.weight, validation=held, progress=False)
 
 
 def fit_monoboost(task: Task, threads: int) -> Predict:
@@ -50,14 +54,18 @@ def xgboost_params(task: Task, threads: int) -> dict[str, Any]:
         "eta": RATE,
         "max_depth": task.depth,
         "tree_method": "hist",
-        "max_bin": 256,
+        "max_bin": task.bins,
+        "subsample": task.share,
+        "colsample_bytree": task.share,
         "nthread": threads,
     }
 
 
 def fit_xgboost(task: Task, threads: int) -> Predict:
-    data = xgboost.QuantileDMatrix(task.X, task.y, max_bin=256, nthread=threads)
-    return xgboost.train(xgboost_params(task, threads), data, task.rounds).inplace_predict
+    matrix = partial(xgboost.QuantileDMatrix, max_bin=task.bins, nthread=threads)
+    data, params = matrix(task.X, task.y, weight=task.weight), xgboost_params(task, threads)
+    held = [(matrix(*task.held, ref=data), "held")] if task.held else None
+    return xgboost.train(params, data, task.rounds, evals=held, verbose_eval=False).inplace_predict
 
 
 def lightgbm_params(task: Task, threads: int) -> dict[str, Any]:
@@ -67,7 +75,10 @@ def lightgbm_params(task: Task, threads: int) -> dict[str, Any]:
         "learning_rate": RATE,
         "max_depth": task.depth,
         "num_leaves": 2**task.depth,
-        "max_bin": 255,
+        "max_bin": task.bins - 1,
+        "bagging_fraction": task.share,
+        "bagging_freq": int(task.share < 1),
+        "feature_fraction": task.share,
         "lambda_l2": 1,
         "min_data_in_leaf": 1,
         "min_sum_hessian_in_leaf": 1,
@@ -78,7 +89,9 @@ def lightgbm_params(task: Task, threads: int) -> dict[str, Any]:
 
 def fit_lightgbm(task: Task, threads: int, layout: str, **changes: Any) -> Predict:
     params = lightgbm_params(task, threads) | {f"force_{layout}_wise": True} | changes
-    booster = lightgbm.train(params, lightgbm.Dataset(task.X, task.y), task.rounds)
+    data = lightgbm.Dataset(task.X, task.y, weight=task.weight)
+    held = [data.create_valid(*task.held)] if task.held else None
+    booster = lightgbm.train(params, data, task.rounds, valid_sets=held)
     return partial(booster.predict, num_threads=threads)
 
 
@@ -95,26 +108,33 @@ def sklearn_params(task: Task) -> dict[str, Any]:
     }
 
 
-def fit_sklearn(task: Task, threads: int) -> Predict:
+def fit_sklearn(task: Task, threads: int) -> Predict | None:
+    if task.bins > 256 or task.share < 1:
+        return None
     classes = task.loss == "logistic"
     kind = HistGradientBoostingClassifier if classes else HistGradientBoostingRegressor
-    model = kind(**sklearn_params(task))
+    model, held = kind(**sklearn_params(task)), {}
+    if task.held:
+        model.set_params(early_stopping=True, n_iter_no_change=task.rounds)
+        held = {"X_val": task.held[0], "y_val": task.held[1]}
     with threadpool_limits(threads):
-        model.fit(task.X, task.y)
+        model.fit(task.X, task.y, task.weight, **held)
     return (lambda X: model.predict_proba(X)[:, 1]) if classes else model.predict
 
 
 def catboost_params(task: Task, threads: int) -> dict[str, Any]:
+    sampling = {"bootstrap_type": "Bernoulli", "subsample": task.share}
     return {
         "loss_function": "Logloss" if task.loss == "logistic" else "RMSE",
         "monotone_constraints": task.monotone,
         "iterations": task.rounds,
         "learning_rate": RATE,
         "depth": task.depth,
-        "border_count": 254,
+        "border_count": task.bins - 2,
+        "rsm": task.share,
         "l2_leaf_reg": 1,
         "boosting_type": "Plain",
-        "bootstrap_type": "No",
+        **(sampling if task.share < 1 else {"bootstrap_type": "No"}),
         "random_strength": 0,
         "leaf_estimation_iterations": 1,
         "thread_count": threads,
@@ -124,7 +144,8 @@ def catboost_params(task: Task, threads: int) -> dict[str, Any]:
 
 
 def fit_catboost(task: Task, threads: int) -> Predict:
-    model = catboost.CatBoost(catboost_params(task, threads)).fit(task.X, task.y)
+    model = catboost.CatBoost(catboost_params(task, threads))
+    model.fit(task.X, task.y, sample_weight=task.weight, eval_set=task.held, use_best_model=False)
     if task.loss == "logistic":
         return lambda X: model.predict(X, "Probability", thread_count=threads)[:, 1]
     return partial(model.predict, thread_count=threads)

@@ -21,7 +21,8 @@ def _status(field: str) -> float:
 def _measure(task: Task, file: Path, fit: Fit, threads: int) -> float:
     with file.open("rb") as saved:
         task = replace(task, X=pickle.load(saved))
-    fit(replace(task, X=task.X[:100], y=task.y[:100], rounds=2), threads)  # loads its code
+    first = replace(task, X=task.X[:100], y=task.y[:100], weight=None, rounds=2)
+    fit(first, threads)  # loads its code
     Path("/proc/self/clear_refs").write_text("5")  # resets the peak
     before = _status("VmRSS")
     fit(task, threads)

@@ -33,7 +33,7 @@ def time_fits(task: tasks.Task, threads: int, budget: float) -> dict[str, Result
     timed = fastest([partial(fit, task, threads) for _, fit in settings], budget)
     best: dict[str, Result] = {}
     for (library, _), (seconds, predict) in zip(settings, timed, strict=True):
-        if library not in best or seconds < best[library].seconds:
+        if predict and (library not in best or seconds < best[library].seconds):
             best[library] = Result(seconds, task.loss_of(predict(task.X)), predict)
     return best
 
@@ -42,8 +42,8 @@ def report_fits(threads: int, results: dict[str, dict[str, Result]]) -> None:
     rows, ratios = [], []
     for name, own in results.items():
         ours = own[OURS].seconds
-        ratios.append(min(own[peer].seconds for peer in PEERS) / ours)
-        behind = [f"{own[peer].seconds / ours:.1f}x" for peer in PEERS]
+        ratios.append(min(own[peer].seconds for peer in PEERS if peer in own) / ours)
+        behind = [f"{own[peer].seconds / ours:.1f}x" if peer in own else "-" for peer in PEERS]
         rows.append([name, f"{ours:.3f} s", *behind, f"**{ratios[-1]:.2f}x**"])
     mean = math.exp(np.mean(np.log(ratios)))
     rows.append(["Geometric mean", "", *[""] * len(PEERS), f"**{mean:.2f}x**"])
@@ -54,7 +54,11 @@ def report_losses(results: dict[str, dict[str, Result]]) -> None:
     rows = []
     for name, own in results.items():
         reference = own["XGBoost"].loss
-        others = [f"{own[lib].loss / reference - 1:+.2%}" for lib in FITS if lib != "XGBoost"]
+        others = [
+            f"{own[lib].loss / reference - 1:+.2%}" if lib in own else "-"
+            for lib in FITS
+            if lib != "XGBoost"
+        ]
         rows.append([name, f"{reference:.4f}", *others])
     header = ["Table", "XGBoost", *(library for library in FITS if library != "XGBoost")]
     print_table("Training loss, and the others' against it", header, rows)
@@ -84,11 +88,13 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--data", type=Path, help="a folder of real tables, with manifest.json")
     parser.add_argument("--only", nargs="+", help="table names, or shapes such as 50000x12x4")
+    parser.add_argument("--stress", action="store_true", help="the unusual shapes and options")
     parser.add_argument("--threads", type=int, nargs="+", default=[1, 2])
     parser.add_argument("--budget", type=float, default=2, help="seconds of repeats for a timing")
     parser.add_argument("--chart", type=Path, help="where to draw the fit times")
     args = parser.parse_args()
-    names = args.only or [*tasks.SHAPES, *(tasks.TABLES if args.data else ())]
+    usual = [*tasks.SHAPES, *(tasks.TABLES if args.data else ())]
+    names = args.only or (list(tasks.STRESS) if args.stress else usual)
     print(machine())
 
     fits: dict[int, dict[str, dict[str, Result]]] = {threads: {} for threads in args.threads}

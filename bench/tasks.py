@@ -1,7 +1,8 @@
 """The tables that the benchmarks fit: seeded synthetic shapes, and real ones from a folder."""
 
 import json
-from dataclasses import dataclass
+from collections.abc import Callable
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 import numpy as np
@@ -15,6 +16,37 @@ SHAPES = {
     "1M x 28, logistic": (1_000_000, 28, "logistic", 6),
     "30k x 400": (30_000, 400, "squared_error", 6),
     "200k x 28, depth 10": (200_000, 28, "squared_error", 10),
+}
+# name: such a shape, and what to change in its task, given a random generator
+STRESS: dict[str, tuple[tuple, Callable[["Task", np.random.Generator], dict]]] = {
+    "200 x 10": ((200, 10), lambda t, rng: {}),
+    "5M x 12, 30 trees": ((5_000_000, 12), lambda t, rng: {"rounds": 30}),
+    "8k x 2,000, 30 trees": ((8_000, 2_000, "logistic"), lambda t, rng: {"rounds": 30}),
+    "250k x 16, depth 2": ((250_000, 16, "logistic", 2), lambda t, rng: {}),
+    "80k x 24, depth 12, 30 trees": (
+        (80_000, 24, "squared_error", 12),
+        lambda t, rng: {"rounds": 30},
+    ),
+    "5k x 15, 5,000 trees": ((5_000, 15), lambda t, rng: {"rounds": 5_000}),
+    "200k x 30, 7 values": (
+        (200_000, 30, "logistic"),
+        lambda t, rng: {"X": np.round(1.5 * t.X).clip(-3, 3)},
+    ),
+    "150k x 60, 90% missing": (
+        (150_000, 60),
+        lambda t, rng: {"X": np.where(rng.random(t.X.shape) < 0.9, np.nan, t.X)},
+    ),
+    "120k x 40, Fortran float32": (
+        (120_000, 40, "logistic"),
+        lambda t, rng: {"X": np.asfortranarray(t.X, np.float32)},
+    ),
+    "100k x 20, 2,048 bins": ((100_000, 20), lambda t, rng: {"bins": 2_048}),
+    "150k x 30, sampled": ((150_000, 30, "logistic"), lambda t, rng: {"share": 0.7}),
+    "90k x 25, weighted": ((90_000, 25), lambda t, rng: {"weight": rng.uniform(0.5, 2, 90_000)}),
+    "60k x 25, validated": (
+        (90_000, 25, "logistic"),
+        lambda t, rng: {"X": t.X[:60_000], "y": t.y[:60_000], "held": (t.X[60_000:], t.y[60_000:])},
+    ),
 }
 TABLES = ("flights", "give_me_some_credit", "adult", "blog_feedback")
 
@@ -30,6 +62,10 @@ class Task:
     loss: str
     depth: int = 6
     rounds: int = 100
+    bins: int = 256
+    share: float = 1.0  # of the rows, and of the features, that a tree sees
+    weight: np.ndarray | None = None
+    held: tuple[np.ndarray, np.ndarray] | None = None  # rows to score after each round
 
     def loss_of(self, predictions: np.ndarray) -> float:
         """Return the training RMSE or log loss."""
@@ -40,7 +76,9 @@ class Task:
         return float(-np.mean(np.log(np.maximum(likelihood, 1e-15))))
 
 
-def synthetic(name: str, rows: int, features: int, loss: str, depth: int) -> Task:
+def synthetic(
+    name: str, rows: int, features: int, loss: str = "squared_error", depth: int = 6
+) -> Task:
     """Draw normal features; ten carry signal, and four of those are constrained."""
     rng = np.random.default_rng(0)
     X = rng.standard_normal((rows, features))
@@ -74,6 +112,10 @@ def load(name: str, folder: Path | None) -> Task:
     """Return a named shape, a table of the folder, or a shape written ROWSxFEATURESxDEPTH."""
     if name in SHAPES:
         return synthetic(name, *SHAPES[name])
+    if name in STRESS:
+        shape, change = STRESS[name]
+        task = synthetic(name, *shape)
+        return replace(task, **change(task, np.random.default_rng(1)))
     if name[0].isdigit():
         rows, features, depth = map(int, name.split("x"))
         return synthetic(name, rows, features, "squared_error", depth)
