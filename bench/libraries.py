@@ -1,6 +1,6 @@
 """Each library's fastest way from a raw array to a model, at the same settings.
 
-A fit returns the library's own quickest batch prediction function, or None if it lacks a setting.
+A fit returns the library's own quickest batch prediction function, or None if it cannot do the task.
 """
 
 from collections.abc import Callable
@@ -87,11 +87,14 @@ def lightgbm_params(task: Task, threads: int) -> dict[str, Any]:
     }
 
 
-def fit_lightgbm(task: Task, threads: int, layout: str, **changes: Any) -> Predict:
+def fit_lightgbm(task: Task, threads: int, layout: str, **changes: Any) -> Predict | None:
     params = lightgbm_params(task, threads) | {f"force_{layout}_wise": True} | changes
     data = lightgbm.Dataset(task.X, task.y, weight=task.weight)
     held = [data.create_valid(*task.held)] if task.held else None
-    booster = lightgbm.train(params, data, task.rounds, valid_sets=held)
+    try:
+        booster = lightgbm.train(params, data, task.rounds, valid_sets=held)
+    except lightgbm.basic.LightGBMError:  # some settings fail a check of its own
+        return None
     return partial(booster.predict, num_threads=threads)
 
 

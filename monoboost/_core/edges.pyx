@@ -33,17 +33,18 @@ cdef inline double place_of(const Axis* axis, Py_ssize_t k) noexcept nogil:
 
 
 cdef Py_ssize_t merge_equal(double* values, const int64_t* weights, Py_ssize_t count,
-                            int64_t* totals) noexcept nogil:
+                            int64_t* totals, int64_t* heaviest) noexcept nogil:
     """Keep each value once; totals[k] becomes the weight of the values before the k-th."""
-    cdef Py_ssize_t i, kept = 0
-    cdef int64_t total = 0
+    cdef Py_ssize_t i, kept = 0, new
+    cdef int64_t weight, total = 0, own = 0, most = 0
     cdef double value, previous = values[0]
     totals[0] = 0
     for i in range(count):
-        value = values[i]
-        kept += value != previous
-        total += 1 if weights == NULL else weights[i]
-        values[kept], totals[kept + 1], previous = value, total, value
+        value, weight = values[i], 1 if weights == NULL else weights[i]
+        new = value > previous
+        kept, total, own = kept + new, total + weight, (own & (new - 1)) + weight
+        values[kept], totals[kept + 1], previous, most = value, total, value, max(most, own)
+    heaviest[0] = most
     return kept + 1
 
 
@@ -64,18 +65,28 @@ cdef double fair_share(const int64_t* totals, Py_ssize_t count, Py_ssize_t bins)
         counted, share = heavy, <double>(totals[count] - heavy_weight) / (bins - heavy)
 
 
-cdef Py_ssize_t place_edges(const double* values, int64_t* totals, Py_ssize_t count,
-                            Py_ssize_t bins, double* edges) noexcept nogil:
-    """Cut at quantiles of the weight, after capping each value's weight at a fair share."""
-    cdef int64_t cap = <int64_t>fair_share(totals, count, bins) + 1, before = 0, weight
+cdef int64_t cap_weights(int64_t* totals, Py_ssize_t count, Py_ssize_t bins,
+                         int64_t heaviest) noexcept nogil:
+    """Hold each value's weight to a fair share, and return that."""
+    cdef int64_t cap = <int64_t>(<double>totals[count] / bins) + 1, before = 0, total = 0
+    cdef Py_ssize_t k
+    if heaviest < cap:
+        return cap
+    cap = <int64_t>fair_share(totals, count, bins) + 1
+    for k in range(1, count + 1):
+        total, before = total + min(totals[k] - before, cap), totals[k]
+        totals[k] = total
+    return cap
+
+
+cdef Py_ssize_t place_edges(const double* values, const int64_t* totals, Py_ssize_t count,
+                            Py_ssize_t bins, int64_t cap, double* edges) noexcept nogil:
+    """Cut at quantiles of the capped weight."""
     cdef int64_t lightest = cap
     cdef Py_ssize_t k, start = 0, stop, last, placed = 0
     cdef double goal, end
-    for k in range(1, count + 1):
-        weight, before = totals[k] - before, totals[k]
-        totals[k] = totals[k - 1] + min(weight, cap)
-        if k <= END_VALUES or k > count - END_VALUES:
-            lightest = min(weight, lightest)
+    for k in range(min(count, END_VALUES)):
+        lightest = min(lightest, totals[k + 1] - totals[k], totals[count - k] - totals[count - k - 1])
     cdef double near = max(8.0 * lightest, totals[count] / 2.0 ** 13)
     cdef Axis axis = Axis(totals, totals[count], near, 0)
     # Bins that hold only a few rows anyway need no finer ones.
@@ -109,17 +120,19 @@ def bin_edges(double[::1] values, const int64_t[::1] weights, Py_ssize_t max_bin
     if count == 0:
         return np.empty(0)
     cdef const int64_t* repeats = NULL
+    cdef int64_t heaviest
     if weights is not None:
         repeats = &weights[0]
     with nogil:
-        count = merge_equal(&values[0], repeats, count, &totals[0])
+        count = merge_equal(&values[0], repeats, count, &totals[0], &heaviest)
     if count > max_bins:
         max_bins -= spare
     edges = np.empty(min(count, max_bins) - 1)
     cdef double[::1] out = edges
     with nogil:
         if count > max_bins:
-            place_edges(&values[0], &totals[0], count, max_bins, &out[0])
+            place_edges(&values[0], &totals[0], count, max_bins,
+                        cap_weights(&totals[0], count, max_bins, heaviest), &out[0])
         else:
             for k in range(count - 1):
                 out[k] = midway(values[k], values[k + 1])

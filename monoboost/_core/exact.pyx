@@ -135,11 +135,12 @@ cdef class ExactFinder(SplitFinder):
         cdef Sums* cells = self.spaces[thread].gathered
         cdef const Entry* entries = self.entries(bud, feature)
         cdef const Sums* sums = self.sums(bud)
-        cdef Py_ssize_t i
-        memset(cells, 0, self.coded.book.n_codes(feature) * sizeof(Sums))
+        cdef Py_ssize_t i, n_codes = self.coded.book.n_codes(feature)
+        memset(cells, 0, n_codes * sizeof(Sums))
         for i in range(bud.count):
             cells[entries[i].code].grad += sums[entries[i].row].grad
             cells[entries[i].code].hess += sums[entries[i].row].hess
+        kernels.accumulate(cells, n_codes, n_codes, bud.total)
         return cells
 
 

@@ -93,7 +93,7 @@ cdef class SplitFinder:
         """Take back what `prepare_level` lent to a node."""
 
     cdef const Sums* cells_of(self, const Bud* bud, int feature, int thread) noexcept nogil:
-        """One feature's histogram at a node that has been searched, but not yet divided."""
+        """One feature's running sums at a node that has been searched, but not yet divided."""
 
     cdef void choose_shards(self, int wanted) noexcept:
         """Set into how many fixed ranges the rows are cut, for threads to keep to."""

@@ -1,19 +1,20 @@
 """Split finding on histograms: sum the smaller sibling's rows, and subtract for the larger."""
 
 from libc.math cimport fabs
-from libc.stdint cimport int8_t
+from libc.stdint cimport int8_t, uint32_t
 from libc.string cimport memcpy
 
 from monoboost._core.coded cimport Coded
 from monoboost._core.dispatch cimport kernels
+from monoboost._core.filling cimport fill
 from monoboost._core.finder cimport (
     MOST_FAMILIES, Bud, Family, Span, SplitFinder, may_use, start_search,
 )
 from monoboost._core.layout cimport Layout, Place
 from monoboost._core.memory cimport Arena
 from monoboost._core.team cimport pieces
-from monoboost._kernels.histogram cimport subtract_cells
-from monoboost._kernels.structs cimport Rows, Split, Sums
+from monoboost._kernels.cells cimport cell_at, subtract_cells
+from monoboost._kernels.structs cimport Split, Sums
 
 cdef enum:
     FEW_CELLS = 12  # for so few, calling a kernel costs more than its work
@@ -27,12 +28,11 @@ cdef class HistogramFinder(SplitFinder):
     cdef Sums** partials
     cdef Family* level
     cdef Py_ssize_t level_size
-    cdef bint whole  # whether the tree sees every row
     cdef int* parts  # the places of the features in use, in block order
 
     def __init__(self, Coded coded, const int8_t[::1] directions, int max_depth):
         SplitFinder.__init__(self, coded, directions)
-        self.layout = Layout(coded)
+        self.layout = Layout(coded, max_depth)
         cdef Py_ssize_t n_features = coded.book.n_columns
         cdef int thread, nesting = min(max_depth, int(coded.n_rows).bit_length())
         # Emptying packed cells costs more than they save once features have many bins.
@@ -54,7 +54,7 @@ cdef class HistogramFinder(SplitFinder):
     cdef int start_tree(self, const Bud* root) except -1 nogil:
         cdef int place
         self.layout.use(self.in_use)
-        self.n_parts, self.whole = 0, root.count == self.coded.n_rows
+        self.n_parts = 0
         for place in range(self.layout.block_starts[self.layout.n_blocks]):
             self.parts[self.n_parts] = place
             self.n_parts += self.in_use[self.layout.places[place].feature]
@@ -74,19 +74,18 @@ cdef class HistogramFinder(SplitFinder):
     cdef void release(self, Bud* bud) noexcept nogil:
         self.take_back(bud.cells)
 
-    cdef void fill(self, Py_ssize_t b, Rows rows, Sums* cells, int thread) noexcept nogil:
+    cdef void fill(self, Py_ssize_t b, const uint32_t* rows, Py_ssize_t count, Sums* cells,
+                   int thread) noexcept nogil:
         """Sum the rows into one block of a histogram."""
-        if self.layout.blocks[b].n_lanes:
-            kernels.fill(self.layout.blocks + b, rows, self.gradients.rows, self.gradients.packed,
-                         self.scratch[thread], cells)
+        fill(self.layout.blocks + b, rows, count, self.gradients.rows, self.gradients.packed,
+             self.scratch[thread], cells)
 
     cdef void fill_shard(self, Py_ssize_t task, int thread) noexcept nogil:
         cdef const Family* family = self.level + task % self.level_size
         cdef Py_ssize_t block = task // self.level_size % self.layout.n_blocks
         cdef Py_ssize_t shard = task // self.level_size // self.layout.n_blocks
         cdef Span span = family.small.spans[shard]
-        self.fill(block, Rows(family.small.rows + span.start, span.count,
-                              self.whole and family.parent == NULL), family.partials[shard], thread)
+        self.fill(block, family.small.rows + span.start, span.count, family.partials[shard], thread)
 
     cdef int prepare_level(self, Family* families, Py_ssize_t count) except -1 nogil:
         cdef Py_ssize_t f, shard, rows = 0
@@ -161,8 +160,7 @@ cdef class HistogramFinder(SplitFinder):
             if block != filled:  # each block is searched while it is still in the cache
                 if self.team.should_stop(thread):
                     return
-                self.fill(block, Rows(family.small.rows, family.small.count, False),
-                          family.small.cells, thread)
+                self.fill(block, family.small.rows, family.small.count, family.small.cells, thread)
                 filled = block
             self.search_part(family, part, best, thread)
         family.small.split, family.large.split = best[0], best[1]
@@ -191,20 +189,23 @@ cdef class HistogramFinder(SplitFinder):
 cdef inline bint is_too_rare(HistogramFinder finder, const Bud* bud, const Sums* cells,
                              const Place* place) noexcept nogil:
     """Whether too few rows leave the common code to make a child, here or further down."""
-    return place.common >= 0 and bud.total.hess - cells[place.common].hess < finder.rules.min_hess
+    return (place.common >= 0
+            and bud.total.hess - cell_at(cells, place.common).hess < finder.rules.min_hess)
 
 
 cdef inline bint may_split(HistogramFinder finder, const Bud* bud, const Sums* cells,
                            const Place* place, const Split* best) noexcept nogil:
     """Rule out most features of a wide, sparse table at a glance."""
     cdef double reach = 0
+    cdef Sums cell
     cdef Py_ssize_t k
     if not may_use(bud, place.feature) or is_too_rare(finder, bud, cells, place):
         return False
     if place.n_cells > FEW_CELLS:
         return True
     for k in range(place.n_cells):  # no split beats a leaf for each cell
-        reach += <double>cells[k].grad * cells[k].grad / (cells[k].hess + 1e-100)
+        cell = cell_at(cells, k)
+        reach += <double>cell.grad * cell.grad / (cell.hess + 1e-100)
     return reach + 1e-9 * (reach + fabs(bud.unsplit)) >= best.score + bud.unsplit
 
 
@@ -215,17 +216,13 @@ cdef inline void hand_down(Family* family) noexcept nogil:
 
 
 cdef inline void reduce(const Family* family, const Place* place) noexcept nogil:
-    """Add up the shards' sums for one feature, in any order, and restore a left-out cell."""
+    """Add up the shards' sums for one feature, in any order, into running sums."""
     cdef Sums* cells = family.small.cells + place.first_cell
-    cdef Sums rest = family.small.total
     cdef Py_ssize_t k
     for k in range(1, family.n_partials):
         kernels.add_cells(cells, family.partials[k] + place.first_cell, place.n_cells)
-    if place.common >= 0:
-        for k in range(place.n_cells):
-            rest.grad -= cells[k].grad
-            rest.hess -= cells[k].hess
-        cells[place.common] = rest
+    kernels.accumulate(cells, place.n_cells, place.common if place.common >= 0 else place.n_cells,
+                       family.small.total)
 
 
 cdef void fill_task(void* context, Py_ssize_t task, int thread) noexcept nogil:

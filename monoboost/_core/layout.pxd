@@ -21,9 +21,13 @@ cdef class Layout:
     cdef int n_blocks
     cdef Place* places  # in block order
     cdef int* block_starts  # each block's first place, then the number of places
+    cdef int* by_size  # the places of each block, from the fewest cells to the most
     cdef Py_ssize_t* first_cells  # by feature
     cdef Py_ssize_t n_cells
     cdef Py_ssize_t scratch_cells
     cdef double updates  # cells that an average row touches
 
-    cdef void use(self, const uint8_t* in_use) noexcept nogil
+    cdef uint32_t most_shared  # cells, in a slot that features share
+    cdef uint8_t* woven  # whether the rows hold each feature now
+
+    cdef int use(self, const uint8_t* in_use) except -1 nogil

@@ -1,11 +1,12 @@
 """The codes again, row by row, in blocks of features whose histogram stays in the cache."""
 
-from libc.stdint cimport int64_t, uint8_t, uint16_t, uint32_t
+from libc.stdint cimport uint8_t, uint32_t
+from libc.string cimport memcmp, memcpy, memset
 
-from monoboost._core.coded cimport Listing
-from monoboost._core.columns cimport first_stored
+from monoboost._core.dispatch cimport kernels
+from monoboost._core.lists cimport list_rows
 from monoboost._core.team cimport pieces
-from monoboost._kernels.structs cimport BLOCK_ROWS, LANE_CELLS, Lane
+from monoboost._kernels.structs cimport BLOCK_ROWS, BYTE_PITCH, WORD, Lane
 
 from monoboost._core.peers import everyones
 
@@ -13,14 +14,10 @@ cdef enum:
     LINE = 64  # bytes in a cache line, and the most in a dense row
     BLOCK_CELLS = 64 * 256
     SAMPLE = 1024
-    CHEAP_BYTES = 1500000
+    CACHED_BYTES = 10_000_000
 
 cdef double SPARSE_SHARE = 0.3  # a feature is sparse if no more of its rows leave the common code
 cdef double SPARSE_OVERHEAD = 12  # a sparse row's own cost, counted in histogram updates
-
-ctypedef fused bin_code:
-    uint8_t
-    uint16_t
 
 
 cdef tuple commonest(Coded coded, Py_ssize_t feature):
@@ -36,16 +33,6 @@ cdef tuple commonest(Coded coded, Py_ssize_t feature):
     return leader, <double>others / max(count, 1)
 
 
-cdef bint is_varied(Coded coded, list features):
-    """A cell that is updated twice running stalls a loop over few features."""
-    cdef Py_ssize_t i, row, feature, count = min(SAMPLE // 8, coded.n_rows - 1), repeats = 0
-    for feature in features:
-        for i in range(count):
-            row = i * (coded.n_rows - 1) // count
-            repeats += coded.code(feature, row) == coded.code(feature, row + 1)
-    return 8 * repeats < count * len(features)
-
-
 cdef list group(Coded coded, list features, Py_ssize_t size):
     """Deal features into groups of `size`, or fewer where their cells would not fit the cache."""
     cdef Py_ssize_t cells = 0
@@ -59,120 +46,85 @@ cdef list group(Coded coded, list features, Py_ssize_t size):
     return groups
 
 
-cdef struct Copy:
-    void* layout
-    int block
-    bint counting
-
-
-cdef inline void list_stored(Listing listing, const bin_code* codes, const Place* place,
-                             Py_ssize_t offset, Py_ssize_t start, Py_ssize_t stop, int64_t* ends,
-                             uint16_t* listed) noexcept nogil:
-    """Count a sparse feature's cells into its rows' lists, and write them if there is `listed`."""
-    cdef Py_ssize_t i = first_stored(listing.rows, listing.count, start)
-    while i < listing.count and listing.rows[i] < stop:
-        if codes[i] != place.common:
-            if listed != NULL:
-                listed[ends[listing.rows[i] - start]] = offset + codes[i]
-            ends[listing.rows[i] - start] += 1
-        i += 1
-
-
-cdef inline void copy_rows(Layout self, Copy* job, const bin_code* codes, Py_ssize_t start,
-                           Py_ssize_t stop) noexcept nogil:
-    cdef Block block = self.blocks[job.block]
-    cdef const Place* places = self.places + self.block_starts[job.block]
-    cdef int64_t* starts = <int64_t*>block.row_starts
-    cdef int64_t ends[BLOCK_ROWS]
-    cdef const bin_code* column
-    cdef Py_ssize_t i, j
-    cdef bin_code common
-    cdef Listing listing
-    cdef uint16_t* listed = <uint16_t*>block.codes  # NULL while counting
-    if starts != NULL:
-        for i in range(start, stop):
-            ends[i - start] = 0 if job.counting else starts[i]
-    for j in range(block.n_features):
-        column, common = codes + places[j].feature * self.coded.stride, places[j].common
-        if self.coded.listings != NULL:
-            listing = self.coded.listings[places[j].feature]
-            list_stored(listing, <const bin_code*>listing.codes, places + j,
-                        places[j].first_cell - places.first_cell, start, stop, ends, listed)
-        elif starts == NULL:
-            for i in range(start, stop):
-                (<bin_code*>block.codes)[i * block.stride + j] = column[i]
-        elif job.counting:
-            for i in range(start, stop):
-                ends[i - start] += column[i] != common
-        else:
-            for i in range(start, stop):
-                if column[i] != common:
-                    listed[ends[i - start]] = places[j].first_cell - places.first_cell + column[i]
-                    ends[i - start] += 1
-    # Lists are padded to a multiple of four with four spare cells.
-    for i in range(start, stop if starts != NULL else start):
-        if job.counting:
-            starts[i + 1] = pieces(ends[i - start], 4) * 4
-        else:
-            for j in range(ends[i - start], starts[i + 1]):
-                listed[j] = block.n_cells + j % 4
-
-
-cdef void copy_block(Layout self, Copy* job, Py_ssize_t start) noexcept nogil:
-    cdef Py_ssize_t stop = min(start + BLOCK_ROWS, self.coded.n_rows)
-    if self.coded.book.width == 1:
-        copy_rows(self, job, <const uint8_t*>self.coded.codes, start, stop)
-    else:
-        copy_rows(self, job, <const uint16_t*>self.coded.codes, start, stop)
-
-
-cdef void copy_task(void* context, Py_ssize_t task, int thread) noexcept nogil:
-    copy_block(<Layout>(<Copy*>context).layout, <Copy*>context, task * BLOCK_ROWS)
-
-
-cdef int copy(Layout self, int block, bint counting) except -1:
-    cdef Copy job = Copy(<void*>self, block, counting)
-    with nogil:
-        self.coded.team.run(copy_task, &job, pieces(self.coded.n_rows, BLOCK_ROWS),
-                            self.coded.n_rows * self.blocks[block].n_features)
-    return 0
+cdef Py_ssize_t row_bytes(Py_ssize_t used) noexcept nogil:
+    """A power of two, so that no row straddles two cache lines."""
+    cdef Py_ssize_t size = WORD
+    while size < used:
+        size *= 2
+    return size
 
 
 cdef int add_block(Layout self, list features, dict commons) except -1:
     cdef Block* block = self.blocks + self.n_blocks
     cdef Py_ssize_t i, n_rows = self.coded.n_rows, first = self.block_starts[self.n_blocks]
-    cdef int64_t* starts
-    block.width, block.n_features = self.coded.book.width, len(features)
+    cdef Py_ssize_t first_cell = self.n_cells, count = len(features)
+    cdef Place* places = self.places + first
     for i, feature in enumerate(features):
-        self.places[first + i] = Place(feature, self.n_blocks, self.n_cells,
-                                       self.coded.book.n_codes(feature), commons.get(feature, -1))
+        places[i] = Place(feature, self.n_blocks, self.n_cells, self.coded.book.n_codes(feature),
+                          commons.get(feature, -1))
         self.first_cells[<Py_ssize_t>feature] = self.n_cells
-        self.n_cells += self.places[first + i].n_cells
-        block.n_cells += self.places[first + i].n_cells
+        self.n_cells += places[i].n_cells
+    block.width = self.coded.book.width
+    block.lanes = <Lane*>self.arena.take(count, sizeof(Lane))
+    if commons:
+        listed = list_rows(self.coded, places, count, self.n_cells - first_cell, self.arena, block)
+        block.lanes[0], block.n_lanes = Lane(NULL, 1, self.n_cells - first_cell + 4, 0,
+                                             first_cell), 1
+        self.scratch_cells = max(self.scratch_cells, block.lanes.n_cells)
+        self.updates += listed / max(n_rows, 1) + SPARSE_OVERHEAD
+    else:
+        sizes = sorted([(places[i].n_cells, first + i) for i in range(count)])
+        for i in range(count):
+            self.by_size[first + i] = sizes[i][1]
+        block.pitch = max(sizes[count - 1][0] - 256, 0) + BYTE_PITCH
+        block.codes = <char*>self.arena.take(n_rows + 1, row_bytes(count * block.width))
+        self.scratch_cells = max(self.scratch_cells, count * block.pitch)
+        self.updates += count
     # Room for the spare cells, and no cache line shared with the next block.
     self.n_cells = pieces(self.n_cells + 4, 4) * 4
-    self.scratch_cells = max(self.scratch_cells, block.n_cells + 4,
-                             0 if commons else block.n_features * LANE_CELLS)
-    self.block_starts[self.n_blocks + 1] = first + block.n_features
-    block.lanes = <Lane*>self.arena.take(block.n_features, sizeof(Lane))
-    if commons:
-        block.row_starts = starts = <int64_t*>self.arena.take_zeros(n_rows + 1, sizeof(int64_t))
-        copy(self, self.n_blocks, True)
-        for i in range(n_rows):
-            starts[i + 1] += starts[i]
-        block.codes = self.arena.take(starts[n_rows], sizeof(uint16_t))
-        self.updates += <double>starts[n_rows] / max(n_rows, 1) + SPARSE_OVERHEAD
-    else:
-        # Where the memory is cheap, rows are padded so that none straddles two cache lines.
-        block.stride = 1 << (len(features) - 1).bit_length()
-        if block.stride - block.n_features > max(8, CHEAP_BYTES // max(n_rows, 1)):
-            block.stride = block.n_features
-        block.codes = self.arena.take(n_rows * block.stride, block.width)
-        block.varied = is_varied(self.coded, features)
-        self.updates += block.n_features
-    copy(self, self.n_blocks, False)
     self.n_blocks += 1
+    self.block_starts[self.n_blocks] = first + count
     return 0
+
+
+cdef void add_lane(Layout self, Block* block, const Place* place, uint32_t unit) noexcept nogil:
+    block.n_slots += unit == 1
+    block.lanes[block.n_lanes] = Lane(self.coded.column(place.feature), unit, place.n_cells,
+                                      (block.n_slots - 1) * block.pitch, place.first_cell)
+    block.n_lanes += 1
+
+
+cdef void deal_slots(Layout self, int b) noexcept nogil:
+    """Give each slot the largest feature left, and as many of the smallest as fit beside it."""
+    cdef Block* block = self.blocks + b
+    cdef int low = self.block_starts[b], high = self.block_starts[b + 1] - 1
+    cdef uint32_t unit = self.most_shared
+    cdef const Place* place
+    block.n_lanes = block.n_slots = 0
+    while low <= high:
+        place = self.places + self.by_size[low]
+        if unit <= self.most_shared // place.n_cells:
+            low += 1
+        else:
+            place, high, unit = self.places + self.by_size[high], high - 1, 1
+        if self.woven[place.feature]:
+            add_lane(self, block, place, unit)
+            unit *= place.n_cells
+        elif unit == 1:
+            unit = self.most_shared
+    block.stride = row_bytes(block.n_slots * block.width)
+    block.is_large = self.coded.n_rows * (block.stride + 16) > CACHED_BYTES
+
+
+cdef void weave_rows(Layout self, Py_ssize_t start) noexcept nogil:
+    cdef int b
+    for b in range(self.n_blocks):
+        if self.blocks[b].row_starts == NULL:
+            kernels.weave(self.blocks + b, start, min(BLOCK_ROWS, self.coded.n_rows - start))
+
+
+cdef void weave_task(void* context, Py_ssize_t task, int thread) noexcept nogil:
+    weave_rows(<Layout>context, task * BLOCK_ROWS)
 
 
 def suits_histograms(Coded coded):
@@ -187,15 +139,19 @@ def suits_histograms(Coded coded):
 
 
 cdef class Layout:
-    """Dense blocks hold one code for each feature. Sparse ones list a row's uncommon cells."""
+    """Dense blocks hold a row's code of each feature. Sparse ones list its uncommon cells."""
 
-    def __init__(self, Coded coded):
+    def __init__(self, Coded coded, int max_depth):
         cdef Py_ssize_t n_features = coded.book.n_columns
         self.arena, self.coded = Arena(), coded
         self.blocks = <Block*>self.arena.take_zeros(n_features, sizeof(Block))
         self.places = <Place*>self.arena.take(n_features, sizeof(Place))
         self.block_starts = <int*>self.arena.take_zeros(n_features + 1, sizeof(int))
         self.first_cells = <Py_ssize_t*>self.arena.take(n_features, sizeof(Py_ssize_t))
+        self.by_size = <int*>self.arena.take(n_features, sizeof(int))
+        self.woven = <uint8_t*>memset(self.arena.take(n_features, 1), 2, n_features)  # unknown
+        # Every node must part a shared slot's cells again, so it should have more rows than those.
+        self.most_shared = min(max(coded.n_rows >> min(max_depth, 31), 1), 256)
         varying = [j for j in range(n_features) if coded.book.n_codes(j) > 1]
         commons, saved = {}, 0
         for feature in varying:
@@ -221,23 +177,14 @@ cdef class Layout:
         for features in group(coded, dense, pieces(len(dense), max(1, count))):
             add_block(self, features, {})
 
-    cdef void use(self, const uint8_t* in_use) noexcept nogil:
-        """Have the blocks sum only these features."""
-        cdef Block* block
-        cdef const Place* places
-        cdef uint32_t scratch_cell
-        cdef int b, j
+    cdef int use(self, const uint8_t* in_use) except -1 nogil:
+        """Have the dense blocks hold only these features."""
+        cdef Py_ssize_t b, n_rows = self.coded.n_rows, n_features = self.coded.book.n_columns
+        if memcmp(self.woven, in_use, n_features) == 0:
+            return 0
+        memcpy(self.woven, in_use, n_features)
         for b in range(self.n_blocks):
-            block, places = self.blocks + b, self.places + self.block_starts[b]
-            block.n_lanes = scratch_cell = 0
-            if block.row_starts != NULL:
-                block.lanes[0] = Lane(NULL, 0, 0, block.n_cells + 4, places.first_cell)
-                block.n_lanes = 1
-                continue
-            for j in range(block.n_features):
-                if in_use[places[j].feature]:
-                    block.lanes[block.n_lanes] = Lane(
-                        self.coded.column(places[j].feature), j, scratch_cell, places[j].n_cells,
-                        places[j].first_cell)
-                    block.n_lanes += 1
-                    scratch_cell += LANE_CELLS if block.width == 1 else places[j].n_cells
+            if self.blocks[b].row_starts == NULL:
+                deal_slots(self, <int>b)
+        return self.coded.team.run(weave_task, <void*>self, pieces(n_rows, BLOCK_ROWS),
+                                   0.1 * n_rows * self.updates)

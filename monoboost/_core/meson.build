@@ -22,6 +22,7 @@ foreach name : [
   'isotonic',
   'layout',
   'leaf_order',
+  'lists',
   'losses',
   'memory',
   'projection',

@@ -11,7 +11,8 @@ from libc.string cimport memset
 
 from monoboost._core.dispatch cimport kernels
 from monoboost._core.sorting cimport Keyed, sort
-from monoboost._kernels.scan cimport occupied, score_cuts
+from monoboost._kernels.cells cimport cell_at
+from monoboost._kernels.scan cimport differ, score_cuts
 from monoboost._kernels.structs cimport NO_CUT, SPECIAL
 
 cdef double FREE_CHOICE = 4  # the log of as many sets as a threshold has free choices, roughly
@@ -32,11 +33,11 @@ cdef Py_ssize_t list_levels(const Search* search, const Ruler* ruler, const Sums
         if code == search.n_codes:
             cell = ordinary[0]
         elif ruler.is_category or code < search.first_code or ruler.roles[code] & SPECIAL:
-            cell = cells[code]
+            cell = cell_at(cells, code)
             ordinary[0] = Sums(ordinary.grad - cell.grad, ordinary.hess - cell.hess)
         else:
             continue
-        if occupied(cell):
+        if differ(cell, Sums(0, 0)):
             # Smoothing draws a rare level to the middle, where it leads no set.
             levels[count] = Keyed((cell.grad - mean * cell.hess)
                                   / (cell.hess + search.rules.smoothing), code)
@@ -59,7 +60,7 @@ cdef void scan_sets(const Search* search, const Ruler* ruler, const Sums* cells,
         if space.levels[k].code == search.n_codes:
             cell, ordinary_at = ordinary, k
         else:
-            cell = cells[space.levels[k].code]
+            cell = cell_at(cells, space.levels[k].code)
             missing_at = k if space.levels[k].code < search.first_code else missing_at
         space.sums[k] = low = Sums(low.grad + cell.grad, low.hess + cell.hess)
     score_cuts(search, space.sums, <int>count - 1, Sums(0, 0), False, True, 0, space.scores)
@@ -86,16 +87,13 @@ cdef void scan_sets(const Search* search, const Ruler* ruler, const Sums* cells,
 
 cdef void scan_feature(const Search* search, const Ruler* ruler, const Sums* cells,
                        const Workspace* space, Split* best) noexcept nogil:
-    """Improve `best` from the histogram of a category, or of a feature with special codes."""
-    cdef Sums carried = Sums(0, 0)
+    """Improve `best` from the running sums of a category, or of a feature with special codes."""
+    cdef Sums last = Sums(0, 0)
     cdef uint32_t code
     if not ruler.is_category:
         # A threshold takes a special code as the number that it is, along with the bin around it.
         for code in range(search.n_codes):
-            carried = Sums(carried.grad + cells[code].grad, carried.hess + cells[code].hess)
-            space.sums[code] = Sums(0, 0)
-            if not ruler.roles[code] & NO_CUT:
-                space.sums[code], carried = carried, Sums(0, 0)
+            space.sums[code] = last = last if ruler.roles[code] & NO_CUT else cells[code]
         kernels.scan_cells(search, space.sums, best)
     scan_sets(search, ruler, cells, space, best)
 

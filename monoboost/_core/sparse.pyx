@@ -167,15 +167,14 @@ cdef class SparseFinder(SplitFinder):
         cdef Py_ssize_t below = leading(entries, count, zero), zero_at
         cdef Py_ssize_t at = <Py_ssize_t>search.first_code - 1  # the last cell so far
         cdef Py_ssize_t above = below + leading(entries + below, count - below, zero + 1)
-        cdef Sums rest = bud.total
         cells[0], codes[0] = Sums(0, 0), self.first_codes[feature]
-        at = gather(entries, below, sums, at, cells, codes, &rest)
-        zero_at = at = at + (bud.count > below + count - above)
-        if bud.count > below + count - above:
+        at = gather(entries, below, sums, at, cells, codes)
+        cdef bint has_zeros = bud.count > below + count - above
+        zero_at = at = at + has_zeros
+        if has_zeros:
             cells[at], codes[at] = Sums(0, 0), zero
-        at = gather(entries + above, count - above, sums, at, cells, codes, &rest)
-        if zero_at >= 0:
-            cells[zero_at] = Sums(cells[zero_at].grad + rest.grad, cells[zero_at].hess + rest.hess)
+        at = gather(entries + above, count - above, sums, at, cells, codes)
+        kernels.accumulate(cells, at + 1, zero_at if has_zeros else at, bud.total)
         search.n_codes = search.n_rows = at + 1
         kernels.scan_cells(&search, cells, best)
         if best.feature == feature and best.orders:
@@ -191,17 +190,16 @@ cdef class SparseFinder(SplitFinder):
         cdef const Entry* entries = self.entries_of(bud, part)
         cdef Py_ssize_t count = self.span_of(bud, part).count
         cdef Sums* cells = self.spaces[thread].gathered
-        cdef Sums* zero = cells + self.coded.book.zero_codes[feature]
+        cdef Py_ssize_t n_codes = self.coded.book.n_codes(feature)
         cdef Sums* cell
         cdef Sums row
-        memset(cells, 0, self.coded.book.n_codes(feature) * sizeof(Sums))
-        zero[0] = bud.total
+        memset(cells, 0, n_codes * sizeof(Sums))
         for i in range(leading(entries, count, self.first_codes[feature]),
                        leading(entries, count, self.first_codes[feature + 1])):
             row = (<const Sums*>self.gradients.rows)[entries[i].row]
             cell = cells + (entries[i].code - self.first_codes[feature])
             cell[0] = Sums(cell.grad + row.grad, cell.hess + row.hess)
-            zero[0] = Sums(zero.grad - row.grad, zero.hess - row.hess)
+        kernels.accumulate(cells, n_codes, self.coded.book.zero_codes[feature], bud.total)
         return cells
 
 
@@ -222,10 +220,9 @@ cdef inline Py_ssize_t leading(const Entry* entries, Py_ssize_t count,
 
 
 cdef inline Py_ssize_t gather(const Entry* entries, Py_ssize_t count, const Sums* sums,
-                              Py_ssize_t at, Sums* cells, uint32_t* codes,
-                              Sums* rest) noexcept nogil:
+                              Py_ssize_t at, Sums* cells, uint32_t* codes) noexcept nogil:
     """Sum entries into the cells from `at` on, one for each code. Return the last cell used."""
-    cdef Sums row, left = rest[0], cell = cells[max(at, 0)]
+    cdef Sums row, cell = cells[max(at, 0)]
     cdef uint32_t code = codes[at] if at >= 0 else <uint32_t>-1
     cdef Py_ssize_t i, same
     for i in range(count):
@@ -234,8 +231,6 @@ cdef inline Py_ssize_t gather(const Entry* entries, Py_ssize_t count, const Sums
         cell = Sums((cell.grad & -same) + row.grad, (cell.hess & -same) + row.hess)
         at, code = at + 1 - same, entries[i].code
         cells[at], codes[at] = cell, code
-        left = Sums(left.grad - row.grad, left.hess - row.hess)
-    rest[0] = left
     return at
 
 

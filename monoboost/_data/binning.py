@@ -93,7 +93,7 @@ def _codebook(measure: Measure, columns: Columns, weights: Array | None, team: T
         return Codebook(_sparse_scales(measure, columns, weights))
     count = columns.n_features
     # Reading a few features at once is quicker, within less memory than training needs anyway.
-    size = min(8, max(1, count // (5 * team.size)))
+    size = min(8, max(1, (count + 18) // (4 * team.size) - 1), -(-count // team.size))
 
     # Memory that a worker thread allocated would stay with that thread once freed.
     copies = np.empty((team.size, size, columns.n_rows))

@@ -1,18 +1,15 @@
-# Summing rows into histograms, and histograms into each other.
+# Summing rows into histograms.
 
-from libc.stdint cimport int32_t, int64_t, uint8_t, uint16_t, uint32_t
+from libc.stdint cimport int32_t, int64_t, uint16_t, uint32_t, uint64_t
+from libc.string cimport memcpy, memset
 
 from monoboost._kernels.prefetch cimport prefetch
-from monoboost._kernels.structs cimport COUNT_BITS, LANE_CELLS, Block, Lane, Rows, Sums
+from monoboost._kernels.structs cimport BYTE_PITCH, COUNT_BITS, WORD, Block, Lane, Pass, Sums
 
 cdef enum:
     AHEAD = 16  # rows between a prefetch and its use
+    READ_PAST = 2 * AHEAD
     PACKED_ROWS = (1 << COUNT_BITS) - 1
-    FAST_CACHE = 32 * 1024
-
-ctypedef fused bin_code:
-    uint8_t
-    uint16_t
 
 ctypedef fused cell:
     Sums
@@ -27,74 +24,92 @@ cdef inline void add(cell* target, cell amount) noexcept nogil:
         target[0] += amount
 
 
-cdef inline Py_ssize_t code_in(const Block* block, const bin_code* row, Py_ssize_t j,
-                               bint every) noexcept nogil:
-    return row[j if every else block.lanes[j].place]
-
-
-cdef inline void add_row(const Block* block, const bin_code* row, bint every, cell amount,
-                         cell* cells) noexcept nogil:
-    cdef Py_ssize_t codes[4]
-    cdef Py_ssize_t k, j = 0
-    if bin_code is uint16_t:
-        for j in range(block.n_lanes):
-            add(cells + block.lanes[j].scratch_cell + code_in(block, row, j, every), amount)
+cdef inline cell taken(cell* source) noexcept nogil:
+    """The cell's contents, which leaves it empty."""
+    cdef cell amount = source[0]
+    if cell is Sums:
+        source[0] = Sums(0, 0)
     else:
-        # Loads are the limit here, so lanes lie a constant apart rather than at loaded offsets.
-        while j + 4 <= block.n_lanes:
-            for k in range(4):
-                codes[k] = code_in(block, row, j + k, every)
-            for k in range(4):
-                add(cells + k * LANE_CELLS + codes[k], amount)
-            j, cells = j + 4, cells + 4 * LANE_CELLS
-        if block.n_lanes & 2:
-            for k in range(2):
-                add(cells + k * LANE_CELLS + code_in(block, row, j + k, every), amount)
-            j, cells = j + 2, cells + 2 * LANE_CELLS
-        if block.n_lanes & 1:
-            add(cells + code_in(block, row, j, every), amount)
+        source[0] = 0
+    return amount
 
 
-cdef inline void add_dense(const Block* shared, const bin_code* codes, const uint32_t* rows,
-                           Py_ssize_t count, const cell* sums, cell* cells) noexcept nogil:
-    cdef Block block = shared[0]
-    cdef Py_ssize_t i, later
-    for i in range(count):
-        later = rows[min(i + AHEAD, count - 1)]
-        prefetch(codes + later * block.stride)
-        if block.stride & (block.stride - 1):
-            prefetch(codes + (later + 1) * block.stride - 1)
-        prefetch(sums + later)
-        if block.n_lanes == block.n_features:
-            add_row(&block, codes + rows[i] * block.stride, True, sums[rows[i]], cells)
-        else:
-            add_row(&block, codes + rows[i] * block.stride, False, sums[rows[i]], cells)
+cdef inline Sums unpacked(cell amount) noexcept nogil:
+    if cell is Sums:
+        return amount
+    else:
+        return Sums(amount >> COUNT_BITS, amount & PACKED_ROWS)
 
 
-cdef inline void add_lanes(const Lane* lanes, int n_lanes, Py_ssize_t start, Py_ssize_t stop,
+cdef inline uint64_t word_at(const void* place) noexcept nogil:
+    cdef uint64_t word
+    memcpy(&word, place, WORD)
+    return word
+
+
+cdef inline void add_word(uint64_t word, int n_slots, int bits, Py_ssize_t pitch, cell amount,
+                          cell* cells) noexcept nogil:
+    # In bytes, so that a code takes one shift and one mask to become part of an address.
+    cdef int k, scale = 4 if sizeof(cell) == 16 else 3
+    cdef uint64_t mask = (1 << bits) - 1 << scale, offset
+    for k in range(n_slots):
+        offset = (word >> k * bits - scale if k else word << scale) & mask
+        add(<cell*>(<char*>(cells + k * pitch) + offset), amount)
+
+
+cdef inline void add_words(const Block* block, const Pass* job, int n_slots, int bits,
                            const cell* sums, cell* cells) noexcept nogil:
-    cdef const uint8_t* columns[4]
-    cdef cell amount
-    cdef Py_ssize_t i, k
-    for k in range(n_lanes):
-        columns[k] = <const uint8_t*>lanes[k].column
-    cells += lanes.scratch_cell
-    for i in range(start, stop):
-        amount = sums[i]
-        for k in range(n_lanes):
-            add(cells + k * LANE_CELLS + columns[k][i], amount)
+    """A row's word is read a turn early: a cell waits for the addresses of all earlier stores."""
+    cdef const char* words = block.codes + job.first_slot * block.width
+    cdef const uint32_t* rows = job.rows
+    cdef const uint32_t* stop = rows
+    cdef Py_ssize_t stride = block.stride, pitch = BYTE_PITCH if bits == 8 else block.pitch
+    cdef Py_ssize_t row = rows[0], next_row = rows[1], later, fetched = 0
+    cdef Py_ssize_t burst = AHEAD * job.n_coming // job.count + 1
+    cdef uint64_t next_word, word = word_at(words + row * stride)
+    while rows < job.rows + job.count:
+        stop = job.rows + job.count
+        if fetched < job.n_coming:
+            for later in range(fetched, min(fetched + burst, job.n_coming)):
+                prefetch(words + job.coming[later] * stride)
+                prefetch(sums + job.coming[later])
+            fetched, stop = fetched + burst, min(rows + AHEAD, stop)
+        while rows < stop:
+            later = rows[AHEAD]
+            prefetch(words + later * stride)
+            prefetch(sums + later)
+            later, next_word = rows[2], word_at(words + next_row * stride)
+            add_word(word, n_slots, bits, pitch, sums[row], cells)
+            word, row, next_row, rows = next_word, next_row, later, rows + 1
 
 
-cdef inline void add_columns(const Block* block, Py_ssize_t start, Py_ssize_t stop,
-                             const cell* sums, cell* cells) noexcept nogil:
-    """Consecutive rows, a few byte columns at a time, so that the cells stay in the fast cache."""
-    cdef Py_ssize_t j, fours = block.n_lanes // 4
-    for j in range(fours):
-        add_lanes(block.lanes + 4 * j, 4, start, stop, sums, cells)
-    if block.n_lanes & 2:
-        add_lanes(block.lanes + 4 * fours, 2, start, stop, sums, cells)
-    if block.n_lanes & 1:
-        add_lanes(block.lanes + block.n_lanes - 1, 1, start, stop, sums, cells)
+cdef inline void add_slots(const Block* block, const Pass* job, int n_slots, const cell* sums,
+                           cell* cells) noexcept nogil:
+    if n_slots > 4 or block.width == 1:
+        add_words(block, job, n_slots, 8, sums, cells)
+    else:
+        add_words(block, job, n_slots, 16, sums, cells)
+
+
+cdef inline void add_dense(const Block* block, const Pass* job, const cell* sums,
+                           cell* cells) noexcept nogil:
+    """Each number of slots has a loop of its own."""
+    if job.n_slots == 1:
+        add_slots(block, job, 1, sums, cells)
+    elif job.n_slots == 2:
+        add_slots(block, job, 2, sums, cells)
+    elif job.n_slots == 3:
+        add_slots(block, job, 3, sums, cells)
+    elif job.n_slots == 4:
+        add_slots(block, job, 4, sums, cells)
+    elif job.n_slots == 5:
+        add_slots(block, job, 5, sums, cells)
+    elif job.n_slots == 6:
+        add_slots(block, job, 6, sums, cells)
+    elif job.n_slots == 7:
+        add_slots(block, job, 7, sums, cells)
+    else:
+        add_slots(block, job, 8, sums, cells)
 
 
 cdef inline void add_sparse(const Block* block, const uint32_t* rows, Py_ssize_t count,
@@ -102,73 +117,74 @@ cdef inline void add_sparse(const Block* block, const uint32_t* rows, Py_ssize_t
     cdef const uint16_t* listed = <const uint16_t*>block.codes
     cdef const int64_t* starts = block.row_starts
     cdef cell amount
-    cdef Py_ssize_t i, j, k, stop, later
+    cdef Py_ssize_t i, k, stop, later, next_start = starts[rows[0]], next_stop = starts[rows[0] + 1]
+    cdef uint64_t word, next_word, first_word = word_at(listed + next_start)
     for i in range(count):
-        prefetch(starts + rows[min(i + 2 * AHEAD, count - 1)])
-        later = rows[min(i + AHEAD, count - 1)]
+        prefetch(starts + rows[i + READ_PAST])
+        later = rows[i + AHEAD]
         prefetch(listed + starts[later])
         prefetch(listed + starts[later + 1])
         prefetch(sums + later)
-        amount = sums[rows[i]]
-        k, stop = starts[rows[i]], starts[rows[i] + 1]
+        amount, k, stop, word = sums[rows[i]], next_start, next_stop, first_word
+        next_start, next_stop = starts[rows[i + 1]], starts[rows[i + 1] + 1]
+        first_word = word_at(listed + next_start)
         while k < stop:
-            for j in range(4):
-                add(cells + listed[k + j], amount)
             k += 4
+            next_word = word_at(listed + k)
+            add_word(word, 4, 16, 0, amount, cells)
+            word = next_word
 
 
-cdef inline void add_rows(const Block* block, Rows rows, Py_ssize_t done, const cell* sums,
-                          cell* cells) noexcept nogil:
-    """Add the next PACKED_ROWS rows."""
-    cdef const uint32_t* numbers = rows.numbers + done
-    cdef Py_ssize_t count = min(rows.count - done, PACKED_ROWS)
-    if block.row_starts != NULL:
-        add_sparse(block, numbers, count, sums, cells)
-    elif block.width == 2:
-        add_dense(block, <const uint16_t*>block.codes, numbers, count, sums, cells)
-    elif rows.consecutive and block.varied and block.n_cells * sizeof(cell) > FAST_CACHE:
-        add_columns(block, numbers[0], numbers[0] + count, sums, cells)
+cdef inline void add_rows(const Block* block, const Pass* job, const void* sums, bint packed,
+                          void* scratch) noexcept nogil:
+    """`scratch` starts at the cells of the pass's first slot."""
+    if block.row_starts != NULL and packed:
+        add_sparse(block, job.rows, job.count, <const int64_t*>sums, <int64_t*>scratch)
+    elif block.row_starts != NULL:
+        add_sparse(block, job.rows, job.count, <const Sums*>sums, <Sums*>scratch)
+    elif packed:
+        add_dense(block, job, <const int64_t*>sums, <int64_t*>scratch)
     else:
-        add_dense(block, <const uint8_t*>block.codes, numbers, count, sums, cells)
+        add_dense(block, job, <const Sums*>sums, <Sums*>scratch)
+
+
+cdef inline cell fold(cell* scratch, Py_ssize_t unit, Py_ssize_t code) noexcept nogil:
+    """Move the cells that have this top digit to those with 0 there, and return their total."""
+    cdef cell amount, total
+    cdef Py_ssize_t c
+    memset(&total, 0, sizeof(cell))
+    for c in range(unit):
+        amount = taken(scratch + code * unit + c)
+        add(&total, amount)
+        add(scratch + c, amount)
+    return total
 
 
 cdef inline void empty_lane(Lane lane, cell* scratch, bint first, Sums* cells) noexcept nogil:
-    cdef Sums sums
     cdef Py_ssize_t c
     scratch, cells = scratch + lane.scratch_cell, cells + lane.first_cell
-    for c in range(lane.n_cells):
-        if cell is Sums:
-            sums, scratch[c] = scratch[c], Sums(0, 0)
-        else:
-            sums, scratch[c] = Sums(scratch[c] >> COUNT_BITS, scratch[c] & PACKED_ROWS), 0
-        if first:
-            cells[c] = sums
-        else:
-            add(cells + c, sums)
-
-
-cdef inline void sum_rows(const Block* block, Rows rows, const cell* sums, cell* scratch,
-                          Sums* cells) noexcept nogil:
-    cdef Py_ssize_t j, done = 0
-    while done == 0 or done < rows.count:
-        add_rows(block, rows, done, sums, scratch)
-        done += PACKED_ROWS
-        if cell is Sums and done < rows.count:
-            continue  # only packed cells must be emptied before their row counts overflow
-        for j in range(block.n_lanes):
-            if cell is Sums or done == PACKED_ROWS:
-                empty_lane(block.lanes[j], scratch, True, cells)
-            else:
-                empty_lane(block.lanes[j], scratch, False, cells)
-
-
-cdef inline void fill(const Block* block, Rows rows, const void* sums, bint packed, void* scratch,
-                      Sums* cells) noexcept nogil:
-    """Set the block's part of a histogram from the rows. Lanes in `scratch` start and end zero."""
-    if packed:
-        sum_rows(block, rows, <const int64_t*>sums, <int64_t*>scratch, cells)
+    if lane.unit > 1:
+        for c in range(lane.n_cells):
+            if first:
+                cells[c] = Sums(0, 0)
+            add(cells + c, unpacked(fold(scratch, lane.unit, c)))
+    elif first:
+        for c in range(lane.n_cells):
+            cells[c] = unpacked(taken(scratch + c))
     else:
-        sum_rows(block, rows, <const Sums*>sums, <Sums*>scratch, cells)
+        for c in range(lane.n_cells):
+            add(cells + c, unpacked(taken(scratch + c)))
+
+
+cdef inline void empty_scratch(const Block* block, void* scratch, bint packed, bint first,
+                               Sums* cells) noexcept nogil:
+    """Move the block's sums to a histogram, whose cells the `first` call sets and others add to."""
+    cdef Py_ssize_t j
+    for j in reversed(range(block.n_lanes)):  # a slot's top digit first
+        if packed:
+            empty_lane(block.lanes[j], <int64_t*>scratch, first, cells)
+        else:
+            empty_lane(block.lanes[j], <Sums*>scratch, first, cells)
 
 
 cdef inline void sum_by_leaf(const int32_t* leaves, const void* sums, bint packed, Py_ssize_t start,
@@ -180,15 +196,3 @@ cdef inline void sum_by_leaf(const int32_t* leaves, const void* sums, bint packe
             add(cells + leaves[i], Sums((<const int64_t*>sums)[start + i] >> COUNT_BITS, 1))
         else:
             add(cells + leaves[i], (<const Sums*>sums)[start + i])
-
-
-cdef inline void add_cells(Sums* cells, const Sums* other, Py_ssize_t count) noexcept nogil:
-    cdef Py_ssize_t c
-    for c in range(2 * count):
-        (<int64_t*>cells)[c] += (<const int64_t*>other)[c]
-
-
-cdef inline void subtract_cells(Sums* cells, const Sums* other, Py_ssize_t count) noexcept nogil:
-    cdef Py_ssize_t c
-    for c in range(2 * count):
-        (<int64_t*>cells)[c] -= (<const int64_t*>other)[c]

@@ -57,8 +57,10 @@ cdef inline void derivatives(LossSpec loss, const double* y, const double* raw, 
     cdef double odds, p
     cdef double above = loss.factor * (1.0 - loss.parameter), below = loss.factor * -loss.parameter
     if loss.kind == LOGISTIC:
+        for i in range(count):  # apart, the two long chains of operations overlap better
+            hess[i] = exp(-raw[i])
         for i in range(count):
-            odds = exp(-raw[i])
+            odds = hess[i]
             p = 1.0 / (1.0 + odds)
             grad[i] = p - y[i]
             hess[i] = p * (odds * p)

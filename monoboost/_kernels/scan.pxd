@@ -1,23 +1,25 @@
 # The best split of one feature at one node. Histograms and presorted columns both turn into
 # running sums, and one pass scores those under the monotone envelope.
 
-from libc.math cimport copysign, fabs
-from libc.stdint cimport int64_t, uint32_t, uint64_t
+from libc.math cimport copysign
+from libc.stdint cimport int64_t, uint32_t
 
 from monoboost._kernels.arithmetic cimport (
     clamp, difference, from_bits, shrunk, small_to_double, to_bits, to_double,
 )
 from monoboost._kernels.prefetch cimport prefetch
+from monoboost._kernels.reach cimport may_reach
 from monoboost._kernels.structs cimport Entry, Search, Split, Sums
 
 cdef enum:
     BATCH = 256
+    FEW_CUTS = 8  # are scored sooner than they could be ruled out
 
-cdef struct Candidates:
-    # For each cut, the sums of the present rows at or below it.
-    Sums left[BATCH]
-    int count
-    uint32_t first  # cuts are numbered across batches, until a winner's code is looked up
+cdef struct Cuts:
+    # For each cut, the sums of the missing rows and of those at or below it.
+    const Sums* left
+    Py_ssize_t count
+    uint32_t first  # the number of the first
 
 
 cdef struct Sides:
@@ -63,21 +65,6 @@ cdef inline Sides sides_of(Sums cut, Sums extra, Sums total, double ridge,
                  to_double(left.hess) + ridge, difference(total.hess, left.hess) + ridge)
 
 
-cdef inline bint may_reach(const Search* search, const Sums* cuts, int count, Sums extra,
-                           bint small, double goal) noexcept nogil:
-    """Whether a cut scores near `goal` without the envelope, which can only lower a score."""
-    cdef Sums total = search.total
-    cdef double ridge = search.rules.reg_lambda
-    cdef Sides s
-    cdef uint64_t all_short = to_bits(-0.0)
-    cdef int i
-    goal = (goal + search.unsplit) - 1e-9 * (goal + fabs(search.unsplit))
-    for i in range(count):
-        s = sides_of(cuts[i], extra, total, ridge, small)
-        all_short &= to_bits(s.gl * s.gl * s.dr + s.dl * (s.gr * s.gr - goal * s.dr))
-    return all_short == 0
-
-
 cdef inline double score_cuts(const Search* search, const Sums* cuts, int count, Sums extra,
                               bint small, bint lasso, double direction,
                               double* scores) noexcept nogil:
@@ -101,134 +88,126 @@ cdef inline double score_cuts(const Search* search, const Sums* cuts, int count,
     return from_bits(top)
 
 
-cdef inline double best_score(const Search* search, const Sums* cuts, int count, Sums extra,
-                              bint small, double direction, double goal,
-                              double* scores) noexcept nogil:
-    if not search.clamped and not may_reach(search, cuts, count, extra, small, goal):
-        return 0
-    if search.rules.reg_alpha:
-        return score_cuts(search, cuts, count, extra, False, True, direction, scores)
-    return score_cuts(search, cuts, count, extra, small, False, direction, scores)
+cdef inline bint differ(Sums a, Sums b) noexcept nogil:
+    return (a.grad ^ b.grad) | (a.hess ^ b.hess) != 0
 
 
-cdef inline void offer(const Search* search, const Candidates* cuts, int start, int stop,
-                       Sums extra, Split found, Split* best) noexcept nogil:
+cdef inline Py_ssize_t count_lighter(const Sums* left, Py_ssize_t count,
+                                     int64_t hess) noexcept nogil:
+    """How many of some cuts, and at least one, have under this hessian."""
+    cdef Py_ssize_t half, low = 0
+    while count > 1:
+        half = count // 2
+        low, count = low + (half & -<Py_ssize_t>(left[low + half].hess < hess)), count - half
+    return low + 1
+
+
+cdef inline Cuts within(Cuts cuts, int64_t least, int64_t most) noexcept nogil:
+    """The cuts whose hessians lie in a range."""
+    cdef Py_ssize_t start = 0, stop = cuts.count
+    if stop == 0 or cuts.left[stop - 1].hess < least or cuts.left.hess > most:
+        return Cuts(cuts.left, 0, 0)
+    if cuts.left.hess < least:
+        start = count_lighter(cuts.left, cuts.count, least)
+    if cuts.left[stop - 1].hess > most:
+        stop = count_lighter(cuts.left, cuts.count, most + 1)
+    return Cuts(cuts.left + start, stop - start, cuts.first + start)
+
+
+cdef inline void keep_best(const Search* search, Cuts cuts, Sums extra, Split found,
+                           Split* best) noexcept nogil:
     """Complete `found` with the best of the cuts, and keep it if it beats `best`."""
     cdef double scores[BATCH]
+    cdef Sums distinct[BATCH + 1]
     cdef double direction = search.direction if found.orders else 0
-    cdef int64_t least = search.rules.min_hess
-    while start < stop and cuts.left[start].hess + extra.hess < least:
-        start += 1
-    while start < stop and search.total.hess - cuts.left[stop - 1].hess - extra.hess < least:
-        stop -= 1
-    if search.small:
-        found.score = best_score(search, cuts.left + start, stop - start, extra, True, direction,
-                                 best.score, scores + start)
+    cdef const Sums* left = cuts.left
+    cdef Py_ssize_t i, count = cuts.count
+    if search.n_rows < count:  # a cut after an empty cell ties with the one before it, and loses
+        distinct[0], left, count = cuts.left[0], &distinct[0], 1
+        for i in range(1, cuts.count):
+            distinct[count] = cuts.left[i]
+            count += differ(cuts.left[i], cuts.left[i - 1])
+    if search.rules.reg_alpha:
+        found.score = score_cuts(search, left, <int>count, extra, False, True, direction, scores)
+    elif search.small:
+        found.score = score_cuts(search, left, <int>count, extra, True, False, direction, scores)
     else:
-        found.score = best_score(search, cuts.left + start, stop - start, extra, False, direction,
-                                 best.score, scores + start)
+        found.score = score_cuts(search, left, <int>count, extra, False, False, direction, scores)
     if found.score < best.score or found.score == 0:
         return
-    while scores[start] != found.score:
-        start += 1
-    found.cut = cuts.first + start
-    found.left = Sums(cuts.left[start].grad + extra.grad, cuts.left[start].hess + extra.hess)
+    i = 0
+    while scores[i] != found.score:
+        i += 1
+    left += i
+    while differ(cuts.left[i], left[0]):
+        i += 1
+    found.cut, found.left = cuts.first + i, Sums(left.grad + extra.grad, left.hess + extra.hess)
     if beats(&found, best):
         best[0] = found
 
 
-cdef inline void offer_cuts(const Search* search, const Candidates* cuts, Sums missing,
+cdef inline void offer(const Search* search, Cuts cuts, Sums missing, bint default_left,
+                       Split* best) noexcept nogil:
+    """Try the cuts that have present rows on both sides, with the missing rows on one."""
+    cdef Sums extra = Sums(0, 0) if default_left else Sums(-missing.grad, -missing.hess)
+    cdef int64_t least = search.rules.min_hess
+    cuts = within(cuts, max(missing.hess + 1, least - extra.hess),
+                  search.total.hess - max(1, least + extra.hess))
+    if cuts.count > 0 and (cuts.count <= FEW_CUTS or search.clamped
+                           or may_reach(search, cuts.left, cuts.count, extra, best.score)):
+        keep_best(search, cuts, extra,
+                  Split(0, extra, search.feature, 0, 0, default_left, True, False, 0), best)
+
+
+cdef inline void offer_cuts(const Search* search, Cuts cuts, Sums missing,
                             Split* best) noexcept nogil:
-    """Try the cuts that have present rows on both sides, with the missing rows on either."""
-    cdef Split found = Split(0, Sums(0, 0), search.feature, 0, 0, False, True, False, 0)
-    cdef int start = 0, stop = cuts.count
-    while start < stop and cuts.left[start].hess == 0:
-        start += 1
-    while start < stop and cuts.left[stop - 1].hess == search.total.hess - missing.hess:
-        stop -= 1
-    offer(search, cuts, start, stop, Sums(0, 0), found, best)
-    if missing.hess != 0 or missing.grad != 0:
-        found.default_left = True
-        offer(search, cuts, start, stop, missing, found, best)
+    cdef int default_left
+    for default_left in range(1 + differ(missing, Sums(0, 0))):
+        offer(search, cuts, missing, default_left, best)
 
 
-cdef inline void finish(const Search* search, Candidates* cuts, Sums missing,
-                        Split* best) noexcept nogil:
+cdef inline void finish(const Search* search, Sums missing, Split* best) noexcept nogil:
     """Try present against missing; with no missing rows, point them at the side with more cover."""
-    cdef Split found = Split(0, Sums(0, 0), search.feature, 0, 0, False, False, False, 0)
-    if missing.hess != 0 or missing.grad != 0:
-        cuts.left[0] = Sums(search.total.grad - missing.grad, search.total.hess - missing.hess)
-        offer(search, cuts, 0, 1, Sums(0, 0), found, best)
-    elif best.feature == search.feature:
+    cdef Sums present = Sums(search.total.grad - missing.grad, search.total.hess - missing.hess)
+    if min(missing.hess, present.hess) >= search.rules.min_hess:
+        keep_best(search, Cuts(&present, 1, search.n_codes - 1), Sums(0, 0),
+                  Split(0, present, search.feature, 0, 0, False, False, False, 0), best)
+    elif best.feature == search.feature and not differ(missing, Sums(0, 0)):
         best.default_left = best.left.hess >= search.total.hess - best.left.hess
-    if best.feature == search.feature and not best.orders:
-        best.cut = search.n_codes - 1
-
-
-cdef inline bint occupied(Sums cell) noexcept nogil:
-    return (cell.grad | cell.hess) != 0
-
-
-cdef inline int accumulate(const Sums* cells, Py_ssize_t count, bint skip_empty, Sums* running,
-                           Sums* out) noexcept nogil:
-    cdef Sums left = running[0]
-    cdef Py_ssize_t c, kept = 0
-    for c in range(count):
-        left.grad += cells[c].grad
-        left.hess += cells[c].hess
-        out[kept] = left
-        kept += not skip_empty or occupied(cells[c])
-    running[0] = left
-    return <int>kept
 
 
 cdef inline void scan_cells(const Search* search, const Sums* cells, Split* best) noexcept nogil:
-    """Improve `best` from one feature's histogram."""
-    cdef Candidates cuts
-    cdef Sums missing = cells[0] if search.first_code else Sums(0, 0), left = Sums(0, 0)
-    # A cut after an empty cell ties with the one before it, and loses: skipping it only saves time.
-    cdef bint skip_empty = search.n_rows < search.n_codes
-    cdef Py_ssize_t count, kept = 0, code = search.first_code
-    cuts.first = 0
-    while code < search.n_codes:
-        count = min(BATCH, search.n_codes - code)
-        if skip_empty:
-            cuts.count = accumulate(cells + code, count, True, &left, cuts.left)
-        else:
-            cuts.count = accumulate(cells + code, count, False, &left, cuts.left)
-        offer_cuts(search, &cuts, missing, best)
-        code, cuts.first = code + count, cuts.first + cuts.count
-    finish(search, &cuts, missing, best)
-    if best.feature == search.feature and best.orders:
-        code = search.first_code
-        while skip_empty and kept <= best.cut:
-            kept, code = kept + occupied(cells[code]), code + 1
-        best.cut = <uint32_t>(code - 1 if skip_empty else code + best.cut)
+    """Improve `best` from one feature's running sums."""
+    cdef Sums missing = cells[0] if search.first_code else Sums(0, 0)
+    cdef uint32_t code = search.first_code, end = search.n_codes - 1
+    while code < end:
+        offer_cuts(search, Cuts(cells + code, min(BATCH, end - code), code), missing, best)
+        code += BATCH
+    finish(search, missing, best)
 
 
 cdef inline void scan_entries(const Search* search, const Entry* entries, Py_ssize_t count,
                               const Sums* sums, Split* best) noexcept nogil:
     """Improve `best` from one feature's sorted rows. There is a cut wherever the code changes."""
-    cdef Candidates cuts
-    cdef Sums missing = Sums(0, 0), left = Sums(0, 0)
-    cdef Py_ssize_t i, kept, start = 0, stop
+    cdef Sums cuts[BATCH]
+    cdef Sums missing = Sums(0, 0)
+    cdef Py_ssize_t i, kept, start = 0, stop, first = 0
     while count > 0 and entries.code < search.first_code:
         missing.grad += sums[entries.row].grad
         missing.hess += sums[entries.row].hess
         entries, count = entries + 1, count - 1
-    cuts.first = 0
+    cdef Sums left = missing
     while start < count - 1:
         stop, kept = min(start + BATCH, count - 1), 0
         for i in range(start, stop):
             prefetch(sums + entries[min(i + 48, count - 1)].row)
             left.grad += sums[entries[i].row].grad
             left.hess += sums[entries[i].row].hess
-            cuts.left[kept] = left
+            cuts[kept] = left
             kept += entries[i].code != entries[i + 1].code
-        cuts.count, start = <int>kept, stop
-        offer_cuts(search, &cuts, missing, best)
-        cuts.first += cuts.count
-    finish(search, &cuts, missing, best)
+        offer_cuts(search, Cuts(&cuts[0], kept, <uint32_t>first), missing, best)
+        start, first = stop, first + kept
+    finish(search, missing, best)
     if best.feature == search.feature and best.orders:
         i = kept = 0
         while kept <= best.cut:

@@ -6,7 +6,8 @@ cdef enum:
     BLOCK_ROWS = 512  # rows that a kernel takes at once, in buffers on its stack
     ROW_ALIGN = 64  # columns of codes may be read up to a multiple of this many rows
     COUNT_BITS = 12  # a packed sum is (gradient << COUNT_BITS) + rows
-    LANE_CELLS = 280  # from one byte feature's scratch cells to the next: staggered in the cache
+    WORD = 8  # bytes of a row that are read at once
+    BYTE_PITCH = 280  # from one byte's scratch cells to the next: staggered in the cache
     FEW_EDGES = 14  # a value is compared with each of this many, rather than searched for
     MOST_FORKS = 128
     MOST_RUNS = 24  # a set with more runs of codes is looked up, rather than compared with each
@@ -108,30 +109,35 @@ cdef struct Route:
     uint32_t cut
     const uint8_t* sides  # in their place, for a set: 1 for each code that goes right
 
-cdef struct Rows:
-    const uint32_t* numbers
-    Py_ssize_t count
-    bint consecutive
-
 cdef struct Lane:
-    # A run of cells that is summed in a thread's scratch space, then moved to a histogram.
-    const void* column  # the feature's codes, column by column
-    uint32_t place  # in a row
-    uint32_t scratch_cell
+    # One feature's cells, which are summed in a thread's scratch space, then moved to a histogram.
+    # Features with few codes share a slot of the row, as the digits of one number.
+    const void* column  # its codes, column by column
+    uint32_t unit  # of its digit; 1 for the first feature of a slot
     uint32_t n_cells
+    Py_ssize_t scratch_cell  # of its slot
     Py_ssize_t first_cell
 
 cdef struct Block:
     # Some features' codes, row by row.
-    const void* codes
-    int width  # bytes in a code
-    Py_ssize_t stride  # codes in a row
+    char* codes
+    int width  # bytes in a slot
+    Py_ssize_t stride  # bytes in a row: whole words
     const int64_t* row_starts  # if set, a row lists scratch cells, less each common one
     Lane* lanes  # one for each feature in use; one for them all if the rows are lists
     int n_lanes
-    int n_features
-    bint varied  # whether neighbouring rows seldom share a code
-    Py_ssize_t n_cells
+    int n_slots
+    Py_ssize_t pitch  # from one slot's scratch cells to the next
+    bint is_large  # whether its rows outgrow the caches
+
+cdef struct Pass:
+    # Rows to add to a sparse block, or to a word of a dense one's slots.
+    const uint32_t* rows  # READ_PAST more must follow them
+    Py_ssize_t count
+    int first_slot
+    int n_slots
+    const uint32_t* coming  # rows to fetch from memory meanwhile
+    Py_ssize_t n_coming
 
 cdef struct Ruler:
     # Turns a value into a code: first_code plus the number of `uppers` below the value.
@@ -243,10 +249,13 @@ cdef struct Kernels:
     void (*draw_keys)(uint32_t, uint32_t, const uint32_t*, Py_ssize_t, uint32_t*) noexcept nogil
     Py_ssize_t (*count_up_to)(const uint32_t*, Py_ssize_t, uint32_t) noexcept nogil
 
-    void (*fill)(const Block*, Rows, const void*, bint, void*, Sums*) noexcept nogil
+    void (*weave)(const Block*, Py_ssize_t, Py_ssize_t) noexcept nogil
+    void (*add_rows)(const Block*, const Pass*, const void*, bint, void*) noexcept nogil
+    void (*empty_scratch)(const Block*, void*, bint, bint, Sums*) noexcept nogil
     void (*sum_by_leaf)(const int32_t*, const void*, bint, Py_ssize_t, int, Sums*) noexcept nogil
     void (*add_cells)(Sums*, const Sums*, Py_ssize_t) noexcept nogil
     void (*subtract_cells)(Sums*, const Sums*, Py_ssize_t) noexcept nogil
+    void (*accumulate)(Sums*, Py_ssize_t, Py_ssize_t, Sums) noexcept nogil
     void (*scan_cells)(const Search*, const Sums*, Split*) noexcept nogil
     void (*scan_entries)(const Search*, const Entry*, Py_ssize_t, const Sums*,
                          Split*) noexcept nogil

@@ -5,8 +5,9 @@ Kernels must be `cdef inline` in a .pxd: any other function would run as baselin
 
 from cpython.pycapsule cimport PyCapsule_New
 
+from monoboost._kernels.cells cimport accumulate, add_cells, subtract_cells
 from monoboost._kernels.encode cimport encode
-from monoboost._kernels.histogram cimport add_cells, fill, subtract_cells, sum_by_leaf
+from monoboost._kernels.histogram cimport add_rows, empty_scratch, sum_by_leaf
 from monoboost._kernels.losses cimport derivatives, links, row_losses, softmax
 from monoboost._kernels.pairs cimport pull_pairs
 from monoboost._kernels.partition cimport partition_entries, partition_rows, renumber
@@ -18,6 +19,7 @@ from monoboost._kernels.selection cimport count_up_to, draw_keys, select
 from monoboost._kernels.shapley cimport unfold
 from monoboost._kernels.structs cimport Kernels
 from monoboost._kernels.traverse cimport add_trees, find_leaves, walk_row
+from monoboost._kernels.weave cimport weave
 
 cdef Kernels kernels
 kernels.encode = encode
@@ -39,10 +41,13 @@ kernels.pack_sums = pack_sums
 kernels.select = select
 kernels.draw_keys = draw_keys
 kernels.count_up_to = count_up_to
-kernels.fill = fill
+kernels.weave = weave
+kernels.add_rows = add_rows
+kernels.empty_scratch = empty_scratch
 kernels.sum_by_leaf = sum_by_leaf
 kernels.add_cells = add_cells
 kernels.subtract_cells = subtract_cells
+kernels.accumulate = accumulate
 kernels.scan_cells = scan_cells
 kernels.scan_entries = scan_entries
 kernels.partition_rows = partition_rows

@@ -1,0 +1,41 @@
+# Arithmetic on whole histograms. Once a feature's cells are complete they become running sums,
+# which subtract as the cells would. So only the smaller sibling's are ever accumulated.
+
+from libc.stdint cimport int64_t
+
+from monoboost._kernels.structs cimport Sums
+
+
+cdef inline void add_cells(Sums* cells, const Sums* other, Py_ssize_t count) noexcept nogil:
+    cdef Py_ssize_t c
+    for c in range(2 * count):
+        (<int64_t*>cells)[c] += (<const int64_t*>other)[c]
+
+
+cdef inline void subtract_cells(Sums* cells, const Sums* other, Py_ssize_t count) noexcept nogil:
+    cdef Py_ssize_t c
+    for c in range(2 * count):
+        (<int64_t*>cells)[c] -= (<const int64_t*>other)[c]
+
+
+cdef inline void accumulate(Sums* cells, Py_ssize_t count, Py_ssize_t unknown,
+                            Sums total) noexcept nogil:
+    """Make running sums. The `unknown` cell, whatever it holds, is what `total` leaves for it."""
+    cdef Sums cell, running = Sums(0, 0)
+    cdef Py_ssize_t c
+    for c in range(unknown):
+        running.grad += cells[c].grad
+        running.hess += cells[c].hess
+        cells[c] = running
+    for c in reversed(range(unknown, count)):
+        cell, cells[c] = cells[c], total
+        total.grad -= cell.grad
+        total.hess -= cell.hess
+
+
+cdef inline Sums cell_at(const Sums* running, Py_ssize_t code) noexcept nogil:
+    """One code's own sums."""
+    if code == 0:
+        return running[0]
+    return Sums(running[code].grad - running[code - 1].grad,
+                running[code].hess - running[code - 1].hess)

@@ -1,0 +1,48 @@
+# A quick test that rules out most features without scoring their cuts.
+#
+# Take a cut with gradient g and D = hessian + lambda on its left, and let G and 2 R be the same for
+# both sides together. Without the envelope, which can only lower a score, it reaches S if and only
+# if it lies outside an ellipse: with u = D - R and K = (S - G^2 / 2R) / 2R, that is
+#
+#     (g - G / 2 - u G / 2R)^2 + K u^2 >= K R^2.
+
+from libc.math cimport fabs, sqrt
+from libc.stdint cimport uint64_t
+
+from monoboost._kernels.arithmetic cimport from_bits, to_bits
+from monoboost._kernels.structs cimport Search, Sums
+
+cdef enum:
+    DROPPED = 12  # bits of a sum that may be too long for a double
+
+
+cdef inline double raised(uint64_t n) noexcept nogil:
+    """n + 2^52, for n under that."""
+    return from_bits(n | 0x4330000000000000ULL)
+
+
+cdef inline bint may_reach(const Search* search, const Sums* cuts, Py_ssize_t count, Sums extra,
+                           double goal) noexcept nogil:
+    """False only if no cut, with `extra` on its left, scores near `goal`."""
+    cdef int grad_shift = 0 if search.small else DROPPED
+    cdef int hess_shift = DROPPED if search.total.hess >> 51 else 0
+    cdef double grad_unit = 1.0 if search.small else 1.0 / (1 << DROPPED)
+    cdef double hess_unit = 1.0 / (1 << DROPPED) if hess_shift else 1.0
+    cdef double grad = search.total.grad * grad_unit, half = 0.5 * search.total.hess * hess_unit
+    cdef double radius = half + search.rules.reg_lambda * hess_unit, inverse = 0.5 / radius
+    cdef double slope = grad * inverse
+    goal = (goal + search.unsplit) - 1e-9 * (goal + fabs(search.unsplit))
+    cdef double k = (goal * (grad_unit * grad_unit / hess_unit) - grad * slope) * inverse
+    # Dropped bits and rounding move a point a little, so the ellipse shrinks by as much.
+    cdef double moved = 2.0 if hess_shift else 0.0
+    radius = sqrt(k) * (radius * (1 - 1e-14) - moved) - (8 + moved * fabs(slope))
+    if not radius > 0:
+        return True
+    cdef uint64_t all_inside = to_bits(-0.0), lift = <uint64_t>extra.grad + (1ULL << 51 + grad_shift)
+    cdef double centre = raised(1ULL << 51) + 0.5 * grad, limit = radius * radius, u, v
+    cdef Py_ssize_t i
+    for i in range(count):
+        u = (raised(<uint64_t>(cuts[i].hess + extra.hess) >> hess_shift) - raised(0)) - half
+        v = (raised(<uint64_t>cuts[i].grad + lift >> grad_shift) - centre) - slope * u
+        all_inside &= to_bits(v * v + (k * u * u - limit))
+    return all_inside == 0
