@@ -21,7 +21,7 @@ from monoboost._core.codebook import Scale
 cdef enum:
     COLUMN_EDGES = 254  # with the code above them and the one for missing, a byte's worth
     STRIDE = BLOCK_ROWS + ROW_ALIGN
-    FEW_ROWS = 32  # fewer than this are quicker walked one by one
+    LEAST_BATCH = 32  # fewer than this are quicker walked one by one
 
 cdef object ndarray = np.ndarray
 
@@ -193,7 +193,7 @@ cdef class Forest:
         cdef Py_ssize_t i, j, k, count = min(BLOCK_ROWS, source.n_rows - start)
         cdef Py_ssize_t each = self.walks.n_trees, n_outputs = self.n_outputs
         cdef double scores[BLOCK_ROWS]
-        if count < FEW_ROWS:
+        if count < LEAST_BATCH:
             for i in range(start, start + count):
                 for j in range(self.n_features):
                     read(source, j, i, 1, <double*>scratch + j)
@@ -213,7 +213,7 @@ cdef class Forest:
         cdef Py_ssize_t i, width = self.n_features
         cdef double missing = NAN
         cdef Column* columns = NULL
-        if n_rows >= FEW_ROWS:
+        if n_rows >= LEAST_BATCH:
             columns = <Column*>malloc(width * sizeof(Column) + self.scratch_size())
         if columns == NULL:
             for i in range(n_rows):
@@ -232,7 +232,7 @@ cdef class Forest:
         scores = np.empty((columns.n_rows,) + self.row_shape)
         cdef Team team = Team(threads)
         cdef Arena arena = Arena()
-        if columns.n_rows >= FEW_ROWS:
+        if columns.n_rows >= LEAST_BATCH:
             self.prepare_batches()
         cdef Py_ssize_t size = self.scratch_size()
         cdef Batch job = Batch(<void*>self, columns.source, <char*>arena.take(team.size, size),

@@ -4,7 +4,7 @@ from monoboost._core.losses cimport LossKernel
 from monoboost._core.memory cimport Arena
 from monoboost._core.statistics cimport RowWeights
 from monoboost._core.team cimport Team
-from monoboost._kernels.structs cimport Sums
+from monoboost._kernels.structs cimport COUNT_BITS, Sums
 
 
 cdef struct Tally:
@@ -39,6 +39,11 @@ cdef class Gradients:
     cdef bint unit_hessian
     cdef bint kept  # whether `rows` holds the derivatives from their measuring to their rounding
     cdef int unit_exponent  # takes every unweighted gradient below 1
+
+    cdef inline Sums of_row(self, Py_ssize_t row) noexcept nogil:
+        if self.packed:
+            return Sums((<const int64_t*>self.rows)[row] >> COUNT_BITS, 1)
+        return (<const Sums*>self.rows)[row]
 
     cdef Sums total_of(self, const unsigned int* rows, Py_ssize_t count) except * nogil
     cdef int update(self, double grad_bound, double hess_bound) except -1 nogil

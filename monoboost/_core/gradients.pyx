@@ -208,13 +208,10 @@ cdef class Gradients:
         return ldexp(self.total.hess, -self.hess_exponent)
 
     cdef Sums total_of(self, const unsigned int* rows, Py_ssize_t count) except * nogil:
-        cdef Sums total = Sums(0, count if self.packed else 0)
+        cdef Sums total = Sums(0, 0)
         cdef Py_ssize_t i
         for i in range(count):
-            if self.packed:
-                total.grad += (<const int64_t*>self.rows)[rows[i]] >> COUNT_BITS
-            else:
-                total.grad += (<const Sums*>self.rows)[rows[i]].grad
-                total.hess += (<const Sums*>self.rows)[rows[i]].hess
+            total.grad += self.of_row(rows[i]).grad
+            total.hess += self.of_row(rows[i]).hess
         self.share(&total.grad, 2)
         return total

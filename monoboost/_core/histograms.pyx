@@ -1,5 +1,6 @@
 """Split finding on histograms: sum the smaller sibling's rows, and subtract for the larger."""
 
+cimport cython
 from libc.math cimport fabs
 from libc.stdint cimport int8_t, uint32_t
 from libc.string cimport memcpy
@@ -13,13 +14,14 @@ from monoboost._core.finder cimport (
 from monoboost._core.layout cimport Layout, Place
 from monoboost._core.memory cimport Arena
 from monoboost._core.team cimport pieces
-from monoboost._kernels.cells cimport cell_at, subtract_cells
-from monoboost._kernels.structs cimport Split, Sums
+from monoboost._kernels.cells cimport accumulate, cell_at, subtract_cells
+from monoboost._kernels.structs cimport FEW_ROWS, Entry, Search, Split, Sums
 
 cdef enum:
     FEW_CELLS = 12  # for so few, calling a kernel costs more than its work
 
 
+@cython.final
 cdef class HistogramFinder(SplitFinder):
     cdef Layout layout
     cdef Sums* spare  # a chain of free histograms, each holding the address of the next
@@ -148,39 +150,60 @@ cdef class HistogramFinder(SplitFinder):
         self.n_parts = kept
 
     cdef void search_alone(self, Family* family, int thread, int nesting) noexcept nogil:
+        """A node of few rows sorts them. If the large sibling does, so do all the nodes below."""
         cdef Split best[2]
-        cdef Py_ssize_t part
-        cdef int block, filled = -1
+        cdef Sums sums[2][FEW_ROWS]
+        cdef const Place* place
+        cdef const Bud* bud
+        cdef Py_ssize_t part, k, few = 0
+        cdef int filled = -1
         family.small.cells = self.stacks[thread] + nesting * self.layout.n_cells
         family.n_partials, family.partials = 1, &family.small.cells
         hand_down(family)
         start_search(family, best)
+        for k in range(2):
+            bud = family.large if k else family.small
+            for part in range(bud.count if bud.count <= FEW_ROWS else 0):
+                sums[k][part] = self.gradients.of_row(bud.rows[part])
         for part in range(self.n_parts):
-            block = self.layout.places[self.parts[part]].block
-            if block != filled:  # each block is searched while it is still in the cache
+            place = self.layout.places + self.parts[part]
+            if place.block != filled:  # each block is searched while it is still in the cache
                 if self.team.should_stop(thread):
                     return
-                self.fill(block, family.small.rows, family.small.count, family.small.cells, thread)
-                filled = block
-            self.search_part(family, part, best, thread)
+                filled, few = place.block, self.layout.blocks[place.block].few_rows
+                if family.large.count > few:
+                    self.fill(filled, family.small.rows, family.small.count, family.small.cells,
+                              thread)
+            if family.large.count > few:
+                complete(family, place)
+            for k in range(2):
+                bud = family.large if k else family.small
+                if bud.count > few:
+                    self.search_node(bud, place, best + k, thread)
+                elif may_use(bud, place.feature):
+                    self.search_rows(bud, place.feature, sums[k], best + k)
         family.small.split, family.large.split = best[0], best[1]
 
     cdef void search_part(self, const Family* family, Py_ssize_t part, Split* best,
                           int thread) noexcept nogil:
         cdef const Place* place = self.layout.places + self.parts[part]
-        cdef Sums* small = family.small.cells + place.first_cell
-        cdef Sums* large
-        reduce(family, place)
-        if may_split(self, family.small, small, place, best):
-            self.search_cells(family.small, place.feature, small, best, thread)
-        if family.large != NULL and family.large.open:
-            large = family.large.cells + place.first_cell
-            if place.n_cells > FEW_CELLS:
-                kernels.subtract_cells(large, small, place.n_cells)
-            else:
-                subtract_cells(large, small, place.n_cells)
-            if may_split(self, family.large, large, place, best + 1):
-                self.search_cells(family.large, place.feature, large, best + 1, thread)
+        complete(family, place)
+        self.search_node(family.small, place, best, thread)
+        if family.large != NULL:
+            self.search_node(family.large, place, best + 1, thread)
+
+    cdef inline void search_node(self, const Bud* bud, const Place* place, Split* best,
+                                 int thread) noexcept nogil:
+        if may_split(self, bud, bud.cells + place.first_cell, place, best):
+            self.search_cells(bud, place.feature, bud.cells + place.first_cell, best, thread)
+
+    cdef void search_rows(self, const Bud* bud, int feature, const Sums* sums,
+                          Split* best) noexcept nogil:
+        cdef Entry entries[FEW_ROWS]
+        cdef Search search = self.search_of(bud, feature)
+        kernels.sort_rows(self.coded.column(feature), self.coded.book.width, bud.rows,
+                          <int>bud.count, entries)
+        kernels.scan_entries(&search, entries, bud.count, sums, best)
 
     cdef const Sums* cells_of(self, const Bud* bud, int feature, int thread) noexcept nogil:
         return bud.cells + self.layout.first_cells[feature]
@@ -215,14 +238,21 @@ cdef inline void hand_down(Family* family) noexcept nogil:
         family.large.cells = family.parent.cells
 
 
-cdef inline void reduce(const Family* family, const Place* place) noexcept nogil:
-    """Add up the shards' sums for one feature, in any order, into running sums."""
+cdef inline void complete(const Family* family, const Place* place) noexcept nogil:
+    """Give both siblings one feature's running sums, from the shards' sums of the small one."""
     cdef Sums* cells = family.small.cells + place.first_cell
-    cdef Py_ssize_t k
+    cdef Py_ssize_t k, unknown = place.common if place.common >= 0 else place.n_cells
+    cdef bint subtracts = family.large != NULL and family.large.open
     for k in range(1, family.n_partials):
         kernels.add_cells(cells, family.partials[k] + place.first_cell, place.n_cells)
-    kernels.accumulate(cells, place.n_cells, place.common if place.common >= 0 else place.n_cells,
-                       family.small.total)
+    if place.n_cells > FEW_CELLS:
+        kernels.accumulate(cells, place.n_cells, unknown, family.small.total)
+    else:
+        accumulate(cells, place.n_cells, unknown, family.small.total)
+    if subtracts and place.n_cells > FEW_CELLS:
+        kernels.subtract_cells(family.large.cells + place.first_cell, cells, place.n_cells)
+    elif subtracts:
+        subtract_cells(family.large.cells + place.first_cell, cells, place.n_cells)
 
 
 cdef void fill_task(void* context, Py_ssize_t task, int thread) noexcept nogil:

@@ -3,10 +3,11 @@
 from libc.stdint cimport uint8_t, uint32_t
 from libc.string cimport memcmp, memcpy, memset
 
+from monoboost._core.codebook cimport takes_sets
 from monoboost._core.dispatch cimport kernels
 from monoboost._core.lists cimport list_rows
 from monoboost._core.team cimport pieces
-from monoboost._kernels.structs cimport BLOCK_ROWS, BYTE_PITCH, WORD, Lane
+from monoboost._kernels.structs cimport BLOCK_ROWS, BYTE_PITCH, FEW_ROWS, WORD, Lane
 
 from monoboost._core.peers import everyones
 
@@ -65,6 +66,9 @@ cdef int add_block(Layout self, list features, dict commons) except -1:
         self.first_cells[<Py_ssize_t>feature] = self.n_cells
         self.n_cells += places[i].n_cells
     block.width = self.coded.book.width
+    if self.coded.listings == NULL and not any([takes_sets(self.coded.book.rulers + <int>feature)
+                                                for feature in features]):
+        block.few_rows = min((self.n_cells - first_cell) // (4 * count), FEW_ROWS)
     block.lanes = <Lane*>self.arena.take(count, sizeof(Lane))
     if commons:
         listed = list_rows(self.coded, places, count, self.n_cells - first_cell, self.arena, block)

@@ -1,8 +1,8 @@
 # Sending a node's rows to its children, without branches.
 
-from libc.stdint cimport uint8_t, uint16_t, uint32_t
+from libc.stdint cimport INT32_MAX, int32_t, uint8_t, uint16_t, uint32_t
 
-from monoboost._kernels.structs cimport Entry, Route, Sums
+from monoboost._kernels.structs cimport FEW_ROWS, Entry, Route, Sums
 
 ctypedef fused any_code:
     uint8_t
@@ -65,3 +65,32 @@ cdef inline void partition_entries(const uint32_t* numbers, uint32_t boundary,
         left = entry.row < boundary
         out[(seen_left & -left) | ((n_left + i - seen_left) & (left - 1))] = entry
         seen_left += left
+
+
+cdef inline void sort_few(const any_code* codes, const uint32_t* rows, int count,
+                          Entry* out) noexcept nogil:
+    """Compare every pair, which takes no branch."""
+    cdef int32_t keys[FEW_ROWS + 8]
+    cdef int32_t ranks[FEW_ROWS]
+    cdef Py_ssize_t i, j, padded = (count + 7) & -8
+    for i in range(count):
+        keys[i] = codes[rows[i]] * FEW_ROWS + i
+    for i in range(8):
+        keys[count + i] = INT32_MAX
+    for i in range(padded):
+        ranks[i] = 0
+    for j in range(0, count, 4):
+        for i in range(padded):
+            ranks[i] += ((keys[j] < keys[i]) + (keys[j + 1] < keys[i])
+                         + (keys[j + 2] < keys[i]) + (keys[j + 3] < keys[i]))
+    for i in range(count):
+        out[ranks[i]] = Entry(<uint32_t>i, <uint32_t>keys[i] // FEW_ROWS)
+
+
+cdef inline void sort_rows(const void* codes, int width, const uint32_t* rows, int count,
+                           Entry* out) noexcept nogil:
+    """Sort up to FEW_ROWS rows by a code of one or two bytes. An entry holds a place in `rows`."""
+    if width == 1:
+        sort_few(<const uint8_t*>codes, rows, count, out)
+    else:
+        sort_few(<const uint16_t*>codes, rows, count, out)

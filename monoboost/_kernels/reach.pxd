@@ -7,7 +7,8 @@
 #     (g - G / 2 - u G / 2R)^2 + K u^2 >= K R^2.
 
 from libc.math cimport fabs, sqrt
-from libc.stdint cimport uint64_t
+from libc.stdint cimport int64_t, uint64_t
+from libc.string cimport memset
 
 from monoboost._kernels.arithmetic cimport from_bits, to_bits
 from monoboost._kernels.structs cimport Search, Sums
@@ -22,8 +23,11 @@ cdef inline double raised(uint64_t n) noexcept nogil:
 
 
 cdef inline bint may_reach(const Search* search, const Sums* cuts, Py_ssize_t count, Sums extra,
-                           double goal) noexcept nogil:
-    """False only if no cut, with `extra` on its left, scores near `goal`."""
+                           double goal, int64_t* margins) noexcept nogil:
+    """Whether any cut, with `extra` on its left, may score near `goal`.
+
+    Those that cannot get a negative margin.
+    """
     cdef int grad_shift = 0 if search.small else DROPPED
     cdef int hess_shift = DROPPED if search.total.hess >> 51 else 0
     cdef double grad_unit = 1.0 if search.small else 1.0 / (1 << DROPPED)
@@ -37,12 +41,15 @@ cdef inline bint may_reach(const Search* search, const Sums* cuts, Py_ssize_t co
     cdef double moved = 2.0 if hess_shift else 0.0
     radius = sqrt(k) * (radius * (1 - 1e-14) - moved) - (8 + moved * fabs(slope))
     if not radius > 0:
+        memset(margins, 0, count * sizeof(int64_t))
         return True
-    cdef uint64_t all_inside = to_bits(-0.0), lift = <uint64_t>extra.grad + (1ULL << 51 + grad_shift)
+    cdef int64_t all_inside = -1
+    cdef uint64_t lift = <uint64_t>extra.grad + (1ULL << 51 + grad_shift)
     cdef double centre = raised(1ULL << 51) + 0.5 * grad, limit = radius * radius, u, v
     cdef Py_ssize_t i
     for i in range(count):
         u = (raised(<uint64_t>(cuts[i].hess + extra.hess) >> hess_shift) - raised(0)) - half
         v = (raised(<uint64_t>cuts[i].grad + lift >> grad_shift) - centre) - slope * u
-        all_inside &= to_bits(v * v + (k * u * u - limit))
-    return all_inside == 0
+        margins[i] = to_bits(v * v + (k * u * u - limit))
+        all_inside &= margins[i]
+    return all_inside >= 0

@@ -13,7 +13,7 @@ from monoboost._kernels.structs cimport Entry, Search, Split, Sums
 
 cdef enum:
     BATCH = 256
-    FEW_CUTS = 8  # are scored sooner than they could be ruled out
+    FEW_CUTS = 12  # are scored sooner than they could be ruled out
 
 cdef struct Cuts:
     # For each cut, the sums of the missing rows and of those at or below it.
@@ -150,11 +150,19 @@ cdef inline void offer(const Search* search, Cuts cuts, Sums missing, bint defau
                        Split* best) noexcept nogil:
     """Try the cuts that have present rows on both sides, with the missing rows on one."""
     cdef Sums extra = Sums(0, 0) if default_left else Sums(-missing.grad, -missing.hess)
+    cdef int64_t margins[BATCH]
     cdef int64_t least = search.rules.min_hess
+    cdef bint tests = cuts.count > FEW_CUTS and not search.clamped
+    cdef uint32_t first = cuts.first
+    if tests and not may_reach(search, cuts.left, cuts.count, extra, best.score, margins):
+        return
     cuts = within(cuts, max(missing.hess + 1, least - extra.hess),
                   search.total.hess - max(1, least + extra.hess))
-    if cuts.count > 0 and (cuts.count <= FEW_CUTS or search.clamped
-                           or may_reach(search, cuts.left, cuts.count, extra, best.score)):
+    while tests and cuts.count > 0 and margins[cuts.first - first] < 0:
+        cuts = Cuts(cuts.left + 1, cuts.count - 1, cuts.first + 1)
+    while tests and cuts.count > 0 and margins[cuts.first - first + cuts.count - 1] < 0:
+        cuts.count -= 1
+    if cuts.count > 0:
         keep_best(search, cuts, extra,
                   Split(0, extra, search.feature, 0, 0, default_left, True, False, 0), best)
 

@@ -9,6 +9,7 @@ cdef enum:
     WORD = 8  # bytes of a row that are read at once
     BYTE_PITCH = 280  # from one byte's scratch cells to the next: staggered in the cache
     FEW_EDGES = 14  # a value is compared with each of this many, rather than searched for
+    FEW_ROWS = 64  # a node of no more may sort them, rather than scan histograms
     MOST_FORKS = 128
     MOST_RUNS = 24  # a set with more runs of codes is looked up, rather than compared with each
     LOCKSTEP = 10  # trees that one row walks at once
@@ -129,6 +130,7 @@ cdef struct Block:
     int n_slots
     Py_ssize_t pitch  # from one slot's scratch cells to the next
     bint is_large  # whether its rows outgrow the caches
+    Py_ssize_t few_rows  # so many are sorted sooner than its cells are scanned
 
 cdef struct Pass:
     # Rows to add to a sparse block, or to a word of a dense one's slots.
@@ -260,6 +262,7 @@ cdef struct Kernels:
     void (*scan_entries)(const Search*, const Entry*, Py_ssize_t, const Sums*,
                          Split*) noexcept nogil
     Py_ssize_t (*partition_rows)(Route, const uint32_t*, Py_ssize_t, uint32_t*) noexcept nogil
+    void (*sort_rows)(const void*, int, const uint32_t*, int, Entry*) noexcept nogil
     void (*renumber)(Route, const Entry*, Py_ssize_t, uint32_t, uint32_t, const Sums*, uint32_t*,
                      Sums*) noexcept nogil
     void (*partition_entries)(const uint32_t*, uint32_t, const Entry*, Py_ssize_t, Py_ssize_t,

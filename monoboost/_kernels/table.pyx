@@ -10,7 +10,7 @@ from monoboost._kernels.encode cimport encode
 from monoboost._kernels.histogram cimport add_rows, empty_scratch, sum_by_leaf
 from monoboost._kernels.losses cimport derivatives, links, row_losses, softmax
 from monoboost._kernels.pairs cimport pull_pairs
-from monoboost._kernels.partition cimport partition_entries, partition_rows, renumber
+from monoboost._kernels.partition cimport partition_entries, partition_rows, renumber, sort_rows
 from monoboost._kernels.rounding cimport (
     add_limbs, largest, pack_sums, pair_sums, round_values, sum_squares,
 )
@@ -51,6 +51,7 @@ kernels.accumulate = accumulate
 kernels.scan_cells = scan_cells
 kernels.scan_entries = scan_entries
 kernels.partition_rows = partition_rows
+kernels.sort_rows = sort_rows
 kernels.renumber = renumber
 kernels.partition_entries = partition_entries
 
