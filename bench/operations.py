@@ -144,7 +144,10 @@ def fits() -> Iterator[Race]:
         }
         train = partial(mb.train, X, y, ours, init_model=models.ours)
         yield f"Continue on {rows} rows", train, more
-        table, labels = pd.DataFrame(X).add_prefix("x"), np.array(["a", "b", "c"])[np.digitize(y, [0, 2])]
+        table, labels = (
+            pd.DataFrame(X).add_prefix("x"),
+            np.array(["a", "b", "c"])[np.digitize(y, [0, 2])],
+        )
         options = {"max_depth": 6, "learning_rate": 0.1, "n_jobs": THREADS}
         leaves = {"num_leaves": 64, "min_child_samples": 1, "min_child_weight": 1, "verbose": -1}
         estimators = {
@@ -174,5 +177,9 @@ if __name__ == "__main__":
     print(machine())
     with TemporaryDirectory() as folder:
         header = ["Operation", "monoboost", "Fastest peer", "Its time over ours"]
-        for title, races in ("Prediction", predictions()), ("Files", files(Path(folder))), ("Fits", fits()):
+        for title, races in (
+            ("Prediction", predictions()),
+            ("Files", files(Path(folder))),
+            ("Fits", fits()),
+        ):
             print_table(title, header, run(races))

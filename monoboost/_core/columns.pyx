@@ -28,10 +28,17 @@ ctypedef fused number:
 
 cdef inline void widen(const number* first, Py_ssize_t stride, const int64_t* rows,
                        Py_ssize_t start, Py_ssize_t count, double* out) noexcept nogil:
-    cdef Py_ssize_t i, row
-    for i in range(count):
-        row = start + i if rows == NULL else rows[start + i]
-        out[i] = (<const number*>(<const char*>first + row * stride))[0]
+    cdef const char* data = <const char*>first + start * stride
+    cdef Py_ssize_t i
+    if rows != NULL:
+        for i in range(count):
+            out[i] = (<const number*>(<const char*>first + rows[start + i] * stride))[0]
+    elif stride == sizeof(number):
+        for i in range(count):
+            out[i] = (<const number*>data)[i]
+    else:
+        for i in range(count):
+            out[i] = (<const number*>(data + i * stride))[0]
 
 
 cdef void convert(Column c, const int64_t* rows, Py_ssize_t start, Py_ssize_t count,

@@ -1,6 +1,7 @@
 from monoboost._core.codebook cimport Codebook
 from monoboost._core.columns cimport Source
 from monoboost._core.memory cimport Arena
+from monoboost._core.slices cimport Slices
 from monoboost._kernels.structs cimport CodedTree, Members, Walk
 
 
@@ -15,9 +16,11 @@ cdef class Forest:
     cdef readonly double row_cost
     cdef Codebook book
     cdef CodedTree* trees  # output by output
+    cdef Slices slices  # the same again, where that is quicker
 
     cdef const Members* list_members(self) except NULL
     cdef int prepare_batches(self) except -1
+    cdef Py_ssize_t codes_size(self) noexcept nogil
     cdef Py_ssize_t scratch_size(self) noexcept nogil
     cdef void score_row(self, const double* row, Py_ssize_t length, double* raw) noexcept nogil
     cdef void score_block(self, Source source, Py_ssize_t start, char* scratch,

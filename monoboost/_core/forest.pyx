@@ -14,7 +14,8 @@ from monoboost._core.dispatch cimport kernels
 from monoboost._core.memory cimport address
 from monoboost._core.team cimport Team, pieces
 from monoboost._core.tree cimport PackedTree
-from monoboost._kernels.structs cimport BLOCK_ROWS, LOCKSTEP, ROW_ALIGN, Node, Step
+from monoboost._kernels.slices cimport MOST_LEAVES
+from monoboost._kernels.structs cimport BLOCK_ROWS, LOCKSTEP, ROW_ALIGN, Mask, Node, Step
 
 from monoboost._core.codebook import Scale
 
@@ -22,6 +23,8 @@ cdef enum:
     COLUMN_EDGES = 254  # with the code above them and the one for missing, a byte's worth
     STRIDE = BLOCK_ROWS + ROW_ALIGN
     LEAST_BATCH = 32  # fewer than this are quicker walked one by one
+    SLICED_ROWS = 160  # fewer do not pay for whole masks
+    COLUMN_NODES = 64  # nor do fewer nodes for each column
 
 cdef object ndarray = np.ndarray
 
@@ -170,18 +173,29 @@ cdef class Forest:
         cdef CodedTree* trees = <CodedTree*>self.arena.take(each * self.n_outputs,
                                                             sizeof(CodedTree))
         cdef PackedTree tree
+        cdef Slices slices = None
+        cdef Py_ssize_t place, most_nodes = np.diff(self.stored.starts).max(initial=0)
+        if (book.width == 1 and most_nodes < 2 * MOST_LEAVES
+                and len(node_columns) > COLUMN_NODES * book.n_columns):
+            slices = Slices(book, STRIDE, each * self.n_outputs)
         for t, tree in enumerate(self.stored.split()):
+            place = t % self.n_outputs * each + t // self.n_outputs
             book.translate(tree, columns, <const Py_ssize_t*>address(offsets), self.arena,
-                           trees + t % self.n_outputs * each + t // self.n_outputs)
+                           trees + place)
+            if slices is not None:
+                slices.add(place, trees + place, tree.count)
             columns += tree.count
         if self.book is None:  # another thread may have got here first, and be using its own
-            self.book, self.trees = book, trees
+            self.trees, self.slices, self.book = trees, slices, book
         return 0
 
+    cdef Py_ssize_t codes_size(self) noexcept nogil:
+        return 0 if self.book is None else (self.book.n_columns + 1) * STRIDE * self.book.width
+
     cdef Py_ssize_t scratch_size(self) noexcept nogil:
-        """The bytes for one row of values or one block of codes, in whole cache lines."""
-        return max(pieces(self.n_features, 8) * 64,
-                   0 if self.book is None else (self.book.n_columns + 1) * STRIDE * self.book.width)
+        """The bytes for one row of values, or a block of codes and masks, in whole cache lines."""
+        return max(pieces(self.n_features, 8) * 64, self.codes_size()
+                   + (0 if self.slices is None else self.slices.n_masks * sizeof(Mask)))
 
     cdef void score_row(self, const double* row, Py_ssize_t length, double* raw) noexcept nogil:
         cdef Py_ssize_t k
@@ -200,10 +214,18 @@ cdef class Forest:
                 self.score_row(<double*>scratch, self.n_features, raw + i * n_outputs)
             return
         self.book.encode(source, start, count, scratch, STRIDE)
+        cdef bint sliced = self.slices is not None and count >= SLICED_ROWS
+        cdef Mask* masks = <Mask*>(scratch + self.codes_size())
+        if sliced:
+            self.slices.cut_up(scratch, masks)
         for k in range(n_outputs):
             for i in range(count):
                 scores[i] = self.walks[k].base_score
-            kernels.add_trees(self.trees + k * each, each, scratch, self.book.width, count, scores)
+            if sliced:
+                kernels.add_sliced(self.slices.trees + k * each, each, masks, count, scores)
+            else:
+                kernels.add_trees(self.trees + k * each, each, scratch, self.book.width, count,
+                                  scores)
             for i in range(count):
                 raw[(start + i) * n_outputs + k] = scores[i]
 
@@ -214,7 +236,7 @@ cdef class Forest:
         cdef double missing = NAN
         cdef Column* columns = NULL
         if n_rows >= LEAST_BATCH:
-            columns = <Column*>malloc(width * sizeof(Column) + self.scratch_size())
+            columns = <Column*>malloc(width * sizeof(Column) + 64 + self.scratch_size())
         if columns == NULL:
             for i in range(n_rows):
                 self.score_row(rows + i * length, length, raw + i * self.n_outputs)
@@ -224,7 +246,7 @@ cdef class Forest:
                           if i < length else Column(<const char*>&missing, 0, b"f", 8, NULL, 0))
         for i in range(pieces(n_rows, BLOCK_ROWS)):
             self.score_block(Source(columns, NULL, n_rows), i * BLOCK_ROWS,
-                             <char*>(columns + width), raw)
+                             <char*>((<size_t>(columns + width) + 63) & ~<size_t>63), raw)
         free(columns)
 
     def raw_scores(self, Columns columns, int threads):

@@ -35,6 +35,7 @@ foreach name : [
   'sets',
   'shapley',
   'shrinkage',
+  'slices',
   'sparse',
   'statistics',
   'steps',

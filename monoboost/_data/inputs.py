@@ -23,6 +23,8 @@ class Input:
 
     def __init__(self, X: Any) -> None:
         self._table = Table(X) if is_table(X) else None
+        if self._table is None and hasattr(X, "tocsc") and X.shape[:-1] == (1,):
+            X = X.toarray()  # for one row, far quicker than making columns of it
         self.is_sparse = self._table is None and hasattr(X, "tocsc")
         self.names = None if self._table is None else self._table.names
         self._data: Any = self._table or (X if self.is_sparse else any_array(X, "X"))

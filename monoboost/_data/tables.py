@@ -1,6 +1,7 @@
 """The columns of pandas, polars and Arrow tables."""
 
 from collections import Counter
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -8,6 +9,9 @@ import numpy as np
 from monoboost._data.arrays import Array, numeric_array
 from monoboost._data.column import Column, Distinct, Numbers, array_column
 from monoboost._data.values import seconds
+
+MACHINE_TYPES = ("Float64", "Float32", "Int64", "Int32", "Int16", "Int8")
+FEW_ROWS = 200
 
 
 def is_table(data: Any) -> bool:
@@ -40,11 +44,41 @@ class Table:
             name = Counter(map(str, frame.columns)).most_common(1)[0][0]
             raise ValueError(f"X has duplicate column names: {name!r}")
 
+    @cached_property
+    def _plain(self) -> dict[str, tuple[int, Any]]:
+        """The position and the type of each column of machine numbers.
+
+        These are read from the table itself: narwhals would take longer than the trees do.
+        """
+        if self._frame.implementation.is_pandas():
+            types = self._frame.to_native().dtypes.tolist()
+            plain = [isinstance(own, np.dtype) and own.kind in "fiub" for own in types]
+        else:
+            types = self._frame.schema.dtypes()
+            known = self._frame.implementation.value in ("polars", "pyarrow")
+            plain = [known and type(own).__name__ in MACHINE_TYPES for own in types]
+        return {name: (j, types[j]) for j, name in enumerate(self.names) if plain[j]}
+
+    @cached_property
+    def _cells(self) -> Array | None:
+        """A small pandas table's values, which it gives sooner than two of its columns."""
+        small = self._frame.implementation.is_pandas() and self.shape[0] <= FEW_ROWS
+        return self._frame.to_native().to_numpy(object) if small else None
+
+    def _numbers(self, name: str) -> Any:
+        if self._cells is None:
+            return self._frame.to_native()[self._labels[name]].to_numpy()
+        position, dtype = self._plain[name]
+        return self._cells[:, position].astype(dtype)
+
     def column(self, name: str) -> Column:
         """Return one column. Numbers have NaN for null, and are not copied where possible."""
         import narwhals.stable.v2 as nw
 
-        series, where = self._frame.get_column(self._labels[name]), f"column {name!r}"
+        where = f"column {name!r}"
+        if name in self._plain:
+            return Numbers(numeric_array(self._numbers(name), where))
+        series = self._frame.get_column(self._labels[name])
         dtype = series.dtype
         if dtype.is_numeric() or dtype == nw.Boolean:
             if dtype in (nw.Decimal, nw.Int128, nw.UInt128):  # a direct cast may round twice

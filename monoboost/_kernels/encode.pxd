@@ -65,6 +65,8 @@ cdef inline void encode(const Ruler* ruler, const double* values, int count, voi
     cdef Py_ssize_t i
     if ruler.is_category:
         number_levels(ruler.n_uppers, values, count, found)
+    elif ruler.n_uppers <= 2 + 1:
+        count_below(ruler, 2, values, count, found)
     elif ruler.n_uppers <= 4 + 1:
         count_below(ruler, 4, values, count, found)
     elif ruler.n_uppers <= 8 + 1:

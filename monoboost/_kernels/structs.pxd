@@ -1,9 +1,10 @@
 # The plain data that kernels and their callers share, and the table of kernels itself.
 
-from libc.stdint cimport int32_t, int64_t, uint8_t, uint32_t
+from libc.stdint cimport int32_t, int64_t, uint8_t, uint32_t, uint64_t
 
 cdef enum:
     BLOCK_ROWS = 512  # rows that a kernel takes at once, in buffers on its stack
+    MASK_WORDS = 8
     ROW_ALIGN = 64  # columns of codes may be read up to a multiple of this many rows
     COUNT_BITS = 12  # a packed sum is (gradient << COUNT_BITS) + rows
     WORD = 8  # bytes of a row that are read at once
@@ -187,6 +188,25 @@ cdef struct CodedTree:
     int steps  # levels left to walk after the forks
     uint8_t forks[MOST_FORKS]  # splits near the root, each applied along with its children
 
+cdef struct Mask:
+    # A bit for each of BLOCK_ROWS rows: row r has bit r // 64 of byte r % 64.
+    uint64_t words[MASK_WORDS]
+
+cdef struct Gate:
+    # out = above | (level & within) ? yes : no, in byte offsets into an array of masks.
+    uint32_t above
+    uint32_t level
+    uint32_t within
+    uint32_t yes
+    uint32_t no
+    uint32_t out
+
+cdef struct SlicedTree:
+    const Gate* gates
+    const double* values  # of the leaves, from left to right
+    int n_gates
+    int n_leaves
+
 cdef struct Step:
     # A row moves to `left` + (row[feature] > threshold). A leaf leads to itself.
     double threshold
@@ -229,6 +249,8 @@ cdef struct Kernels:
     void (*encode)(const Ruler*, const double*, int, void*, int) noexcept nogil
     void (*find_leaves)(const CodedTree*, const void*, int, int, int32_t*) noexcept nogil
     void (*add_trees)(const CodedTree*, Py_ssize_t, const void*, int, int, double*) noexcept nogil
+    void (*slice_column)(const void*, uint32_t, Mask*) noexcept nogil
+    void (*add_sliced)(const SlicedTree*, Py_ssize_t, Mask*, int, double*) noexcept nogil
     double (*walk_row)(const Walk*, const double*, Py_ssize_t) noexcept nogil
     void (*unfold)(const Unfolding*, Py_ssize_t, double*, double*) noexcept nogil
 

@@ -17,6 +17,7 @@ from monoboost._kernels.rounding cimport (
 from monoboost._kernels.scan cimport scan_cells, scan_entries
 from monoboost._kernels.selection cimport count_up_to, draw_keys, select
 from monoboost._kernels.shapley cimport unfold
+from monoboost._kernels.slices cimport add_sliced, slice_column
 from monoboost._kernels.structs cimport Kernels
 from monoboost._kernels.traverse cimport add_trees, find_leaves, walk_row
 from monoboost._kernels.weave cimport weave
@@ -25,6 +26,8 @@ cdef Kernels kernels
 kernels.encode = encode
 kernels.find_leaves = find_leaves
 kernels.add_trees = add_trees
+kernels.slice_column = slice_column
+kernels.add_sliced = add_sliced
 kernels.walk_row = walk_row
 kernels.unfold = unfold
 kernels.derivatives = derivatives

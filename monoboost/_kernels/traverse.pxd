@@ -14,6 +14,10 @@ ctypedef fused signed_code:
     int16_t
     int32_t
 
+ctypedef fused leaf_number:
+    uint8_t
+    int32_t
+
 
 cdef inline bint goes_right(signed_code code, int32_t shift, int32_t cut) noexcept nogil:
     return <signed_code>(<uint32_t>code + <uint32_t>shift) > <signed_code>cut
@@ -117,25 +121,33 @@ cdef inline void find_leaves(const CodedTree* tree, const void* codes, int width
         descend(tree, <const int32_t*>codes, count, leaves)
 
 
+cdef inline void add_leaves(const double** values, const leaf_number* leaves, Py_ssize_t n_trees,
+                            int count, double* raw) noexcept nogil:
+    """Add one tree's values or four, so that a score is loaded and stored less often."""
+    cdef const leaf_number* later = leaves + 2 * BLOCK_ROWS
+    cdef double total
+    cdef Py_ssize_t i
+    if n_trees == 1:
+        for i in range(count):
+            raw[i] += values[0][leaves[i]]
+        return
+    for i in range(count):
+        total = (raw[i] + values[0][leaves[i]]) + values[1][leaves[BLOCK_ROWS + i]]
+        raw[i] = (total + values[2][later[i]]) + values[3][later[BLOCK_ROWS + i]]
+
+
 cdef inline void add_trees(const CodedTree* trees, Py_ssize_t n_trees, const void* codes,
                            int width, int count, double* raw) noexcept nogil:
     """Add the trees' leaf values, in order, to the scores of up to BLOCK_ROWS rows."""
     cdef int32_t leaves[4][BLOCK_ROWS]
     cdef const double* values[4]
-    cdef Py_ssize_t i, k, t = 0, together
-    cdef double total
+    cdef Py_ssize_t k, t = 0, together
     while t < n_trees:
         together = 4 if t + 4 <= n_trees else 1
         for k in range(together):
             find_leaves(trees + t + k, codes, width, count, leaves[k])
             values[k] = trees[t + k].values
-        if together == 4:  # so that a score is loaded and stored less often
-            for i in range(count):
-                total = (raw[i] + values[0][leaves[0][i]]) + values[1][leaves[1][i]]
-                raw[i] = (total + values[2][leaves[2][i]]) + values[3][leaves[3][i]]
-        else:
-            for i in range(count):
-                raw[i] += values[0][leaves[0][i]]
+        add_leaves(values, &leaves[0][0], together, count, raw)
         t += together
 
 

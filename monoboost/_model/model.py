@@ -114,9 +114,10 @@ class Model:
         if kind not in ("gain", "splits"):
             raise ValueError(f"kind must be 'gain' or 'splits', not {kind!r}")
         nodes = self._contents.trees.nodes
-        splits = nodes[nodes["left"] >= 0]
-        amounts = splits["gain"] if kind == "gain" else None
-        return np.bincount(splits["feature"], amounts, self.n_features).astype(np.float64)
+        amounts = nodes["gain"] if kind == "gain" else None  # the leaves count as feature -1
+        return np.bincount(nodes["feature"] + 1, amounts, self.n_features + 1)[1:].astype(
+            np.float64
+        )
 
     def to_json(self) -> str:
         """Return the text of the model's file."""

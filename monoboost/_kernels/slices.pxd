@@ -1,0 +1,141 @@
+# Many trees on a block of rows, with one bit for each row.
+#
+# A byte is above a cut if its high half is above the cut's, or is level with it while its low half
+# is above. So a few masks for each column answer every split on it.
+#
+# With the leaves in order, boundary k is the mask of the rows that end in leaf k or later. A split
+# has one between its sides: its test chooses between the boundaries at either end of its subtree.
+
+from libc.stdint cimport uint8_t, uint32_t, uint64_t
+from libc.string cimport memcpy
+
+from monoboost._kernels.structs cimport BLOCK_ROWS, MASK_WORDS, Gate, Mask, SlicedTree
+from monoboost._kernels.traverse cimport add_leaves
+
+cdef enum:
+    # Places in the array of masks.
+    NO_ROW = 0
+    EVERY_ROW = 1
+    SPARE = 2
+    BOUNDARIES = 3
+    MOST_LEAVES = 256  # in a larger tree, the masks outgrow the cache and walking is as quick
+
+cdef enum:
+    # Places among a column's masks. A column of up to 16 codes has none after MISSING.
+    LOW = 0  # for each value of the low half, the rows above it
+    MISSING = 16  # for each of the high half, the rows above it or missing, then those above it
+
+
+cdef inline uint32_t high_place(uint32_t half, bint or_missing) noexcept nogil:
+    return MISSING + 2 * half + (not or_missing)
+
+
+cdef inline uint32_t boundary_place(uint32_t k) noexcept nogil:
+    """The odd multiples of each power of two lie together."""
+    k += MOST_LEAVES
+    while k % 2 == 0:
+        k //= 2
+    return BOUNDARIES + k // 2
+
+
+cdef inline void swap_bits(Mask* masks, int step, uint64_t kept) noexcept nogil:
+    cdef uint64_t moved
+    cdef int k, w
+    for k in range(8):
+        for w in range(0 if k & step else MASK_WORDS):
+            moved = (masks[k].words[w] >> step ^ masks[k + step].words[w]) & kept
+            masks[k].words[w] ^= moved << step
+            masks[k + step].words[w] ^= moved
+
+
+cdef inline void transpose(Mask* masks) noexcept nogil:
+    """Turn a byte for each row into a mask for each of its bits, or back."""
+    swap_bits(masks, 4, 0x0F0F0F0F0F0F0F0FULL)
+    swap_bits(masks, 2, 0x3333333333333333ULL)
+    swap_bits(masks, 1, 0x5555555555555555ULL)
+
+
+cdef inline void rows_above(const Mask* bits, Mask* above) noexcept nogil:
+    """For each of 16 values, the rows in which four bits make a greater one."""
+    cdef uint64_t found
+    cdef int value, k, w
+    for value in range(16):
+        for w in range(MASK_WORDS):
+            found = 0
+            for k in range(4):
+                found = bits[k].words[w] & found if value >> k & 1 else bits[k].words[w] | found
+            above[value].words[w] = found
+
+
+cdef inline void slice_column(const void* codes, uint32_t n_codes, Mask* masks) noexcept nogil:
+    cdef Mask bits[8]
+    cdef Mask high[16]
+    cdef Mask missing
+    cdef int half, w
+    memcpy(bits, codes, BLOCK_ROWS)
+    transpose(bits)
+    rows_above(bits, masks + LOW)
+    if n_codes <= 16:
+        for w in range(MASK_WORDS):
+            masks[MISSING].words[w] = ~masks[LOW].words[w]
+        return
+    rows_above(bits + 4, high)
+    for w in range(MASK_WORDS):
+        missing.words[w] = ~(masks[LOW].words[w] | high[0].words[w])
+    for half in range((n_codes + 15) // 16):
+        for w in range(MASK_WORDS):
+            masks[high_place(half, False)].words[w] = high[half].words[w]
+            masks[high_place(half, True)].words[w] = high[half].words[w] | missing.words[w]
+
+
+cdef inline uint64_t* words_at(Mask* masks, uint32_t offset) noexcept nogil:
+    return <uint64_t*>(<char*>masks + offset)
+
+
+cdef inline void pass_gates(const SlicedTree* tree, Mask* masks) noexcept nogil:
+    cdef uint64_t out[MASK_WORDS]
+    cdef uint64_t test, no
+    cdef Gate gate
+    cdef int k, w
+    for k in range(tree.n_gates):
+        gate = tree.gates[k]
+        for w in range(MASK_WORDS):
+            test = words_at(masks, gate.level)[w] & words_at(masks, gate.within)[w]
+            test, no = test | words_at(masks, gate.above)[w], words_at(masks, gate.no)[w]
+            out[w] = no ^ (no ^ words_at(masks, gate.yes)[w]) & test
+        for w in range(MASK_WORDS):
+            words_at(masks, gate.out)[w] = out[w]
+
+
+cdef inline void number_leaves(const Mask* masks, int n_leaves, Mask* out) noexcept nogil:
+    """Write each row's leaf as a byte. Bit b flips at every 2^b-th boundary."""
+    cdef uint64_t bit[MASK_WORDS]
+    cdef const uint64_t* words
+    cdef Py_ssize_t b, k, w
+    for w in range(MASK_WORDS):
+        bit[w] = 0
+    for b in reversed(range(8)):
+        words = <const uint64_t*>(masks + BOUNDARIES + (128 >> b))
+        for k in range((n_leaves - 1 >> b) + 1 >> 1):
+            for w in range(MASK_WORDS):
+                bit[w] ^= words[MASK_WORDS * k + w]
+        memcpy(out + b, bit, sizeof(Mask))
+    transpose(out)
+
+
+cdef inline void add_sliced(const SlicedTree* trees, Py_ssize_t n_trees, Mask* masks, int count,
+                            double* raw) noexcept nogil:
+    """As `add_trees`, once the columns have their masks."""
+    cdef Mask leaves[4][8]
+    cdef const double* values[4]
+    cdef Py_ssize_t k, t = 0, together
+    for k in range(MASK_WORDS):
+        masks[NO_ROW].words[k], masks[EVERY_ROW].words[k] = 0, ~0ULL
+    while t < n_trees:
+        together = 4 if t + 4 <= n_trees else 1
+        for k in range(together):
+            pass_gates(trees + t + k, masks)
+            number_leaves(masks, trees[t + k].n_leaves, leaves[k])
+            values[k] = trees[t + k].values
+        add_leaves(values, <const uint8_t*>leaves, together, count, raw)
+        t += together
