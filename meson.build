@@ -29,7 +29,8 @@ add_project_arguments(
 add_project_arguments(
   '--include-dir', meson.project_source_root(),
   '--shared=monoboost._core._cython',
-  '-Xboundscheck=False,wraparound=False,initializedcheck=False,cdivision=True',
+  '-Xboundscheck=@0@,initializedcheck=@0@'.format(get_option('boundscheck') ? 'True' : 'False'),
+  '-Xwraparound=False,cdivision=True',
   '-Xautotestdict=False,auto_pickle=False',
   language: 'cython',
 )

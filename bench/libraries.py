@@ -1,6 +1,6 @@
 """Each library's fastest way from a raw array to a model, at the same settings.
 
-A fit returns the library's own quickest batch prediction function, or None if it cannot do the task.
+A fit returns the library's quickest batch prediction function, or None if it cannot do the task.
 """
 
 from collections.abc import Callable

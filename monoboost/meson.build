@@ -8,6 +8,7 @@ py.install_sources(
   '_extras.py',
   '_interactions.py',
   '_params.py',
+  '_strict_json.py',
   '_threads.py',
   'cython_api.pxd',
   'cython_api.pyi',

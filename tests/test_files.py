@@ -50,13 +50,6 @@ def test_paths_and_open_files(model, tmp_path):
     assert sorted(os.listdir(tmp_path)) == ["a.json", "b.json"]
 
 
-@pytest.mark.parametrize("encoding", ["utf-8-sig", "utf-16"])
-def test_a_file_that_an_editor_saved_again(model, tmp_path, encoding):
-    text = json.dumps(json.loads(model.to_json()), indent=2, sort_keys=True, ensure_ascii=False)
-    (tmp_path / "m.json").write_text(text, encoding=encoding, newline="\r\n")
-    assert mb.load(tmp_path / "m.json").to_json() == model.to_json()
-
-
 @posix_only
 def test_a_failed_save_leaves_the_old_file_whole(tmp_path):
     path = tmp_path / "m.json"

@@ -86,7 +86,8 @@ cdef Py_ssize_t place_edges(const double* values, const int64_t* totals, Py_ssiz
     cdef Py_ssize_t k, start = 0, stop, last, placed = 0
     cdef double goal, end
     for k in range(min(count, END_VALUES)):
-        lightest = min(lightest, totals[k + 1] - totals[k], totals[count - k] - totals[count - k - 1])
+        lightest = min(lightest, totals[k + 1] - totals[k],
+                       totals[count - k] - totals[count - k - 1])
     cdef double near = max(8.0 * lightest, totals[count] / 2.0 ** 13)
     cdef Axis axis = Axis(totals, totals[count], near, 0)
     # Bins that hold only a few rows anyway need no finer ones.

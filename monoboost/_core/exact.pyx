@@ -7,6 +7,7 @@ from monoboost._core.codebook cimport takes_sets
 from monoboost._core.coded cimport Coded
 from monoboost._core.dispatch cimport kernels
 from monoboost._core.finder cimport Bud, Family, SplitFinder, may_use, start_search
+from monoboost._core.sorting cimport sort_codes
 from monoboost._kernels.structs cimport Entry, Search, Split, Sums
 
 
@@ -41,19 +42,9 @@ cdef class ExactFinder(SplitFinder):
             self.team.run(sort_task, <void*>self, n_features, 5.0 * size)
 
     cdef void sort(self, Py_ssize_t feature, int thread) noexcept nogil:
-        """A counting sort, with its counts in the thread's workspace."""
-        cdef Py_ssize_t n_rows = self.coded.n_rows
-        cdef uint32_t* starts = <uint32_t*>self.spaces[thread].scores
-        cdef uint32_t row, code, n_codes = self.coded.book.n_codes(feature)
-        memset(starts, 0, (n_codes + 1) * sizeof(uint32_t))
-        for row in range(n_rows):
-            starts[self.coded.code(feature, row) + 1] += 1
-        for code in range(n_codes):
-            starts[code + 1] += starts[code]
-        for row in range(n_rows):
-            code = self.coded.code(feature, row)
-            self.sorted[feature * n_rows + starts[code]] = Entry(row, code)
-            starts[code] += 1
+        sort_codes(self.coded.column(feature), self.coded.book.width, NULL, self.coded.n_rows, 0,
+                   self.coded.book.n_codes(feature), <uint32_t*>self.spaces[thread].scores,
+                   self.sorted + feature * self.coded.n_rows)
 
     cdef double cost(self, const Bud* bud) noexcept nogil:
         return 4.0 * bud.count * self.n_parts

@@ -1,7 +1,6 @@
 """Split finding on histograms: sum the smaller sibling's rows, and subtract for the larger."""
 
 cimport cython
-from libc.math cimport fabs
 from libc.stdint cimport int8_t, uint32_t
 from libc.string cimport memcpy
 
@@ -15,6 +14,7 @@ from monoboost._core.layout cimport Layout, Place
 from monoboost._core.memory cimport Arena
 from monoboost._core.team cimport pieces
 from monoboost._kernels.cells cimport accumulate, cell_at, subtract_cells
+from monoboost._kernels.reach cimport leaves_may_reach
 from monoboost._kernels.structs cimport FEW_ROWS, Entry, Search, Split, Sums
 
 cdef enum:
@@ -76,8 +76,8 @@ cdef class HistogramFinder(SplitFinder):
     cdef void release(self, Bud* bud) noexcept nogil:
         self.take_back(bud.cells)
 
-    cdef void fill(self, Py_ssize_t b, const uint32_t* rows, Py_ssize_t count, Sums* cells,
-                   int thread) noexcept nogil:
+    cdef void fill_block(self, Py_ssize_t b, const uint32_t* rows, Py_ssize_t count, Sums* cells,
+                         int thread) noexcept nogil:
         """Sum the rows into one block of a histogram."""
         fill(self.layout.blocks + b, rows, count, self.gradients.rows, self.gradients.packed,
              self.scratch[thread], cells)
@@ -87,7 +87,8 @@ cdef class HistogramFinder(SplitFinder):
         cdef Py_ssize_t block = task // self.level_size % self.layout.n_blocks
         cdef Py_ssize_t shard = task // self.level_size // self.layout.n_blocks
         cdef Span span = family.small.spans[shard]
-        self.fill(block, family.small.rows + span.start, span.count, family.partials[shard], thread)
+        self.fill_block(block, family.small.rows + span.start, span.count, family.partials[shard],
+                        thread)
 
     cdef int prepare_level(self, Family* families, Py_ssize_t count) except -1 nogil:
         cdef Py_ssize_t f, shard, rows = 0
@@ -172,8 +173,8 @@ cdef class HistogramFinder(SplitFinder):
                     return
                 filled, few = place.block, self.layout.blocks[place.block].few_rows
                 if family.large.count > few:
-                    self.fill(filled, family.small.rows, family.small.count, family.small.cells,
-                              thread)
+                    self.fill_block(filled, family.small.rows, family.small.count,
+                                    family.small.cells, thread)
             if family.large.count > few:
                 complete(family, place)
             for k in range(2):
@@ -226,10 +227,10 @@ cdef inline bint may_split(HistogramFinder finder, const Bud* bud, const Sums* c
         return False
     if place.n_cells > FEW_CELLS:
         return True
-    for k in range(place.n_cells):  # no split beats a leaf for each cell
+    for k in range(place.n_cells):
         cell = cell_at(cells, k)
         reach += <double>cell.grad * cell.grad / (cell.hess + 1e-100)
-    return reach + 1e-9 * (reach + fabs(bud.unsplit)) >= best.score + bud.unsplit
+    return leaves_may_reach(reach, bud.unsplit, best.score)
 
 
 cdef inline void hand_down(Family* family) noexcept nogil:

@@ -12,16 +12,12 @@ import numpy as np
 
 from monoboost._core.envelope cimport orders
 from monoboost._core.memory cimport address
+from monoboost._kernels.traverse cimport is_among
 
 
 cdef bint passes(const Filter* filters, double code) noexcept nogil:
-    cdef Py_ssize_t low, high, middle
     while filters != NULL:
-        low, high = 0, filters.count - 1
-        while low < high:
-            middle = (low + high) // 2
-            low, high = (middle + 1, high) if filters.members[middle] < code else (low, middle)
-        if (filters.members[low] == code) != filters.keeps:
+        if is_among(filters.members, <unsigned int>filters.count, code) != filters.keeps:
             return False
         filters = filters.outer
     return True

@@ -5,13 +5,13 @@ threshold would be. Missing is one more level. So are all of a feature's ordinar
 which stay on the right: a set split never parts two of them, and so cannot break their order.
 """
 
-from libc.math cimport fabs
 from libc.stdint cimport uint32_t
 from libc.string cimport memset
 
 from monoboost._core.dispatch cimport kernels
 from monoboost._core.sorting cimport Keyed, sort
 from monoboost._kernels.cells cimport cell_at
+from monoboost._kernels.reach cimport leaves_may_reach
 from monoboost._kernels.scan cimport differ, score_cuts
 from monoboost._kernels.structs cimport NO_CUT, SPECIAL
 
@@ -22,13 +22,13 @@ cdef Py_ssize_t list_levels(const Search* search, const Ruler* ruler, const Sums
                             Keyed* levels, Sums* ordinary, double* reach) noexcept nogil:
     """List the levels that hold rows; the ordinary values have the code after the last.
 
-    `reach` becomes the score of a leaf for each level, which no split can beat.
+    `reach` becomes the score of a leaf for each level.
     """
     cdef double mean = <double>search.total.grad / search.total.hess
     cdef Py_ssize_t count = 0
     cdef uint32_t code
     cdef Sums cell
-    ordinary[0], reach[0] = search.total, -search.unsplit
+    ordinary[0], reach[0] = search.total, 0
     for code in range(search.n_codes + 1):
         if code == search.n_codes:
             cell = ordinary[0]
@@ -53,7 +53,7 @@ cdef void scan_sets(const Search* search, const Ruler* ruler, const Sums* cells,
     cdef Py_ssize_t k, count = list_levels(search, ruler, cells, space.levels, &ordinary, &reach)
     cdef Py_ssize_t missing_at = -1, ordinary_at = -1
     cdef bint high
-    if count < 2 or reach + 1e-9 * (fabs(reach) + fabs(search.unsplit)) < best.score:
+    if count < 2 or not leaves_may_reach(reach, search.unsplit, best.score):
         return
     sort(space.levels, space.spare, count)
     for k in range(count):

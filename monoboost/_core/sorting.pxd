@@ -1,5 +1,8 @@
-from libc.stdint cimport uint32_t
-from libc.string cimport memcpy
+from libc.stdint cimport int32_t, uint32_t
+from libc.string cimport memcpy, memset
+
+from monoboost._core.codebook cimport code_at
+from monoboost._kernels.structs cimport Entry
 
 cdef enum:
     RUN = 8  # items that are sorted by insertion
@@ -30,3 +33,21 @@ cdef inline void sort(Keyed* items, Keyed* spare, Py_ssize_t count) noexcept nog
         items[low + high - half] = (items + high if later else spare + low)[0]
         low, high = low + (1 - later), high + later
     memcpy(items + low + high - half, spare + low, (half - low) * sizeof(Keyed))
+
+
+cdef inline void sort_codes(const char* codes, int width, const int32_t* rows, Py_ssize_t count,
+                            uint32_t first_code, uint32_t n_codes, uint32_t* starts,
+                            Entry* out) noexcept nogil:
+    """A counting sort. Without `rows` they count from 0. `starts` has room for n_codes + 1."""
+    cdef Py_ssize_t i
+    cdef uint32_t code
+    memset(starts, 0, (n_codes + 1) * sizeof(uint32_t))
+    for i in range(count):
+        starts[code_at(codes, width, i) + 1] += 1
+    for code in range(n_codes):
+        starts[code + 1] += starts[code]
+    for i in range(count):
+        code = code_at(codes, width, i)
+        out[starts[code]] = Entry(<uint32_t>i if rows == NULL else <uint32_t>rows[i],
+                                  first_code + code)
+        starts[code] += 1

@@ -7,6 +7,7 @@ from monoboost._core.codebook cimport code_at, takes_sets
 from monoboost._core.coded cimport Coded, Listing
 from monoboost._core.dispatch cimport kernels
 from monoboost._core.finder cimport Bud, Family, Span, SplitFinder, may_use, start_search
+from monoboost._core.sorting cimport sort_codes
 from monoboost._kernels.partition cimport goes_left
 from monoboost._kernels.prefetch cimport prefetch
 from monoboost._kernels.structs cimport Entry, Route, Search, Split, Sums
@@ -65,21 +66,13 @@ cdef class SparseFinder(SplitFinder):
 
     cdef void sort(self, Py_ssize_t part, int thread) noexcept nogil:
         cdef Entry* out = self.sorted + self.first_entries[part]
-        cdef uint32_t* starts = self.codes[thread]
-        cdef uint32_t code
-        cdef Py_ssize_t i, feature
+        cdef Py_ssize_t feature
         cdef Listing listing
         for feature in range(self.first_features[part], self.first_features[part + 1]):
             listing = self.coded.listings[feature]
-            memset(starts, 0, (self.coded.book.n_codes(feature) + 1) * sizeof(uint32_t))
-            for i in range(listing.count):
-                starts[code_at(listing.codes, self.coded.book.width, i) + 1] += 1
-            for code in range(self.coded.book.n_codes(feature)):
-                starts[code + 1] += starts[code]
-            for i in range(listing.count):
-                code = code_at(listing.codes, self.coded.book.width, i)
-                out[starts[code]] = Entry(listing.rows[i], self.first_codes[feature] + code)
-                starts[code] += 1
+            sort_codes(listing.codes, self.coded.book.width, listing.rows, listing.count,
+                       self.first_codes[feature], self.coded.book.n_codes(feature),
+                       self.codes[thread], out)
             out += listing.count
 
     cdef double cost(self, const Bud* bud) noexcept nogil:

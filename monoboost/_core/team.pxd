@@ -16,6 +16,7 @@ cdef extern from *:
 
 cdef class Team:
     cdef readonly int size
+    cdef bint has_room
     cdef double last_poll
     cdef double credit
     cdef double alone_until

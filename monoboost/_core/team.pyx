@@ -2,6 +2,7 @@
 
 from cpython.time cimport monotonic
 from cython.parallel cimport prange
+from libc.stdlib cimport free, malloc
 
 import os
 
@@ -50,6 +51,7 @@ cdef extern from "Python.h":
 
 cdef enum:
     CURSOR_STRIDE = 16  # so that no two threads' cursors share a cache line
+    STACK_BYTES = 9 << 20
 
 cdef double POLL_SECONDS = 0.05
 cdef double SERIAL_COST = 20000  # nanoseconds of work that are not worth sharing
@@ -94,6 +96,16 @@ cdef void drain(Team team, Queue* queue, int thread) noexcept nogil:
         sched_yield()
 
 
+cdef bint has_room_for(int threads) noexcept nogil:
+    """Whether threads could have their stacks. OpenMP would end the process if not.
+
+    The block is too large for the C library to keep once it is freed, and is never touched.
+    """
+    cdef volatile size_t block = <size_t>malloc((<size_t>threads + 3) * STACK_BYTES)
+    free(<void*>block)
+    return block != 0
+
+
 cdef void call(void* context, Py_ssize_t index, int thread) noexcept nogil:
     with gil:
         function, results, errors = <tuple>context
@@ -120,6 +132,9 @@ cdef class Team:
         """
         cdef double now = monotonic()
         cdef bint alone = count <= 1 or cost < SERIAL_COST or now < self.alone_until
+        if not alone and not self.has_room:
+            self.has_room = has_room_for(self.size)
+            alone = not self.has_room
         cdef int n_ranges = 1 if alone else self.size
         cdef Queue queue = Queue(task, context, count, n_ranges, 0, now, cost / 1e9)
         cdef int thread

@@ -9,6 +9,7 @@ from monoboost._data.arrays import Array, any_array, numeric_array
 from monoboost._data.column import Column, array_column
 from monoboost._data.tables import Table, is_table
 
+MOST_FEATURES = 2**24
 MOST_STORED = 2**31 - 1
 
 Convert = Callable[[int, Column], Array]
@@ -23,7 +24,7 @@ class Input:
 
     def __init__(self, X: Any) -> None:
         self._table = Table(X) if is_table(X) else None
-        if self._table is None and hasattr(X, "tocsc") and X.shape[:-1] == (1,):
+        if self._table is None and hasattr(X, "tocsc") and X.shape[:-1] == (1,) and X.shape[1] <= MOST_FEATURES:
             X = X.toarray()  # for one row, far quicker than making columns of it
         self.is_sparse = self._table is None and hasattr(X, "tocsc")
         self.names = None if self._table is None else self._table.names
@@ -37,6 +38,8 @@ class Input:
             )
         self.n_rows: int = shape[0]
         self.n_features: int = shape[1]
+        if self.n_features > MOST_FEATURES:
+            raise ValueError(f"X has {self.n_features} features, and the limit is {MOST_FEATURES}")
 
     def column(self, name: str, role: str) -> Column:
         """Return the column of a table that holds the offset, the exposure or the group."""

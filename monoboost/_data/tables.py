@@ -10,7 +10,7 @@ from monoboost._data.arrays import Array, numeric_array
 from monoboost._data.column import Column, Distinct, Numbers, array_column
 from monoboost._data.values import seconds
 
-MACHINE_TYPES = ("Float64", "Float32", "Int64", "Int32", "Int16", "Int8")
+MACHINE_TYPES = {"Float64", "Float32", "Int64", "Int32", "double", "float", "int64", "int32"}
 FEW_ROWS = 200
 
 
@@ -50,13 +50,15 @@ class Table:
 
         These are read from the table itself: narwhals would take longer than the trees do.
         """
-        if self._frame.implementation.is_pandas():
-            types = self._frame.to_native().dtypes.tolist()
+        library, native = self._frame.implementation.value, self._frame.to_native()
+        if library == "pandas":
+            types = native.dtypes.tolist()
             plain = [isinstance(own, np.dtype) and own.kind in "fiub" for own in types]
+        elif library in ("polars", "pyarrow"):
+            types = native.dtypes if library == "polars" else native.schema.types
+            plain = [str(own) in MACHINE_TYPES for own in types]
         else:
-            types = self._frame.schema.dtypes()
-            known = self._frame.implementation.value in ("polars", "pyarrow")
-            plain = [known and type(own).__name__ in MACHINE_TYPES for own in types]
+            return {}
         return {name: (j, types[j]) for j, name in enumerate(self.names) if plain[j]}
 
     @cached_property

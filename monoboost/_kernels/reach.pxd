@@ -53,3 +53,8 @@ cdef inline bint may_reach(const Search* search, const Sums* cuts, Py_ssize_t co
         margins[i] = to_bits(v * v + (k * u * u - limit))
         all_inside &= margins[i]
     return all_inside >= 0
+
+
+cdef inline bint leaves_may_reach(double leaves, double unsplit, double goal) noexcept nogil:
+    """Given the score of a leaf for each of a feature's cells, which no split can beat."""
+    return not leaves + 1e-9 * (leaves + fabs(unsplit)) < goal + unsplit

@@ -151,16 +151,19 @@ cdef inline void add_trees(const CodedTree* trees, Py_ssize_t n_trees, const voi
         t += together
 
 
-cdef inline bint set_sends_right(const Members* members, double x,
-                                 bint default_right) noexcept nogil:
-    cdef const double* first = members.values
-    cdef uint32_t half, count = members.count
-    if x != x or members.n_levels and not (0 <= x < members.n_levels and <int32_t>x == x):
-        return default_right
+cdef inline bint is_among(const double* ascending, uint32_t count, double x) noexcept nogil:
+    cdef uint32_t half
     while count > 1:
         half = count // 2
-        first, count = first + (half & -<uint32_t>(first[half] <= x)), count - half
-    return first[0] != x
+        ascending, count = ascending + (half & -<uint32_t>(ascending[half] <= x)), count - half
+    return ascending[0] == x
+
+
+cdef inline bint set_sends_right(const Members* members, double x,
+                                 bint default_right) noexcept nogil:
+    if x != x or members.n_levels and not (0 <= x < members.n_levels and <int32_t>x == x):
+        return default_right
+    return not is_among(members.values, members.count, x)
 
 
 cdef inline double walk_groups(const Walk* walk, const double* row, Py_ssize_t length,

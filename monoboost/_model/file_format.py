@@ -17,6 +17,7 @@ from monoboost._model.json_values import exactly, numbers_from, numbers_to, reco
 from monoboost._model.outcome_format import read_base_score, read_outcome
 from monoboost._model.tree_format import read_trees, write_tree
 from monoboost._params import Params
+from monoboost._strict_json import parse
 
 FORMAT = "monoboost"
 VERSION = 1
@@ -37,6 +38,8 @@ KEYS = (
 )
 SAVED_PARAMS = tuple(field.name for field in fields(Params) if field.name != "n_jobs")
 
+_written = json.JSONEncoder(check_circular=False, allow_nan=False, separators=(",", ":")).encode
+
 
 def to_json(model: Contents) -> str:
     """Return the model's file. Each float is written so that it reads back to the same bits."""
@@ -51,9 +54,10 @@ def to_json(model: Contents) -> str:
         "history": None if model.history is None else numbers_to(model.history),
         "out_of_fold": None if model.out_of_fold is None else numbers_to([model.out_of_fold])[0],
         "source": model.source,
-        "trees": [write_tree(tree) for tree in model.trees.split()],
     }
-    return json.dumps(document, allow_nan=False, separators=(",", ":"))
+    # Tree by tree, which keeps the lists small and lets Ctrl-C through.
+    trees = ",".join(_written(write_tree(tree)) for tree in model.trees.split())
+    return f'{_written(document)[:-1]},"trees":[{trees}]}}'
 
 
 def from_json(text: str | bytes, loss: Loss | None = None) -> Contents:
@@ -61,28 +65,13 @@ def from_json(text: str | bytes, loss: Loss | None = None) -> Contents:
     if not isinstance(text, str | bytes | bytearray):
         raise TypeError(f"a model's JSON must be text or bytes, not {type(text).__name__}")
     try:
-        document = json.loads(
-            text.removeprefix("\ufeff") if isinstance(text, str) else text,
-            parse_constant=_refuse_constant,
-            object_pairs_hook=_unique_keys,
-        )
-    except (ValueError, RecursionError) as error:
+        document = parse(text)
+    except ValueError as error:
         raise ValueError(f"the model file is not valid JSON: {error}") from error
     try:
         return _read(document, loss)
-    except (ValueError, TypeError, RecursionError) as error:
+    except (ValueError, TypeError) as error:
         raise ValueError(f"cannot load the model file: {error}") from error
-
-
-def _refuse_constant(word: str) -> NoReturn:
-    raise ValueError(f"it holds a bare {word}")
-
-
-def _unique_keys(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
-    unique = dict(pairs)
-    if len(unique) < len(pairs):
-        raise ValueError(f"the key {Counter(k for k, _ in pairs).most_common(1)[0][0]!r} repeats")
-    return unique
 
 
 def _read(document: Any, loss: Loss | None) -> Contents:

@@ -1,0 +1,114 @@
+"""Files that were saved long ago open whole, and no damage to one gets past the loader."""
+
+import json
+import random
+import re
+
+import numpy as np
+import pytest
+
+import monoboost as mb
+from monoboost._core.columns import Columns
+from monoboost._core.shapley import Explainer
+from monoboost._losses.registry import BUILT_IN
+from saved_models import FILES, predictions
+
+each_file = pytest.mark.parametrize("path", FILES, ids=lambda p: f"{p.parent.name}/{p.name}")
+
+
+def kept(path):
+    lines = path.with_name(path.name.replace("model.json", "predictions.jsonl")).read_text()
+    return [json.loads(line) for line in lines.splitlines()]
+
+
+def test_every_loss_and_kind_of_column_has_a_file():
+    documents = [json.loads(path.read_bytes()) for path in FILES]
+    assert {own["loss"]["name"] for own in documents} > set(BUILT_IN)
+    kinds = {feature["kind"] for own in documents for feature in own["features"]}
+    assert kinds == {"number", "date", "instant", "duration", "category", "ordered"}
+
+
+@each_file
+def test_a_saved_model_predicts_as_it_did(path):
+    model = mb.load(path)
+    assert len({str(expected) for _, *expected in kept(path)}) > 1
+    for row, *expected in kept(path):
+        assert predictions(model, row) == expected
+    assert model.to_json() == path.read_text()
+    assert mb.verify(model).holds
+
+
+def whole_where_possible(text):
+    """As JavaScript and jq write a number."""
+    return int(number) if (number := float(text)).is_integer() and abs(number) < 1e15 else number
+
+
+@each_file
+@pytest.mark.parametrize("encoding", ["utf-8-sig", "utf-16"])
+def test_a_file_that_an_editor_saved_again(path, tmp_path, encoding):
+    document = json.loads(path.read_bytes(), parse_float=whole_where_possible)
+    text = json.dumps(document, indent=2, sort_keys=True, ensure_ascii=False) + "\n"
+    (tmp_path / "m.json").write_text(text, encoding=encoding, newline="\r\n")
+    assert mb.load(tmp_path / "m.json").to_json() == path.read_text()
+
+
+TOKEN = re.compile(rb'"[^"]*"|[^][{}:,"]+')
+ODD = [b"null", b"true", b"false", b"-1", b"0", b"1", b"2", b"0.5", b"1e999", b"-1e308", b"1e-320"]
+ODD += [b"2147483647", b"9" * 30, b"9" * 400, b'"inf"', b'"-inf"', b'""', b'"\\ud800"', b"NaN"]
+ODD += [b"[]", b"{}", b"[[]]", b"[0]", b"[0,0]", b"[[0,1]]", b'{"pairs":[[0,1]]}', b'{"pairs":[1]}']
+
+
+def damaged(data, others, rng):
+    """Change a few bytes, tokens or whole values, often for those of another model."""
+    for _ in range(rng.choice([1, 1, 1, 2, 4])):
+        kind, at = rng.random(), rng.randrange(len(data) + 1)
+        if kind < 0.1:
+            data = data[:at] + rng.randbytes(rng.randrange(3)) + data[at + rng.randrange(4) :]
+        elif kind < 0.15:
+            data = data[:at] + data[rng.randrange(len(data) + 1) :]
+        elif kind < 0.35:
+            data = with_part_of(data, rng.choice(others), rng)
+        elif tokens := [own for own in TOKEN.finditer(data) if data[own.end() :][:1] != b":"]:
+            token = rng.choice(tokens[: rng.choice([60, None])])
+            new = rng.choice(ODD) if kind < 0.75 else rng.choice(tokens)[0]
+            data = data[: token.start()] + new + data[token.end() :]
+    return data
+
+
+def with_part_of(data, other, rng):
+    try:
+        document = json.loads(data)
+        for key in rng.sample(list(other), rng.choice([1, 1, 3])):
+            document[key] = other[key]
+    except (ValueError, TypeError):
+        return data
+    return json.dumps(document).encode()
+
+
+def exercise(model):
+    """Use a model through every kernel that reads its trees."""
+    assert mb.Model.from_json(model.to_json()).to_json() == model.to_json()
+    rng, features = np.random.default_rng(0), model._contents.schema.features
+    X = rng.choice([np.nan, -np.inf, -7, 0, 0.3, 0.7, 1, 2, 30, 1.6e9], (200, len(features)))
+    columns = Columns([X])
+    raw = model._forest.raw_scores(columns, 1)
+    np.testing.assert_array_equal(raw[:20], [model._forest.raw_score(row) for row in X[:20]])
+    with np.errstate(all="ignore"):
+        assert len(model._response.finish(raw, False, None, None)) == len(X)
+        explainer = Explainer(model._forest)
+        assert len(explainer.by_cover(columns, 1)) == len(X)
+        assert mb.verify(model).holds
+    assert all(map(str, [model, *model.trees]))
+
+
+def test_any_bytes_give_a_working_model_or_a_value_error(pytestconfig):
+    rng, files = random.Random(0), [path.read_bytes() for path in FILES]
+    others, loaded, cases = list(map(json.loads, files)), 0, pytestconfig.getoption("fuzz")
+    for _ in range(cases):
+        try:
+            model = mb.Model.from_json(damaged(rng.choice(files), others, rng))
+        except ValueError:
+            continue
+        exercise(model)
+        loaded += 1
+    assert 0.05 * cases < loaded < 0.5 * cases
