@@ -72,7 +72,7 @@ _LAZY = {
     "curve": "_analysis.curves",
     "explain": "_analysis.explain",
     "reasons": "_analysis.reasons",
-    "report": "_plots.report",
+    "report": "_report",
     "tables": "_analysis.rating",
     "import_model": "_exchange.importing",
     "to_onnx": "_exchange.onnx_export",
@@ -96,7 +96,7 @@ if TYPE_CHECKING:
     from monoboost._exchange.onnx_export import to_onnx
     from monoboost._exchange.sql_export import to_sql
     from monoboost._exchange.treelite_export import to_treelite
-    from monoboost._plots.report import report
+    from monoboost._report import report
     from monoboost._training.autofit import autofit
     from monoboost._training.holdout import Validation
     from monoboost._training.train import train

@@ -8,6 +8,8 @@ py.install_sources(
   '_extras.py',
   '_interactions.py',
   '_params.py',
+  '_report.html',
+  '_report.py',
   '_strict_json.py',
   '_threads.py',
   'cython_api.pxd',

@@ -1,10 +1,12 @@
 """Threads, signals, forks, the progress bar and the import."""
 
+import json
 import os
 import subprocess
 import sys
 import threading
 import time
+from concurrent.futures import ThreadPoolExecutor
 from importlib import metadata
 from pathlib import Path
 
@@ -76,35 +78,82 @@ print(same, os.waitpid(child, 0)[1])
     assert run_python(code, KMP_INIT_AT_FORK="FALSE") == "True 0"
 
 
+LONG_CALLS = {
+    "many trees": "fit(X, y, n_estimators=10**6, n_jobs=n_jobs)",
+    "one long tree": "fit(X, y, max_bins=65535, max_depth=60, n_jobs=n_jobs)",
+    "exact": "fit(X, y, tree_method='exact', max_depth=60, n_jobs=n_jobs)",
+    "refit": "fit(X, y, monotone=[1] * 20, max_depth=16, refit=10**6, n_jobs=n_jobs)",
+    "sparse": "fit(sparse, y, tree_method='exact', max_depth=60, n_jobs=n_jobs)",
+    "bins": "fit(np.broadcast_to(X[:, :1], (len(X), 3000)), y, n_jobs=n_jobs)",
+    "one query": "fit(X, y > 0, loss=mb.Ranking(10**6), group=0 * y, n_jobs=n_jobs)",
+    "autofit": "mb.autofit(X, y, mb.Params(n_jobs=n_jobs))",
+    "prediction": "model.predict(np.broadcast_to(X[0], (10**8, 20)), n_jobs=n_jobs)",
+    "explain": "mb.explain(model, np.broadcast_to(X[0], (10**6, 20)), n_jobs=n_jobs)",
+    "reference": "mb.explain(model, X, X, n_jobs=n_jobs)",
+    "curve": "mb.curve(model, 0, X)",
+    "save": "big.to_json()",
+    "load": "mb.Model.from_json(text)",
+}
+
+
 @posix_only
+@pytest.mark.resources
 @pytest.mark.parametrize("n_jobs", [1, 2])
-@pytest.mark.parametrize(
-    "call",
-    [
-        "fit(X, y, n_estimators=10**6, n_jobs=n_jobs)",
-        "fit(X, y, max_bins=65535, max_depth=60, n_jobs=n_jobs)",
-        "model.predict(np.broadcast_to(X[0], (10**8, 20)), n_jobs=n_jobs)",
-    ],
-    ids=["many trees", "one long tree", "prediction"],
-)
-def test_ctrl_c_answers_within_a_second(call, n_jobs):
+def test_ctrl_c_answers_within_a_second(n_jobs):
     code = f"""
-import os, signal, threading, time
-import numpy as np
+import dataclasses, json, os, signal, subprocess, time
+import numpy as np, scipy.sparse
+import monoboost as mb
 from cases import fit
 X, n_jobs = np.random.default_rng(0).random((200_000, 20)), {n_jobs}
-y = np.sin(9 * X).sum(axis=1)
+y, sparse = np.sin(9 * X).sum(axis=1), scipy.sparse.csc_array(X * (X > 0.5))
 model = fit(X[:500], y[:500])
+head, trees = model.to_json()[:-2].split('"trees":[')
+text, contents = head + '"trees":[' + ",".join([trees] * 300) + "]}}", model._contents
+big = mb.Model(dataclasses.replace(contents, trees=contents.trees.join(contents.trees.split() * 300)))
 signal.signal(signal.SIGINT, signal.default_int_handler)
-threading.Timer(0.6, os.kill, (os.getpid(), signal.SIGINT)).start()
-started = time.monotonic()
-try:
-    {call}
-except KeyboardInterrupt:
-    print(time.monotonic() - started - 0.6)
+delays = {{}}
+for name, call in {LONG_CALLS}.items():
+    started = time.monotonic()
+    subprocess.Popen(f"sleep 0.4; kill -INT {{os.getpid()}}", shell=True)
+    try:
+        eval("lambda: " + call)()
+    except KeyboardInterrupt:
+        delays[name] = time.monotonic() - started - 0.4
 assert fit(X[:500], y[:500]).trees == model.trees
+print(json.dumps(delays))
 """
-    assert float(run_python(code)) < 1
+    delays = json.loads(run_python(code))
+    assert list(delays) == list(LONG_CALLS)
+    assert {name: delay for name, delay in delays.items() if delay > 1} == {}
+
+
+def test_many_threads_predict_from_one_model_while_others_train():
+    X, y = w_table(rows=6000)
+    options = {"monotone": [1, -1, 0, 0], "n_estimators": 30, "n_jobs": 2}
+    text = fit(X, y, **options).to_json()
+    calls = [
+        lambda model: fit(X, y, **options).to_json(),
+        lambda model: fit(X, y, init_model=model, n_estimators=3).to_json(),
+        *[lambda model: model.predict(X, n_jobs=2).tobytes()] * 4,
+        lambda model: model.predict(X[:50]).tobytes(),
+        lambda model: [model.predict_one(row) for row in X[:200]],
+        lambda model: mb.explain(model, X[:50]).values.tobytes(),
+        lambda model: (model.sha256, model.trees),
+    ]
+    expected, start = (
+        [call(mb.Model.from_json(text)) for call in calls],
+        threading.Barrier(len(calls)),
+    )
+
+    def together(call, model):
+        start.wait()
+        return call(model)
+
+    with ThreadPoolExecutor(len(calls)) as pool:
+        for _ in range(10):  # a new model each time, since its first use builds its tables
+            shared = [mb.Model.from_json(text)] * len(calls)
+            assert list(pool.map(together, calls, shared)) == expected
 
 
 def test_other_python_threads_run_during_a_native_call():

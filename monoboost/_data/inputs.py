@@ -24,7 +24,12 @@ class Input:
 
     def __init__(self, X: Any) -> None:
         self._table = Table(X) if is_table(X) else None
-        if self._table is None and hasattr(X, "tocsc") and X.shape[:-1] == (1,) and X.shape[1] <= MOST_FEATURES:
+        if (
+            self._table is None
+            and hasattr(X, "tocsc")
+            and X.shape[:-1] == (1,)
+            and X.shape[1] <= MOST_FEATURES
+        ):
             X = X.toarray()  # for one row, far quicker than making columns of it
         self.is_sparse = self._table is None and hasattr(X, "tocsc")
         self.names = None if self._table is None else self._table.names

@@ -1,10 +1,9 @@
 """A model as strict JSON, and back. docs/file-format.md describes it."""
 
 import json
-from collections import Counter
 from collections.abc import Mapping
 from dataclasses import fields
-from typing import Any, NoReturn
+from typing import Any
 
 from monoboost._checks import whole_number
 from monoboost._directions import directions_by_position

@@ -258,12 +258,12 @@ def xgboost_before(*release):
 def run_python(code, **environment):
     """Run code in a new interpreter that can import this folder; return what it printed."""
     done = subprocess.run(
-        [sys.executable, "-c", code],
+        [sys.executable, "-X", "faulthandler", "-c", code],
         cwd=Path(__file__).parent,
         env=os.environ | environment,
         capture_output=True,
         text=True,
         timeout=120,
     )
-    assert done.returncode == 0, done.stderr
+    assert done.returncode == 0, f"exit status {done.returncode}\n{done.stderr}"
     return done.stdout.strip()

@@ -63,7 +63,7 @@ def report(
         )
         for key in proof.features
     ]
-    template = resources.files(__package__).joinpath("report.html").read_text("utf-8")
+    template = resources.files(__package__).joinpath("_report.html").read_text("utf-8")
     page = jinja.Template(template, autoescape=True, undefined=jinja.StrictUndefined).render(
         title=title,
         version=__version__,
