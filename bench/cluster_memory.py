@@ -40,10 +40,8 @@ def memory(rows: int, limit: float, features: int = 100, files: int = 100) -> No
                 frame.y,
                 mb.Params(monotone={"x0": 1}, n_estimators=20),
             )
-            seconds, peaks = (
-                time.perf_counter() - started,
-                client.run(lambda: resource.getrusage(resource.RUSAGE_SELF).ru_maxrss),
-            )
+            seconds = time.perf_counter() - started
+            peaks = client.run(lambda: resource.getrusage(resource.RUSAGE_SELF).ru_maxrss)
             assert client.nthreads() == before
             size = sum(own.stat().st_size for own in Path(folder).iterdir())
     figures = {

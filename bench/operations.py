@@ -144,10 +144,8 @@ def fits() -> Iterator[Race]:
         }
         train = partial(mb.train, X, y, ours, init_model=models.ours)
         yield f"Continue on {rows} rows", train, more
-        table, labels = (
-            pd.DataFrame(X).add_prefix("x"),
-            np.array(["a", "b", "c"])[np.digitize(y, [0, 2])],
-        )
+        table = pd.DataFrame(X).add_prefix("x")
+        labels = np.array(["a", "b", "c"])[np.digitize(y, [0, 2])]
         options = {"max_depth": 6, "learning_rate": 0.1, "n_jobs": THREADS}
         leaves = {"num_leaves": 64, "min_child_samples": 1, "min_child_weight": 1, "verbose": -1}
         estimators = {

@@ -67,7 +67,7 @@ def report_losses(results: dict[str, dict[str, Result]]) -> None:
 def time_predictions(task: tasks.Task, own: dict[str, Result], budget: float) -> list[str]:
     libraries = [OURS, "XGBoost", "LightGBM", "CatBoost"]
     batch = [s for s, _ in fastest([partial(own[n].predict, task.X) for n in libraries], budget)]
-    model, rows = monoboost_model(task, 2), task.X[:1000]
+    model, rows = monoboost_model(task, 2), np.ascontiguousarray(task.X[:1000])
     lightgbm = partial(own["LightGBM"].predict, num_threads=1)
     one, theirs = (
         seconds / len(rows)
@@ -84,12 +84,18 @@ def time_predictions(task: tasks.Task, own: dict[str, Result], budget: float) ->
     return [task.name, ours, *behind, f"{one * 1e6:.2f} µs", f"{theirs / one:.0f}x"]
 
 
+def memory_and_scaling(task: tasks.Task, threads: int, budget: float) -> list[str]:
+    peaks = (f"{memory.peak(task, FITS[n][0], threads):.0f} MB" for n in (OURS, "XGBoost"))
+    (one, _), (all_, _) = fastest([partial(monoboost_model, task, n) for n in (1, threads)], budget)
+    return [task.name, *peaks, f"{one / all_:.2f}x"]
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--data", type=Path, help="a folder of real tables, with manifest.json")
     parser.add_argument("--only", nargs="+", help="table names, or shapes such as 50000x12x4")
     parser.add_argument("--stress", action="store_true", help="the unusual shapes and options")
-    parser.add_argument("--threads", type=int, nargs="+", default=[1, 2])
+    parser.add_argument("--threads", type=int, default=2)
     parser.add_argument("--budget", type=float, default=2, help="seconds of repeats for a timing")
     parser.add_argument("--chart", type=Path, help="where to draw the fit times")
     args = parser.parse_args()
@@ -97,30 +103,26 @@ def main() -> None:
     names = args.only or (list(tasks.STRESS) if args.stress else usual)
     print(machine())
 
-    fits: dict[int, dict[str, dict[str, Result]]] = {threads: {} for threads in args.threads}
-    most, predictions, peaks = max(args.threads), [], []
+    fits, threads, predictions, peaks = {}, args.threads, [], []
     for name in names:
         task = tasks.load(name, args.data)
-        for threads in args.threads:
-            fits[threads][name] = time_fits(task, threads, args.budget)
-        predictions.append(time_predictions(task, fits[most][name], args.budget / 4))
-        peaks.append(
-            [name, *(f"{memory.peak(task, FITS[n][0], most):.0f} MB" for n in (OURS, "XGBoost"))]
-        )
+        fits[name] = time_fits(task, threads, args.budget)
+        predictions.append(time_predictions(task, fits[name], args.budget / 4))
+        if not args.stress:
+            peaks.append(memory_and_scaling(task, threads, args.budget / 4))
 
-    for threads in args.threads:
-        report_fits(threads, fits[threads])
-    report_losses(fits[most])
+    report_fits(threads, fits)
+    report_losses(fits)
     header = ["Table", "A row of a batch", "XGBoost", "LightGBM", "CatBoost"]
-    print_table(f"Prediction, {most} thread(s)", [*header, "predict_one", "LightGBM"], predictions)
-    for row in peaks:
-        own = [fits[threads][row[0]][OURS].seconds for threads in (min(args.threads), most)]
-        row.append(f"{own[0] / own[1]:.2f}x")
-    header = ["Table", OURS, "XGBoost", f"{most} threads against {min(args.threads)}"]
-    print_table("Peak memory beyond the input, and scaling", header, peaks)
+    print_table(
+        f"Prediction, {threads} thread(s)", [*header, "predict_one", "LightGBM"], predictions
+    )
+    if peaks:
+        header = ["Table", OURS, "XGBoost", f"{threads} threads against 1"]
+        print_table("Peak memory beyond the input, and scaling", header, peaks)
     if args.chart:
-        times = {n: {lib: r.seconds for lib, r in own.items()} for n, own in fits[most].items()}
-        draw_fit_times(times, most, args.chart)
+        times = {n: {lib: r.seconds for lib, r in own.items()} for n, own in fits.items()}
+        draw_fit_times(times, threads, args.chart)
 
 
 if __name__ == "__main__":

@@ -86,10 +86,8 @@ def report(
 
 def _picture(draw: Callable[..., Any]) -> str:
     """Return a data URL. As an image, nothing in the picture can run."""
-    figure, image = (
-        extra("matplotlib.figure", "report").Figure((5.2, 3.6), layout="constrained"),
-        io.BytesIO(),
-    )
+    figure = extra("matplotlib.figure", "report").Figure((5.2, 3.6), layout="constrained")
+    image = io.BytesIO()
     draw(ax=figure.subplots())
     figure.savefig(image, format="png", dpi=160, metadata={"Software": None})
     return f"data:image/png;base64,{base64.b64encode(image.getvalue()).decode()}"

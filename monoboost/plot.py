@@ -115,10 +115,8 @@ def waterfall(
     ]
     steps = told.values[row, shown]
     if len(rest):
-        labels, steps = (
-            [*labels, f"{len(rest)} more"],
-            np.append(steps, told.values[row, rest].sum()),
-        )
+        labels = [*labels, f"{len(rest)} more"]
+        steps = np.append(steps, told.values[row, rest].sum())
     ends = base + steps.cumsum()
     bars = ax.barh(
         range(len(steps)), steps, left=ends - steps, color=np.where(steps > 0, RED, BLUE)

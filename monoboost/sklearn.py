@@ -200,11 +200,8 @@ class MonoBoostClassifier(ClassifierMixin, _MonoBoost):
 
     def predict(self, X: Any, *, offset: Any = None) -> Array:
         """Return each row's likeliest class."""
-        found = self._predict(X, offset=offset)
-        best = (
-            self._sorted(found).argmax(axis=1) if found.ndim == 2 else (found > 0.5).astype(np.intp)
-        )
-        return np.asarray(self.classes_[best])
+        likeliest = self.predict_proba(X, offset=offset).argmax(axis=1)
+        return np.asarray(self.classes_[likeliest])
 
 
 class MonoBoostRanker(_MonoBoost):

@@ -2,6 +2,7 @@
 
 import importlib
 import re
+import shlex
 import shutil
 import subprocess
 import sys
@@ -16,6 +17,7 @@ from cases import fit, random_fit, w_table
 from monoboost import cython_api
 
 EXAMPLE = Path(__file__).parent.parent / "docs/examples/cython"
+PAGE = (EXAMPLE.parent.parent / "cython.md").read_text("utf-8")
 
 # Compiled code checks these when it is imported, so a change breaks every downstream build.
 FOREST = "monoboost_forest const *"
@@ -40,7 +42,14 @@ def scoring(tmp_path_factory):
     if compiler and not shutil.which(compiler.split()[0]):
         pytest.skip("needs a C compiler")
     folder = shutil.copytree(EXAMPLE, tmp_path_factory.mktemp("downstream") / "example")
-    subprocess.run([sys.executable, "setup.py", "build_ext", "--inplace"], cwd=folder, check=True)
+    [snippet] = re.findall(r"^```cython\n(.*?)^```", PAGE, re.MULTILINE | re.DOTALL)
+    with (folder / "scoring.pyx").open("a") as source:
+        source.write(snippet)
+    [commands] = re.findall(
+        r"^```sh\ncd docs/examples/cython\n(.*?)^```", PAGE, re.MULTILINE | re.DOTALL
+    )
+    for command in commands.splitlines():
+        subprocess.run([sys.executable, *shlex.split(command)[1:]], cwd=folder, check=True)
     with pytest.MonkeyPatch.context() as patch:
         patch.syspath_prepend(folder)
         return importlib.import_module("scoring")
@@ -54,6 +63,12 @@ def test_the_same_bits_as_python(scoring, seed):
     assert scoring.shape_of(model) == (X.shape[1], np.size(model.base_score))
     assert scoring.score_rows(model, X, threads=4).tobytes() == expected
     assert scoring.score_batch(model, X).tobytes() == expected
+
+
+def test_the_snippet_in_the_docs(scoring):
+    X, y = w_table()
+    model = fit(X, y)
+    assert scoring.score(model, X[0]) == model.predict_one(X[0])
 
 
 @pytest.mark.parametrize("levels", [3, 300])

@@ -2,6 +2,7 @@
 
 import re
 import runpy
+import tomllib
 from pathlib import Path
 
 import pytest
@@ -49,3 +50,23 @@ def test_the_insurance_example(capsys):
     assert len(fitted) == 2
     assert max(fitted) < 0.6 * flat
     assert printed.count("0 of them get cheaper") == 2
+
+
+def test_shell_blocks_name_only_files_extras_and_options_that_exist():
+    """They install, build or benchmark, which takes too long to do here."""
+    pages = (ROOT / "README.md", *(ROOT / "docs").glob("*.md"))
+    text = "".join(page.read_text("utf-8") for page in pages)
+    assert set(re.findall(r"^```(\w+)", text, re.MULTILINE)) == {"python", "cython", "sh"}
+    if not (ROOT / "meson.build").exists():
+        pytest.skip("needs the source tree")
+    shell = "".join(re.findall(r"^```sh\n(.*?)^```", text, re.MULTILINE | re.DOTALL))
+    for path, rest in re.findall(r"((?:bench|docs|\.ci)/[\w./]+)([^#&\n]*)", shell):
+        assert (ROOT / path).exists()
+        for flag in re.findall(r"--\w+", rest):
+            assert f'"{flag}"' in (ROOT / path).read_text("utf-8")
+    extras = tomllib.loads((ROOT / "pyproject.toml").read_text())["project"][
+        "optional-dependencies"
+    ]
+    assert set(",".join(re.findall(r'"\.\[(.*?)\]"', shell)).split(",")) <= set(extras)
+    for option in re.findall(r"-D(\w+)=", shell):
+        assert f"option('{option}'" in (ROOT / "meson.options").read_text()

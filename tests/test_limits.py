@@ -107,6 +107,24 @@ def test_a_small_file_cannot_demand_much_memory(changes, expected):
     assert seconds < 3
 
 
+def test_many_small_sets_of_many_levels_load_in_bounded_time_and_memory():
+    before = """
+        document = json.loads(comb(1000))
+        document["features"].append(
+            {"name": None, "kind": "category", "direction": 0, "levels": list(range(65_535))}
+        )
+        document["params"]["monotone"] = [1, 0]
+        [tree] = document["trees"]
+        tree["members"] = [None if own < 0 else [k] for k, own in enumerate(tree["feature"])]
+        tree["feature"] = [-1 if own < 0 else 1 for own in tree["feature"]]
+        text = json.dumps(document | {"trees": [tree] * 20}, separators=(",", ":"))
+    """
+    call = "mb.Model.from_json(text).predict(zeros(600, 2), n_jobs=1)"
+    found, seconds = outcome(call, "150 * len(text) / 2**20", before)
+    assert found == "done"
+    assert seconds < 3
+
+
 @pytest.mark.parametrize(
     "call",
     [

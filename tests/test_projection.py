@@ -8,7 +8,7 @@ from scipy.optimize import isotonic_regression, nnls
 
 from cases import fit, random_fit
 from monoboost._core.projection import Projection
-from monoboost._model.trees import members_by_node
+from monoboost._model.stored import members_by_node
 
 
 def boxes(tree, grids):

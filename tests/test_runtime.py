@@ -90,7 +90,7 @@ LONG_CALLS = {
     "prediction": "model.predict(np.broadcast_to(X[0], (10**8, 20)), n_jobs=n_jobs)",
     "explain": "mb.explain(model, np.broadcast_to(X[0], (10**6, 20)), n_jobs=n_jobs)",
     "reference": "mb.explain(model, X, X, n_jobs=n_jobs)",
-    "curve": "mb.curve(model, 0, X)",
+    "curve": "mb.curve(big, 0, X)",
     "save": "big.to_json()",
     "load": "mb.Model.from_json(text)",
 }
@@ -110,7 +110,8 @@ y, sparse = np.sin(9 * X).sum(axis=1), scipy.sparse.csc_array(X * (X > 0.5))
 model = fit(X[:500], y[:500])
 head, trees = model.to_json()[:-2].split('"trees":[')
 text, contents = head + '"trees":[' + ",".join([trees] * 300) + "]}}", model._contents
-big = mb.Model(dataclasses.replace(contents, trees=contents.trees.join(contents.trees.split() * 300)))
+trees = contents.trees.join(contents.trees.split() * 300)
+big = mb.Model(dataclasses.replace(contents, trees=trees))
 signal.signal(signal.SIGINT, signal.default_int_handler)
 delays = {{}}
 for name, call in {LONG_CALLS}.items():

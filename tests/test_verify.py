@@ -3,6 +3,8 @@
 import hashlib
 import itertools
 import json
+import signal
+import threading
 import time
 
 import numpy as np
@@ -126,14 +128,29 @@ def test_a_fall_that_only_rounding_makes_is_found():
     assert mb.verify(model, [1]).features[0].status == "violated"
 
 
-def test_out_of_time_is_undecided():
-    # A hundred trees on forty features, each taken back by its mirror image.
+def hard_to_verify():
+    """A hundred trees on forty features, each taken back by its mirror image."""
     rng = np.random.default_rng(0)
     X = rng.integers(0, 2, (3000, 40))
     document = json.loads(fit(X, X[:, 0] * X[:, 1:].sum(axis=1) + rng.normal(size=3000)).to_json())
     mirrors = [tree | {"value": [-v for v in tree["value"]]} for tree in document["trees"]]
     trees = [*document["trees"], *mirrors, stump(0, 0.5, 1e-6)]
-    model, started = mb.Model.from_json(json.dumps(document | {"trees": trees})), time.monotonic()
+    return mb.Model.from_json(json.dumps(document | {"trees": trees}))
+
+
+@pytest.mark.skipif(not hasattr(signal, "pthread_kill"), reason="needs POSIX signals")
+def test_ctrl_c_ends_a_search(request):
+    inherited = signal.signal(signal.SIGINT, signal.default_int_handler)
+    request.addfinalizer(lambda: signal.signal(signal.SIGINT, inherited))
+    model, started = hard_to_verify(), time.monotonic()
+    threading.Timer(0.3, signal.pthread_kill, (threading.get_ident(), signal.SIGINT)).start()
+    with pytest.raises(KeyboardInterrupt):
+        mb.verify(model, {0: 1}, time_limit=60)
+    assert time.monotonic() - started < 10
+
+
+def test_out_of_time_is_undecided():
+    model, started = hard_to_verify(), time.monotonic()
     report = mb.verify(model, {0: 1}, time_limit=0.2)
     assert time.monotonic() - started < 10
     assert (report.features[0].status, report.holds) == ("undecided", False)

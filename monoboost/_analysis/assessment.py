@@ -17,7 +17,8 @@ from monoboost._losses.ranking import Ranking
 from monoboost._losses.regression import Pinball
 from monoboost._model.evaluation import Metric, scored
 from monoboost._model.model import as_model
-from monoboost._model.rows import Given, dropped_rows
+from monoboost._model.row_checks import dropped_rows
+from monoboost._model.rows import Given
 
 METRICS = {
     **dict.fromkeys(("logistic", "ordinal", "softmax"), "log loss"),
@@ -65,11 +66,9 @@ class Assessment:
         exposure = given.like(model._contents.outcome, "training").exposure
         units = 1.0 if exposure is None else read_term("exposure", exposure, X)[kept]
         if exposure is not None and getattr(model.loss, "power", None) == 1:  # it came as an offset
-            self.y, self.weight, scores = (
-                self.y / units,
-                self.weight * units,
-                scores - np.log(units),
-            )
+            self.y = self.y / units
+            self.weight = self.weight * units
+            scores = scores - np.log(units)
         scores = scores.T if isinstance(model.base_score, tuple) else scores[0]
         totals = model._response.finish(scores, False, None, None if exposure is None else units)
         self.predictions: Array = totals if exposure is None else totals / units

@@ -11,7 +11,7 @@ from monoboost._core.columns import Columns
 from monoboost._data.arrays import Array
 from monoboost._data.inputs import Input
 from monoboost._model.model import Model, as_model
-from monoboost._model.rows import checked_weights
+from monoboost._model.row_checks import checked_weights
 from monoboost._threads import thread_count
 
 
@@ -58,11 +58,9 @@ class Curve:
 
     def _sweep(self, values: Array, rows: slice) -> Iterator[Array]:
         """Yield the rows' predictions with the feature at each value."""
-        data, response, threads = (
-            self._data[:, rows].copy(),
-            self._model._response,
-            thread_count(None),
-        )
+        data = self._data[:, rows].copy()
+        response = self._model._response
+        threads = thread_count(None)
         columns, offset = Columns([data.T]), None if self._offset is None else self._offset[rows]
         for data[self._position] in values:
             scores = self._model._forest.raw_scores(columns, threads)

@@ -88,10 +88,8 @@ def explain(
     """
     model, X, n_jobs = as_model(model), Input(X), checked_n_jobs(n_jobs)
     explainer = _explainers.get(model) or _explainers.setdefault(model, Explainer(model._forest))
-    columns, terms = (
-        model._contents.schema.columns(X),
-        model._response.terms_if_any(X, offset, exposure),
-    )
+    columns = model._contents.schema.columns(X)
+    terms = model._response.terms_if_any(X, offset, exposure)
     threads = 1 if reference is None and X.n_rows <= FEW_ROWS else thread_count(n_jobs)
     if reference is None:
         values, centre = explainer.by_cover(columns, threads), explainer.means

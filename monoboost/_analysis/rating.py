@@ -10,7 +10,7 @@ from monoboost._data.arrays import Array
 from monoboost._data.inputs import Input
 from monoboost._losses.log_link import LogLink
 from monoboost._model.model import Model, as_model
-from monoboost._model.rows import checked_weights
+from monoboost._model.row_checks import checked_weights
 from monoboost._model.trees import Node
 
 Path = tuple[tuple[Node, bool], ...]  # each split on the way to a leaf, and whether it goes left
@@ -75,10 +75,8 @@ class RatingTables(dict[Any, RatingTable]):
     ) -> Array:
         """Return predictions from the tables alone. They are the model's, up to rounding."""
         X, response = Input(X), self._model._response
-        data, scores = (
-            self._model._contents.schema.columns(X).by_feature(),
-            np.full(X.n_rows, self.base_score),
-        )
+        data = self._model._contents.schema.columns(X).by_feature()
+        scores = np.full(X.n_rows, self.base_score)
         for key, table in self.items():
             scores += table.effects[tuple(own.of(data[j]) for j, own in self._bands[key].items())]
         return np.asarray(response.finish(scores, raw, *response.terms(X, offset, exposure)))
@@ -92,10 +90,8 @@ class RatingTables(dict[Any, RatingTable]):
             sizes = " x ".join(map(str, table.effects.shape))
             lines.append(f"{' x '.join(table.features)}: {sizes} bands")
             if len(table.features) == 1:
-                shown, width = (
-                    table.relativities if factors else table.effects,
-                    max(map(len, table.bands[0])),
-                )
+                shown = table.relativities if factors else table.effects
+                width = max(map(len, table.bands[0]))
                 cells = zip(table.bands[0], shown.tolist(), table.exposure.tolist(), strict=True)
                 lines += [
                     f"  {band:{width}}  {value:9.4f}  exposure {size:,.6g}"
@@ -138,10 +134,8 @@ def tables(model: Any, X: Any, *, exposure: Any = None, weight: Any = None) -> R
         keys = tuple(schema.names[j] for j in features) if schema.names else features
         return keys if len(keys) == 2 else keys[0]
 
-    found, names = (
-        RatingTables(model, base_score, {key_of(k): own for k, own in bands.items()}),
-        schema.labels(),
-    )
+    found = RatingTables(model, base_score, {key_of(k): own for k, own in bands.items()})
+    names = schema.labels()
     for key, own in bands.items():
         axes = [
             (names[j], axis.labels(), axis.edges, axis.of(bases[j]).item())

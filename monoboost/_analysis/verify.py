@@ -35,10 +35,8 @@ def verify(model: Any, monotone: Any = None, *, time_limit: float = 10.0) -> Ver
         refuse_conflicts(contents.loss, directions, contents.params, contents.outcome)
     if any(directions):
         refuse_falling_transform(contents.loss)
-    region, features = (
-        Region(contents.trees, contents.schema.features),
-        contents.trees.nodes["feature"],
-    )
+    region = Region(contents.trees, contents.schema.features)
+    features = contents.trees.nodes["feature"]
     steps, falling = Steps(region), dict[int, list[int]]()
     for split in steps.falling(np.array(directions, np.int8)):
         falling.setdefault(int(features[split]), []).append(split)

@@ -3,8 +3,7 @@ from libc.string cimport memset
 
 from monoboost._core.columns cimport Source
 from monoboost._core.memory cimport Arena
-from monoboost._core.tree cimport PackedTree
-from monoboost._kernels.structs cimport CodedTree, Ruler
+from monoboost._kernels.structs cimport Ruler
 
 
 cdef class Codebook:
@@ -21,8 +20,6 @@ cdef class Codebook:
     cdef uint32_t n_codes(self, Py_ssize_t column) noexcept nogil
     cdef void encode(self, Source source, Py_ssize_t start, int count, char* out,
                      Py_ssize_t stride) noexcept nogil
-    cdef int translate(self, PackedTree tree, const Py_ssize_t* columns, const Py_ssize_t* offsets,
-                       Arena arena, CodedTree* out) except -1
 
 
 cdef inline uint32_t code_at(const void* codes, int width, Py_ssize_t i) noexcept nogil:

@@ -29,4 +29,4 @@ cdef class Coded:
     cdef const char* column(self, Py_ssize_t feature) noexcept nogil
     cdef uint32_t code(self, Py_ssize_t feature, Py_ssize_t row) noexcept nogil
     cdef void spread(self, Py_ssize_t feature, char* out) noexcept nogil
-    cdef const CodedTree* translate(self, list trees, Arena arena) except NULL
+    cdef const CodedTree* restate(self, list trees, Arena arena) except NULL

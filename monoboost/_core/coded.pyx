@@ -9,6 +9,7 @@ from monoboost._core.columns cimport Column, Source, read_stored
 from monoboost._core.dispatch cimport kernels
 from monoboost._core.memory cimport address
 from monoboost._core.team cimport pieces
+from monoboost._core.translation cimport translate
 from monoboost._core.tree cimport PackedTree
 from monoboost._kernels.structs cimport BLOCK_ROWS, ROW_ALIGN
 
@@ -71,7 +72,7 @@ cdef void listing_task(void* context, Py_ssize_t feature, int thread) noexcept n
 
 cdef int route(Coded coded, list trees, double* raw, int32_t* leaves) except -1:
     cdef Arena arena = Arena()
-    cdef Pass job = Pass(<void*>coded, NULL, coded.translate(trees, arena), len(trees), raw, leaves)
+    cdef Pass job = Pass(<void*>coded, NULL, coded.restate(trees, arena), len(trees), raw, leaves)
     with nogil:
         coded.team.run(route_rows, &job, pieces(coded.n_rows, TASK_ROWS),
                        2.0 * job.n_trees * coded.n_rows)
@@ -162,7 +163,7 @@ cdef class Coded:
         for i in range(listing.count):
             set_code(out, width, listing.rows[i], code_at(listing.codes, width, i))
 
-    cdef const CodedTree* translate(self, list trees, Arena arena) except NULL:
+    cdef const CodedTree* restate(self, list trees, Arena arena) except NULL:
         """The trees for these codes, valid while `arena` lives."""
         cdef CodedTree* coded = <CodedTree*>arena.take(len(trees), sizeof(CodedTree))
         cdef PackedTree tree
@@ -176,7 +177,7 @@ cdef class Coded:
                 self.offsets[feature] = (column - self.codes) // self.book.width
                 column += self.stride * self.book.width
         for t, tree in enumerate(trees):
-            self.book.translate(tree, NULL, self.offsets, arena, coded + t)
+            translate(self.book, tree, NULL, self.offsets, arena, coded + t)
         return coded
 
     def add_trees(self, list trees, double[::1] raw):

@@ -1,3 +1,3 @@
-from monoboost._kernels.structs cimport Kernels
+from monoboost._kernels.signatures cimport Kernels
 
 cdef Kernels kernels

@@ -5,7 +5,7 @@ from typing_extensions import disjoint_base
 from monoboost._core.codebook import Scale
 from monoboost._core.columns import Columns
 from monoboost._data.arrays import Array
-from monoboost._model.trees import StoredTrees
+from monoboost._model.stored import StoredTrees
 
 @disjoint_base
 class Forest:

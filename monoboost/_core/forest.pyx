@@ -1,18 +1,18 @@
 """A model's trees, laid out for prediction: one row by walking, many rows as byte codes."""
 
-from cpython.buffer cimport PyBUF_FORMAT, PyBUF_STRIDES, PyBuffer_Release, PyObject_GetBuffer
 from cpython.mem cimport PyMem_Free, PyMem_Malloc
 from libc.math cimport INFINITY, NAN
 from libc.stdint cimport int32_t, int64_t, uint8_t, uint32_t
 from libc.stdlib cimport free, malloc
-from libc.string cimport memcpy, strcmp
 
 import numpy as np
 
 from monoboost._core.columns cimport Column, Columns, read
 from monoboost._core.dispatch cimport kernels
 from monoboost._core.memory cimport address
+from monoboost._core.row cimport read_row
 from monoboost._core.team cimport Team, pieces
+from monoboost._core.translation cimport translate
 from monoboost._core.tree cimport PackedTree
 from monoboost._kernels.slices cimport MOST_LEAVES
 from monoboost._kernels.structs cimport BLOCK_ROWS, LOCKSTEP, ROW_ALIGN, Mask, Node, Step
@@ -64,38 +64,6 @@ cdef tuple byte_columns(nodes, list scales):
         for first in range(0, len(thresholds), COLUMN_EDGES):
             chosen.append(Scale(key // 2, thresholds[first:first + COLUMN_EDGES]))
     return Codebook(chosen), columns
-
-
-cdef bint read_array(row, double* out, Py_ssize_t n_features) except -1:
-    cdef Py_buffer view
-    cdef Py_ssize_t j
-    PyObject_GetBuffer(row, &view, PyBUF_STRIDES | PyBUF_FORMAT)
-    cdef bint fits = view.ndim == 1 and view.shape[0] <= n_features
-    cdef bint doubles = strcmp(view.format, "d") == 0, floats = strcmp(view.format, "f") == 0
-    for j in range(view.shape[0] if fits and (doubles or floats) else 0):
-        if doubles:
-            memcpy(out + j, <char*>view.buf + j * view.strides[0], 8)
-        else:
-            out[j] = (<float*>(<char*>view.buf + j * view.strides[0]))[0]
-    PyBuffer_Release(&view)
-    return fits and (doubles or floats)
-
-
-cdef bint read_row(row, double* out, Py_ssize_t n_features) except -1:
-    """Copy the commonest kinds of row, padded with NaN. Return false for any other."""
-    cdef Py_ssize_t j
-    for j in range(n_features):
-        out[j] = NAN
-    if type(row) is ndarray:
-        return row.dtype.kind == "f" and read_array(row, out, n_features)
-    if (type(row) is not list and type(row) is not tuple) or len(row) > n_features:
-        return False
-    for j, value in enumerate(tuple(row)[:n_features]):
-        if isinstance(value, float) or isinstance(value, int) and -2 ** 63 < value < 2 ** 63:
-            out[j] = value
-        elif value is not None:
-            return False
-    return True
 
 
 cdef int32_t lay_steps(const Node* nodes, Py_ssize_t root, Py_ssize_t stop, Step* steps) noexcept:
@@ -180,8 +148,8 @@ cdef class Forest:
             slices = Slices(book, STRIDE, each * self.n_outputs)
         for t, tree in enumerate(self.stored.split()):
             place = t % self.n_outputs * each + t // self.n_outputs
-            book.translate(tree, columns, <const Py_ssize_t*>address(offsets), self.arena,
-                           trees + place)
+            translate(book, tree, columns, <const Py_ssize_t*>address(offsets), self.arena,
+                      trees + place)
             if slices is not None:
                 slices.add(place, trees + place, tree.count)
             columns += tree.count
@@ -270,7 +238,7 @@ cdef class Forest:
         if values == NULL:
             raise MemoryError
         try:
-            if not read_row(row, values, self.n_features):
+            if not read_row(row, values, self.n_features, ndarray):
                 return None
             if not self.row_shape:
                 return kernels.walk_row(self.walks, values, self.n_features)

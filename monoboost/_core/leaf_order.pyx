@@ -12,7 +12,7 @@ import numpy as np
 
 from monoboost._core.envelope cimport orders
 from monoboost._core.memory cimport address
-from monoboost._kernels.traverse cimport is_among
+from monoboost._kernels.walk cimport is_among
 
 
 cdef bint passes(const Filter* filters, double code) noexcept nogil:

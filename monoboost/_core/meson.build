@@ -40,6 +40,7 @@ foreach name : [
   'statistics',
   'steps',
   'team',
+  'translation',
   'tree',
 ]
   py.extension_module(

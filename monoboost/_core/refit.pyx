@@ -89,7 +89,7 @@ cdef class Refitter:
     cdef int sum_leaves(self, Arena arena) except -1:
         cdef Team team = self.coded.team
         cdef Py_ssize_t thread, cells = self.n_trees * self.stride
-        self.coded_trees = self.coded.translate(self.trees, arena)
+        self.coded_trees = self.coded.restate(self.trees, arena)
         self.sums = <Sums*>arena.take_zeros(team.size * cells, sizeof(Sums))
         with nogil:
             team.run(sum_task, <void*>self, pieces(self.coded.n_rows, TASK_ROWS),

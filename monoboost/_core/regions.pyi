@@ -3,7 +3,7 @@ from typing import final
 
 from monoboost._data.arrays import Array
 from monoboost._data.feature import Feature
-from monoboost._model.trees import StoredTrees
+from monoboost._model.stored import StoredTrees
 
 @final
 class Region:

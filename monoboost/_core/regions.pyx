@@ -64,6 +64,11 @@ cdef class Region:
         cdef Py_ssize_t k, found = 0, count = codes.shape[0]
         cdef bint left
         fork.left_bits, bits[0] = bits, node.default_left
+        if self.sides[fork.feature].high < 0:  # a category, whose codes are their own places
+            for k in range(node.n_members):
+                found = 1 + <Py_ssize_t>members[k]
+                bits[found // 64] |= 1ULL << found % 64
+            return 0
         for k in range(count):
             left = codes[k] <= node.threshold
             if node.n_members:

@@ -48,7 +48,6 @@ cdef class Steps:
         cdef const Side* own = self.region.sides + fork.feature
         cdef int side, down = directions[fork.feature] < 0
         if directions[fork.feature] and own.low <= fork.below and fork.above <= own.high:
-            PyErr_CheckSignals()
             self.feature, self.least = fork.feature, 0
             self.values[down], self.values[1 - down] = fork.below, fork.above
             self.explore(fork.left + down, fork.left + 1 - down, Choice(-1, 0))
@@ -68,6 +67,7 @@ cdef class Steps:
 
     cdef int explore(self, Py_ssize_t a, Py_ssize_t b, Choice choice) except -1:
         """Lower `least` to the least value under b minus value under a that the region reaches."""
+        PyErr_CheckSignals()
         a, b = self.past_feature(a, 0), self.past_feature(b, 1)
         cdef const Fork* first = self.forks + a
         cdef const Fork* second = self.forks + b

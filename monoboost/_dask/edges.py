@@ -108,11 +108,9 @@ class Summary:
         self._sample = max(min(PIVOTS // n_features, 2**14), 8 * bins)
         self._listed = max(min(LISTED // n_features, 2**18), 64 * bins)
         # A gap has NaN for its value.
-        self._values, self._weights, self._rows = (
-            np.array([np.nan]),
-            np.array([n_rows]),
-            np.array([n_rows]),
-        )
+        self._values = np.array([np.nan])
+        self._weights = np.array([n_rows])
+        self._rows = np.array([n_rows])
         self.question: Question | None = self._open(np.array([0]), min(self._listed, self._sample))
 
     def hear(self, found: Answer) -> None:
@@ -133,11 +131,9 @@ class Summary:
 
     def _keep(self, values: Array, weights: Array, rows: Array) -> None:
         """Keep the entries that hold rows. Two gaps that then touch become one."""
-        values, weights, rows = (
-            values[rows > 0],
-            weights[rows > 0].astype(np.int64),
-            rows[rows > 0].astype(np.int64),
-        )
+        values = values[rows > 0]
+        weights = weights[rows > 0].astype(np.int64)
+        rows = rows[rows > 0].astype(np.int64)
         firsts = np.flatnonzero(
             ~(np.isnan(values) & np.isnan(np.append(0, values[:-1]))[: len(values)])
         )
@@ -195,10 +191,8 @@ class Summary:
 
     def _open(self, gaps: Array, most: int) -> Question:
         """Ask for the values in these gaps, or for a sample of them if they have too many rows."""
-        padded, rows = (
-            np.concatenate([[np.nan], self._values, [np.nan]]),
-            int(self._rows[gaps].sum()),
-        )
+        padded = np.concatenate([[np.nan], self._values, [np.nan]])
+        rows = int(self._rows[gaps].sum())
         self._opened, stride = gaps, 1 if rows <= most else max(2, rows // self._sample)
         self._margin *= 1 + (stride == 1)
         return Question(padded[gaps], padded[gaps + 2], stride)

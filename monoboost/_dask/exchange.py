@@ -68,10 +68,8 @@ class Exchange:
 
     def __init__(self, job: str, addresses: list[str]) -> None:
         self._job, self._addresses, self._worker = job, addresses, get_worker()
-        self._rank, self._key = (
-            addresses.index(self._worker.address),
-            self._worker.get_current_task(),
-        )
+        self._rank = addresses.index(self._worker.address)
+        self._key = self._worker.get_current_task()
         self.mailbox, self._number = mailbox_of(job, self._worker), 0
 
     def combine(self, value: Any, join: Callable[[Any, Any], Any]) -> Any:

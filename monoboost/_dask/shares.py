@@ -19,7 +19,8 @@ from monoboost._data.inputs import Input
 from monoboost._data.labels import read_only
 from monoboost._data.schema import Schema
 from monoboost._model.model import Model
-from monoboost._model.rows import Given, Labels, Rows, checked_labels, dropped_rows, exposed
+from monoboost._model.row_checks import checked_labels, dropped_rows, exposed
+from monoboost._model.rows import Given, Labels, Rows
 from monoboost._threads import thread_count
 from monoboost._training.coder import Coder
 from monoboost._training.holdout import hold_out
@@ -91,10 +92,8 @@ def _share(rows: Rows, parts: Surveys, weighs: bool) -> Share:
         weights = RowWeights(labels.weight, len(places)).integers(len(places))
     assert labels.part is not None
     for part, (_, given) in parts.items():
-        own, chosen = (
-            slice(*labels.part.searchsorted([part, part + 1])),
-            np.zeros(len(given.X), bool),
-        )
+        own = slice(*labels.part.searchsorted([part, part + 1]))
+        chosen = np.zeros(len(given.X), bool)
         chosen[places[own]] = True
         choices[part] = Choice(
             np.packbits(chosen), None if weights is None else weights[own].copy()

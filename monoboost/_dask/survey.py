@@ -16,7 +16,8 @@ from monoboost._data.labels import per_row
 from monoboost._data.schema import Schema, describe
 from monoboost._data.terms import read_term
 from monoboost._data.values import label_of
-from monoboost._model.rows import Given, dropped_rows
+from monoboost._model.row_checks import dropped_rows
+from monoboost._model.rows import Given
 from monoboost._params import Params
 from monoboost._training.features import declared_schema, set_aside
 
@@ -123,10 +124,8 @@ def learn_schema(found: list[Findings], params: Params) -> Schema:
     names, count = found[0].names, found[0].n_features
     if any((own.names, own.n_features) != (names, count) for own in found):
         raise ValueError("the partitions of X do not all have the same columns")
-    declared, features = (
-        by_position("categories", params.categories, count, names),
-        [NUMBER] * count,
-    )
+    declared = by_position("categories", params.categories, count, names)
+    features = [NUMBER] * count
     for j in {j for own in found for j in own.columns}:
         where = describe(j, names)
         column = merged([own.columns[j] for own in found if j in own.columns], where)

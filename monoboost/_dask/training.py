@@ -20,7 +20,8 @@ from monoboost._losses.classes import Ordinal, Softmax
 from monoboost._losses.protocol import Loss
 from monoboost._model.contents import output_count
 from monoboost._model.model import Model
-from monoboost._model.rows import MOST_ROWS, Given, Labels
+from monoboost._model.row_checks import MOST_ROWS
+from monoboost._model.rows import Given, Labels
 from monoboost._params import Params
 from monoboost._training.coder import AUTO_EXACT_ROWS
 from monoboost._training.holdout import Validation

@@ -11,11 +11,8 @@ import numpy as np
 
 from monoboost._data.arrays import Array
 from monoboost._data.feature import Feature
-from monoboost._exchange.source import Source, labelled
-from monoboost._losses.foreign import Foreign
-from monoboost._losses.log_link import Tweedie
+from monoboost._exchange.source import Source, labelled, log_link, loss_like
 from monoboost._losses.protocol import Loss
-from monoboost._losses.registry import decode_loss
 from monoboost._losses.regression import Huber, Quantile
 
 LOSSES = {
@@ -74,13 +71,10 @@ def _thresholds(thresholds: Array) -> Array:
 
 def _loss(name: str, params: dict[str, str]) -> Loss:
     if name == "tweedie":
-        power = float(params["tweedie_variance_power"])
-        return Tweedie(power) if power > 1 else decode_loss("poisson", {})
+        return log_link(float(params["tweedie_variance_power"]))
     if name in ("quantile", "huber"):
         return (Quantile if name == "quantile" else Huber)(float(params["alpha"]))
-    if name not in LOSSES and name not in WITHOUT_LINK:
-        raise ValueError(f"monoboost has no link like that of the objective {name!r}")
-    return decode_loss(LOSSES[name], {}) if name in LOSSES else Foreign(name)
+    return loss_like(name, LOSSES, WITHOUT_LINK)
 
 
 def _features(infos: list[str], params: dict[str, str], lists: Any) -> dict[int, Feature]:

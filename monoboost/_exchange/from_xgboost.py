@@ -7,12 +7,10 @@ from typing import Any
 from monoboost._data.arrays import is_missing
 from monoboost._data.feature import Feature
 from monoboost._exchange.float32 import float64_thresholds
-from monoboost._exchange.source import Source, labelled
+from monoboost._exchange.source import Source, labelled, log_link, loss_like
 from monoboost._extras import extra
 from monoboost._losses.foreign import Foreign
-from monoboost._losses.log_link import Tweedie
 from monoboost._losses.protocol import Loss
-from monoboost._losses.registry import decode_loss
 from monoboost._losses.regression import Quantile
 
 LOSSES = {
@@ -92,12 +90,9 @@ def _category(encoder: dict[str, Any], position: int) -> Feature:
 def _loss(objective: dict[str, Any]) -> Loss:
     name = objective["name"]
     if name == "reg:tweedie":
-        power = float(objective["tweedie_regression_param"]["tweedie_variance_power"])
-        return Tweedie(power) if power > 1 else decode_loss("poisson", {})
+        return log_link(float(objective["tweedie_regression_param"]["tweedie_variance_power"]))
     if name == "reg:quantileerror":
         given = objective["quantile_loss_param"]["quantile_alpha"]
         alphas = [float(f"{float(alpha):.7g}") for alpha in given.strip("[]()").split(",")]
         return Quantile(alphas if len(alphas) > 1 else alphas[0])
-    if name not in LOSSES and name not in WITHOUT_LINK:
-        raise ValueError(f"monoboost has no link like that of the objective {name!r}")
-    return decode_loss(LOSSES[name], {}) if name in LOSSES else Foreign(name)
+    return loss_like(name, LOSSES, WITHOUT_LINK)

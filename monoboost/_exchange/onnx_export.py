@@ -13,7 +13,7 @@ from monoboost._exchange.links import Link, has_text_labels, link_of, term_names
 from monoboost._exchange.onnx_graph import ML, Graph
 from monoboost._losses.classes import Ordinal
 from monoboost._model.model import Model, as_model
-from monoboost._model.trees import StoredTrees
+from monoboost._model.stored import StoredTrees
 
 AT_MOST, MEMBER = 0, 6  # the modes of TreeEnsemble's nodes
 
@@ -100,10 +100,8 @@ def _codes(graph: Graph, feature: Feature, values: str, text: bool, where: str) 
     ordinary value the next. Only an ordered category, which has no sets, keeps NaN.
     """
     known = feature.levels or feature.special or ("" if text else math.nan,)
-    keys, missing = (
-        np.array(known, object if text else np.float64),
-        len(feature.levels or feature.special),
-    )
+    keys = np.array(known, object if text else np.float64)
+    missing = len(feature.levels or feature.special)
     if len(set(keys.tolist())) < len(known):
         raise ValueError(f"{where} has labels that are one number as doubles")
     default = np.array([missing + bool(feature.special)], np.int64)

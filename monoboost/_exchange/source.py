@@ -13,10 +13,13 @@ from monoboost._data.schema import Schema, describe
 from monoboost._data.values import label_of
 from monoboost._declarations import MOST_SPECIAL, checked_levels
 from monoboost._losses.classes import Softmax
+from monoboost._losses.foreign import Foreign
+from monoboost._losses.log_link import Poisson, Tweedie
 from monoboost._losses.protocol import Loss
+from monoboost._losses.registry import decode_loss
 from monoboost._model.contents import Contents, Outcome, output_count
+from monoboost._model.stored import StoredTrees
 from monoboost._model.tree_format import refuse_unsound_trees
-from monoboost._model.trees import StoredTrees
 from monoboost._params import Params
 
 SET_SPLIT = 2  # treelite's type of node
@@ -47,6 +50,18 @@ class Source(NamedTuple):
 def labelled(kind: str, labels: Any, position: int) -> Feature:
     """Return a category whose codes are these labels' positions."""
     return Feature(kind, tuple(checked_levels(position, labels)) if len(labels) else ())  # type: ignore[arg-type]
+
+
+def loss_like(objective: str, known: dict[str, str], without_link: tuple[str, ...]) -> Loss:
+    """Return the loss that `known` names for an objective, or one that only gives raw scores."""
+    if objective not in known and objective not in without_link:
+        raise ValueError(f"monoboost has no link like that of the objective {objective!r}")
+    return decode_loss(known[objective], {}) if objective in known else Foreign(objective)
+
+
+def log_link(power: float) -> Loss:
+    """Return the loss for a Tweedie power, which other libraries allow to be 1."""
+    return Tweedie(power) if power > 1 else Poisson()
 
 
 def converted(source: Source) -> Contents:
@@ -117,16 +132,11 @@ def _tree(source: Source, position: int) -> PackedTree:
     for node in np.flatnonzero(own["node_type"] == SET_SPLIT).tolist():
         members, swap = sorted(listed[starts[node] : stops[node]]), rightwards[node]
         if not members:  # then every value goes the other way
-            members, swap = (
-                list(range(len(source.features.get(feature[node], NUMBER).levels))),
-                not swap,
-            )
+            members = list(range(len(source.features.get(feature[node], NUMBER).levels)))
+            swap = not swap
         if swap:
-            left[node], right[node], default_left[node] = (
-                right[node],
-                left[node],
-                not default_left[node],
-            )
+            left[node], right[node] = right[node], left[node]
+            default_left[node] = not default_left[node]
         sets[node], threshold[node] = members, 0 if members else np.inf
     order, children = [0], list(zip(left.tolist(), right.tolist(), strict=True))
     for node in order:  # breadth first, which leaves out pruned nodes

@@ -155,11 +155,9 @@ class _Trees:
 
     def _without_missing(self, node: Node) -> str:
         """Return a condition that is true exactly on the side that missing values do not take."""
-        sql, feature, value = (
-            self._sql,
-            self._schema.features[node.feature],
-            self._values[node.feature],
-        )
+        sql = self._sql
+        feature = self._schema.features[node.feature]
+        value = self._values[node.feature]
         if feature.kind in LABELLED:
             left = set(
                 node.members or [k for k in range(len(feature.levels)) if k <= node.threshold]

@@ -12,7 +12,7 @@
 from libc.stdint cimport int32_t
 
 from monoboost._kernels.structs cimport Node, Unfolding, Walk
-from monoboost._kernels.traverse cimport set_sends_right
+from monoboost._kernels.walk cimport set_sends_right
 
 
 cdef struct Edge:

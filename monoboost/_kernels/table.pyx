@@ -17,9 +17,10 @@ from monoboost._kernels.rounding cimport (
 from monoboost._kernels.scan cimport scan_cells, scan_entries
 from monoboost._kernels.selection cimport count_up_to, draw_keys, select
 from monoboost._kernels.shapley cimport unfold
+from monoboost._kernels.signatures cimport Kernels
 from monoboost._kernels.slices cimport add_sliced, slice_column
-from monoboost._kernels.structs cimport Kernels
-from monoboost._kernels.traverse cimport add_trees, find_leaves, walk_row
+from monoboost._kernels.traverse cimport add_trees, find_leaves
+from monoboost._kernels.walk cimport walk_row
 from monoboost._kernels.weave cimport weave
 
 cdef Kernels kernels

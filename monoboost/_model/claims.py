@@ -5,7 +5,7 @@ import numpy as np
 from monoboost._core.regions import Region
 from monoboost._core.steps import Steps
 from monoboost._data.schema import Schema
-from monoboost._model.trees import StoredTrees
+from monoboost._model.stored import StoredTrees
 
 
 def broken_claim(trees: StoredTrees, schema: Schema, monotone: tuple[int, ...]) -> str | None:
@@ -15,9 +15,7 @@ def broken_claim(trees: StoredTrees, schema: Schema, monotone: tuple[int, ...]) 
     falling = Steps(Region(trees, schema.features)).falling(np.array(monotone, np.int8))
     if not falling:
         return None
-    tree, feature = (
-        trees.starts.searchsorted(falling[0], "right") - 1,
-        trees.nodes["feature"][falling[0]],
-    )
+    tree = trees.starts.searchsorted(falling[0], "right") - 1
+    feature = trees.nodes["feature"][falling[0]]
     where, direction = schema.describe(int(feature)), monotone[feature]
     return f"not monotone in {where}: tree {tree} breaks the direction {direction:+}"

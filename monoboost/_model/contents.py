@@ -10,7 +10,7 @@ from monoboost._losses.foreign import Foreign
 from monoboost._losses.log_link import LogLink
 from monoboost._losses.protocol import Loss
 from monoboost._losses.regression import output_losses
-from monoboost._model.trees import StoredTrees
+from monoboost._model.stored import StoredTrees
 from monoboost._params import Params
 
 BaseScore: TypeAlias = float | tuple[float, ...]  # a tuple has one for each output

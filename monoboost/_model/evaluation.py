@@ -15,7 +15,8 @@ from monoboost._losses.regression import output_losses
 from monoboost._losses.results import loss_number
 from monoboost._model.contents import Outcome
 from monoboost._model.model import Model
-from monoboost._model.rows import Given, Labels, Rows, checked_rows, dropped_rows
+from monoboost._model.row_checks import checked_rows, dropped_rows
+from monoboost._model.rows import Given, Labels, Rows
 from monoboost._threads import thread_count
 
 

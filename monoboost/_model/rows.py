@@ -1,4 +1,4 @@
-"""Labelled rows, checked and ready to train or validate on."""
+"""Labelled rows: as the caller gave them, and ready to train or validate on."""
 
 from dataclasses import dataclass, replace
 from typing import Any, NamedTuple
@@ -6,23 +6,11 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from monoboost._core.columns import Columns
-from monoboost._core.losses import logs
 from monoboost._core.peers import summed
-from monoboost._core.statistics import mean
 from monoboost._data.arrays import Array
-from monoboost._data.classes import ClassLabels, query_numbers
-from monoboost._data.inputs import Input
-from monoboost._data.labels import per_row, read_only, refuse_rows
-from monoboost._data.terms import check_offset, read_term
-from monoboost._losses.classes import Softmax
-from monoboost._losses.compiled import CompiledLoss
-from monoboost._losses.log_link import LogLink
-from monoboost._losses.protocol import Loss
-from monoboost._losses.ranking import Ranking
-from monoboost._model.contents import Outcome, output_count
+from monoboost._data.labels import read_only
+from monoboost._model.contents import Outcome
 
-MOST_ROWS = 2**31 - 1
-LEAST_SCALE = 1e-270  # below it, no double can scale the gradients up to full integers
 EXTRAS = ("offset", "exposure", "group")  # what may be given as the name of a column
 
 
@@ -102,105 +90,3 @@ class Rows(NamedTuple):
     def take(self, rows: Array) -> "Rows":
         """Return these rows only. The features are not copied."""
         return Rows(self.columns.take(rows), self.labels.take(rows))
-
-
-def checked_weights(weight: Any, n_rows: int) -> Array | None:
-    """Return the weights, if any, once they and the number of rows have been checked."""
-    if n_rows == 0:
-        raise ValueError("X is empty: it has no rows")
-    if n_rows > MOST_ROWS:
-        raise ValueError(f"X has {n_rows} rows, and the limit is {MOST_ROWS}")
-    if weight is None:
-        return None
-    values = per_row(weight, "weight", n_rows)
-    bad = ~np.isfinite(values) | (values < 0)
-    refuse_rows(bad, values, None, "weight", "weights must be finite and not negative")
-    if not values.any():
-        raise ValueError(f"every weight is zero, from row 0 to row {n_rows - 1}")
-    return values
-
-
-def dropped_rows(weight: Any, n_rows: int) -> Array | None:
-    """Mark the rows of weight 0, if there are any, once the weights have been checked."""
-    values = checked_weights(weight, n_rows)
-    return None if values is None or values.all() else values == 0
-
-
-def checked_rows(
-    columns: Columns, X: Input, given: Given, loss: Loss, outcome: Outcome, dropped: Array | None
-) -> Rows:
-    """Return the rows that are not dropped."""
-    kept = None if dropped is None else np.flatnonzero(~dropped)
-    labels = exposed(*checked_labels(X, given, loss, outcome, dropped), loss)
-    return Rows(columns if kept is None else columns.take(kept), labels)
-
-
-def checked_labels(
-    X: Input, given: Given, loss: Loss, outcome: Outcome, dropped: Array | None
-) -> tuple[Labels, Array | None]:
-    """Return the kept rows' labels and exposures. Messages number rows as the caller does."""
-    labels, kept = _read_labels(X, given, loss, outcome, dropped), None
-    if dropped is not None:
-        labels = labels.take(kept := np.flatnonzero(~dropped))
-    _check_labels(labels, loss, kept)
-    if given.exposure is None:
-        return labels, None
-    exposure = read_term("exposure", given.exposure, X)[slice(None) if kept is None else kept]
-    bad = ~np.isfinite(exposure) | (exposure < LEAST_SCALE)
-    refuse_rows(bad, exposure, kept, "exposure", "it must be above 0, or the row's weight 0")
-    return labels, exposure
-
-
-def _read_labels(
-    X: Input, given: Given, loss: Loss, outcome: Outcome, dropped: Array | None
-) -> Labels:
-    if outcome.classes is None:
-        y = per_row(given.y, "y", X.n_rows)
-    else:
-        y = read_only(ClassLabels(given.y, X.n_rows, dropped).positions(outcome.classes))
-    weight = None if given.weight is None else per_row(given.weight, "weight", X.n_rows)
-    offset = query = None
-    if given.offset is not None:
-        offset = read_term("offset", given.offset, X, output_count(loss, outcome))
-        if isinstance(loss, Softmax) and offset.shape[1] == 1:
-            raise ValueError("offset: the softmax loss needs a column of offsets for each class")
-    if isinstance(loss, Ranking) != (given.group is not None):
-        raise ValueError(
-            f"group holds each row's query id. The ranking loss needs it, and no other takes it; "
-            f"the loss is {loss.name!r}."
-        )
-    if (group := given.group) is not None:
-        group = X.column(group, "group") if isinstance(group, str) else group
-        query = query_numbers(group, X.n_rows, dropped)
-    return Labels(y, weight, offset, query)
-
-
-def _check_labels(labels: Labels, loss: Loss, kept: Array | None) -> None:
-    y = labels.y
-    refuse_rows(~np.isfinite(y), y, kept, "y", "labels must be finite")
-    label = float(max(y.max(), -y.min())) or 1.0
-    heaviest = 1.0 if labels.weight is None else float(labels.weight.max())
-    if min(label, heaviest, label * heaviest) < LEAST_SCALE:
-        raise ValueError(
-            f"the largest label ({label:g}), the largest weight ({heaviest:g}) and their product "
-            f"must be at least {LEAST_SCALE:g}; scale them up"
-        )
-    if labels.offset is not None:
-        check_offset(labels.offset, kept)
-    if isinstance(loss, CompiledLoss):
-        loss._check_labels(y, kept)
-    loss.validate(y)
-
-
-def exposed(labels: Labels, exposure: Array | None, loss: Loss) -> Labels:
-    """Return rows whose totals each sum `exposure` independent units.
-
-    That makes them rates, weighted by exposure. For counts, an offset of its log is the same.
-    """
-    if exposure is None or not isinstance(loss, LogLink):
-        return labels
-    if loss.power == 1:
-        offset = logs(exposure)
-        return labels._replace(offset=offset if labels.offset is None else labels.offset + offset)
-    weight = labels.weight_array() * (exposure / mean(exposure, labels.weight))
-    return labels._replace(y=read_only(labels.y / exposure), weight=read_only(weight))

@@ -9,7 +9,7 @@ from monoboost._core.tree import NODE, PackedTree
 from monoboost._data.arrays import Array
 from monoboost._data.schema import Schema
 from monoboost._model.json_values import array_from, exactly, numbers_from, numbers_to, record
-from monoboost._model.trees import StoredTrees, members_by_node, right_children
+from monoboost._model.stored import StoredTrees, members_by_node, right_children
 from monoboost._params import MOST_DEPTH
 
 KEYS = ("feature", "threshold", "default_left", "left", "right", "value", "gain", "cover")

@@ -11,10 +11,8 @@ def draw_tree(ax: Any, tree: Tree, depth: int) -> Any:
     nodes, ends = tree.nodes, list[int]()
 
     def draw(at: int, level: int, condition: str) -> float:
-        node, box = (
-            nodes[at],
-            {"boxstyle": "round,pad=0.25", "facecolor": "white", "edgecolor": GREY},
-        )
+        node = nodes[at]
+        box = {"boxstyle": "round,pad=0.25", "facecolor": "white", "edgecolor": GREY}
         text = plain(condition.removesuffix(" or missing"), 30) + "*" * condition.endswith(
             " or missing"
         )

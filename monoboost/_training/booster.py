@@ -56,10 +56,8 @@ class Booster:
         self._positions = labels.positions() if params.subsample < 1 else None
         self._most_value = (params.max_delta_step or math.inf) * params.learning_rate
         self._ensembles = [Ensemble(pace(params.learning_rate)) for _ in self._raw]
-        count, directions = (
-            refit_count(params, loss, problem.monotone),
-            np.array(problem.monotone, np.int8),
-        )
+        count = refit_count(params, loss, problem.monotone)
+        directions = np.array(problem.monotone, np.int8)
         apart = not count and _suits_threads_apart(rows, len(self._raw), coded.team.size)
         codes = [coded.with_team(Team(1)) for _ in range(coded.team.size)] if apart else [coded]
         self._shops = [Workshop(labels, own, coder, problem, params) for own in codes]

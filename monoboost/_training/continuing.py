@@ -13,7 +13,7 @@ from monoboost._losses.protocol import Loss
 from monoboost._losses.registry import saved_params
 from monoboost._model.claims import broken_claim
 from monoboost._model.contents import Contents
-from monoboost._model.trees import StoredTrees
+from monoboost._model.stored import StoredTrees
 from monoboost._params import Params
 
 INHERITED = ("loss", "categories", "special", "edges", "interactions", "bounds", "base_score")

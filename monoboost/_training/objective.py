@@ -14,7 +14,7 @@ from monoboost._losses.classes import Ordinal
 from monoboost._losses.protocol import Loss
 from monoboost._model.contents import BaseScore, Contents, output_count
 from monoboost._model.rows import Labels, Rows
-from monoboost._model.trees import StoredTrees
+from monoboost._model.stored import StoredTrees
 from monoboost._params import Params
 from monoboost._threads import thread_count
 from monoboost._training.descent import descent_for

@@ -11,7 +11,8 @@ from monoboost._losses.classes import Ordinal, Softmax
 from monoboost._losses.protocol import Loss
 from monoboost._losses.registry import checked_loss, refuse_falling_transform
 from monoboost._model.contents import Contents, Outcome, refuse_conflicts
-from monoboost._model.rows import Given, Rows, checked_rows, dropped_rows
+from monoboost._model.row_checks import checked_rows, dropped_rows
+from monoboost._model.rows import Given, Rows
 from monoboost._params import Params
 from monoboost._training.continuing import inherited_params, refuse_broken_promises
 from monoboost._training.features import read_features, set_aside

@@ -86,10 +86,8 @@ def fit_rows(
     """Return the model of checked rows. `held_own` says that the held rows were among the given."""
     params, coded = problem.params, coder.code(rows)
     objective = checked_objective(problem, rows, params)
-    booster, scores = (
-        Booster(rows, coded, coder, objective, params),
-        [Scores(rows, coded, objective)],
-    )
+    booster = Booster(rows, coded, coder, objective, params)
+    scores = [Scores(rows, coded, objective)]
     if held is not None:
         scores.append(Scores(held, coder.code(held, unseen=True), objective))
     balance = Balance(objective.loss, scores if held_own else scores[:1])

@@ -1,0 +1,62 @@
+# From one row of values to its score.
+
+from libc.math cimport NAN
+from libc.stdint cimport int32_t, uint32_t
+
+from monoboost._kernels.structs cimport LOCKSTEP, Members, Step, Walk
+
+
+cdef inline bint is_among(const double* ascending, uint32_t count, double x) noexcept nogil:
+    cdef uint32_t half
+    while count > 1:
+        half = count // 2
+        ascending, count = ascending + (half & -<uint32_t>(ascending[half] <= x)), count - half
+    return ascending[0] == x
+
+
+cdef inline bint set_sends_right(const Members* members, double x,
+                                 bint default_right) noexcept nogil:
+    if x != x or members.n_levels and not (0 <= x < members.n_levels and <int32_t>x == x):
+        return default_right
+    return not is_among(members.values, members.count, x)
+
+
+cdef inline double walk_groups(const Walk* walk, const double* row, Py_ssize_t length,
+                               bint missing, bint sets) noexcept nogil:
+    """Walk LOCKSTEP trees at once, so that their loads overlap."""
+    cdef uint32_t at[LOCKSTEP]
+    cdef const Step* steps = walk.steps
+    cdef const Step* step
+    cdef double x, raw = walk.base_score
+    cdef Py_ssize_t group
+    cdef int k, _
+    cdef bint right
+    for group in range((walk.n_trees + LOCKSTEP - 1) // LOCKSTEP):
+        for k in range(LOCKSTEP):
+            at[k] = walk.roots[group * LOCKSTEP + k]
+        for _ in range(walk.depths[group]):
+            for k in range(LOCKSTEP):
+                step = steps + at[k]
+                x = row[step.feature] if not missing or step.feature < length else NAN
+                right = x > step.threshold
+                if missing:
+                    right |= (x != x) & walk.default_right[at[k]]
+                if sets and walk.members[at[k]].count:
+                    right = set_sends_right(walk.members + at[k], x, walk.default_right[at[k]])
+                at[k] = step.left + right
+        for k in range(LOCKSTEP):
+            raw += walk.values[at[k]]
+    return raw
+
+
+cdef inline double walk_row(const Walk* walk, const double* row, Py_ssize_t length) noexcept nogil:
+    """The raw score of one row, which is missing past `length`."""
+    cdef int missing = length < walk.n_features
+    cdef Py_ssize_t j
+    if walk.members != NULL:
+        return walk_groups(walk, row, length, True, True)
+    for j in range(length):
+        missing |= row[j] != row[j]
+    if missing:
+        return walk_groups(walk, row, length, True, False)
+    return walk_groups(walk, row, length, False, False)
