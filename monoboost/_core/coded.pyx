@@ -7,7 +7,7 @@ import numpy as np
 from monoboost._core.codebook cimport code_at, fill_codes, set_code
 from monoboost._core.columns cimport Column, Source, read_stored
 from monoboost._core.dispatch cimport kernels
-from monoboost._core.memory cimport address
+from monoboost._core.memory cimport address, start_of
 from monoboost._core.team cimport pieces
 from monoboost._core.translation cimport translate
 from monoboost._core.tree cimport PackedTree
@@ -183,11 +183,11 @@ cdef class Coded:
     def add_trees(self, list trees, double[::1] raw):
         """Add the trees' leaf values to the rows' scores."""
         for first in range(0, len(trees), <object>TREES_AT_ONCE):
-            route(self, trees[first:first + TREES_AT_ONCE], &raw[0], NULL)
+            route(self, trees[first:first + TREES_AT_ONCE], start_of(raw), NULL)
 
     def find_leaves(self, PackedTree tree):
         """The node that each row ends in."""
         leaves = np.empty(self.n_rows, np.int32)
         cdef int32_t[::1] out = leaves
-        route(self, [tree], NULL, &out[0])
+        route(self, [tree], NULL, start_of(out))
         return leaves

@@ -8,7 +8,7 @@ from libc.string cimport memcpy, memset
 
 import numpy as np
 
-from monoboost._core.memory cimport address
+from monoboost._core.memory cimport address, start_of
 
 cdef enum:
     TILE_ROWS = 256
@@ -125,7 +125,7 @@ cdef class Columns:
         cdef Column* columns = <Column*>self.arena.take(self.n_features, sizeof(Column))
         self.source = Source(columns, NULL, self.n_rows)
         if rows is not None:
-            self.source.rows = &rows[0]
+            self.source.rows = start_of(rows)
         for array in arrays:
             columns += list_sparse(array, columns) if self.sparse else list_dense(array, columns)
             self.n_stored += array.nnz if self.sparse else 0

@@ -4,6 +4,7 @@ from libc.stdint cimport int64_t
 
 import numpy as np
 
+from monoboost._core.memory cimport start_of
 from monoboost._kernels.arithmetic cimport clamp, to_bits
 
 cdef enum:
@@ -133,7 +134,7 @@ def bin_edges(double[::1] values, const int64_t[::1] weights, Py_ssize_t max_bin
     with nogil:
         if count > max_bins:
             place_edges(&values[0], &totals[0], count, max_bins,
-                        cap_weights(&totals[0], count, max_bins, heaviest), &out[0])
+                        cap_weights(&totals[0], count, max_bins, heaviest), start_of(out))
         else:
             for k in range(count - 1):
                 out[k] = midway(values[k], values[k + 1])

@@ -7,7 +7,7 @@ from libc.string cimport memcpy
 import numpy as np
 
 from monoboost._core.dispatch cimport kernels
-from monoboost._core.memory cimport address
+from monoboost._core.memory cimport address, start_of
 from monoboost._core.statistics cimport exponent_to_fill
 from monoboost._core.team cimport pieces
 from monoboost._kernels.structs cimport BLOCK_ROWS, COUNT_BITS, Weights
@@ -126,16 +126,16 @@ cdef class Gradients:
 
     def set_from_loss(self, LossKernel loss, const double[::1] y, const double[::1] raw):
         self.loss, self.unit_hessian = loss, loss.unit_hessian
-        self.inputs[0], self.inputs[1] = &y[0], &raw[0]
+        self.inputs[0], self.inputs[1] = start_of(y), start_of(raw)
         with nogil:
             self.update(loss.grad_bound, loss.hess_bound)
 
     def set_from_arrays(self, const double[::1] grad, const double[::1] hess):
         """A `hess` of None stands for all ones."""
         self.loss, self.unit_hessian = None, hess is None
-        self.inputs[0] = &grad[0]
+        self.inputs[0] = start_of(grad)
         if hess is not None:
-            self.inputs[1] = &hess[0]
+            self.inputs[1] = start_of(hess)
         with nogil:
             self.update(0, 0)
 
@@ -198,7 +198,7 @@ cdef class Gradients:
     def by_group(self, const int32_t[::1] groups, Py_ssize_t count):
         """The weighted gradient and hessian of each group of rows."""
         cells = np.zeros((count, 2), np.int64)
-        kernels.sum_by_leaf(&groups[0], self.rows, self.packed, 0, <int>self.n_rows,
+        kernels.sum_by_leaf(start_of(groups), self.rows, self.packed, 0, <int>self.n_rows,
                             <Sums*>address(cells))
         return np.ldexp(summed(cells), [-self.grad_exponent, -self.hess_exponent])
 

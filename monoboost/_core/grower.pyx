@@ -15,7 +15,7 @@ from monoboost._core.eligibility cimport Eligibility
 from monoboost._core.envelope cimport divide
 from monoboost._core.finder cimport MOST_FAMILIES, Bud, Family, Span, SplitFinder
 from monoboost._core.gradients cimport Gradients
-from monoboost._core.memory cimport Arena, address
+from monoboost._core.memory cimport Arena, address, start_of
 from monoboost._core.team cimport Team, fetch_add
 from monoboost._core.tree cimport PackedTree
 from monoboost._kernels.arithmetic cimport clamp, shrunk
@@ -116,7 +116,7 @@ cdef class Grower:
         memset(self.finder.in_use, features is None, self.finder.coded.book.n_columns)
         for j in range(0 if features is None else features.shape[0]):
             self.finder.in_use[features[j]] = 1
-        root.rows = self.every_row if rows is None else <uint32_t*>&rows[0]
+        root.rows = self.every_row if rows is None else start_of(rows)
         root.start, root.count = 0, self.finder.coded.n_rows if rows is None else rows.shape[0]
         root.key, root.parent = key, NULL
         root.envelope.high = ldexp(self.most_step,

@@ -3,6 +3,7 @@
 import numpy as np
 
 from monoboost._core.dispatch cimport kernels
+from monoboost._core.memory cimport start_of
 from monoboost._core.team cimport Team, pieces
 from monoboost._kernels.structs cimport (
     BLOCK_ROWS, HUBER, LOG_LINK, LOGISTIC, ONE_CLASS, ORDINAL, QUANTILE, SQUARED_ERROR, LossKind,
@@ -45,14 +46,15 @@ cdef class LossKernel:
         arrays = np.empty(count), np.ones(count)
         cdef double[::1] grad = arrays[0], hess = arrays[1]
         with nogil:
-            kernels.derivatives(self.spec, &y[0], &raw[0], count, &grad[0], &hess[0])
+            kernels.derivatives(self.spec, start_of(y), start_of(raw), count, start_of(grad),
+                                start_of(hess))
         return arrays
 
     def row_losses(self, const double[::1] y, const double[::1] raw):
         losses = np.empty(shared_length(y, raw))
         cdef double[::1] out = losses
         with nogil:
-            kernels.row_losses(self.spec, &y[0], &raw[0], y.shape[0], &out[0])
+            kernels.row_losses(self.spec, start_of(y), start_of(raw), y.shape[0], start_of(out))
         return losses
 
 
@@ -61,7 +63,7 @@ cdef linked(LossKind kind, raw):
     predictions = np.empty(scores.shape[0])
     cdef double[::1] out = predictions
     with nogil:
-        kernels.links(kind, &scores[0], scores.shape[0], &out[0])
+        kernels.links(kind, start_of(scores), scores.shape[0], start_of(out))
     return predictions.reshape(np.shape(raw))
 
 
@@ -92,7 +94,7 @@ cdef void softmax_task(void* context, Py_ssize_t task, int thread) noexcept nogi
 
 def softmax(const double[:, ::1] raw, double[:, ::1] out, Team team):
     """Write the probabilities of scores that are laid out class by class."""
-    cdef Classes job = Classes(&raw[0, 0], &out[0, 0], raw.shape[0], raw.shape[1])
+    cdef Classes job = Classes(start_of(raw[0]), start_of(out[0]), raw.shape[0], raw.shape[1])
     with nogil:
         team.run(softmax_task, &job, pieces(job.n_rows, BLOCK_ROWS),
                  2.0 * job.n_rows * job.n_classes)

@@ -1,4 +1,12 @@
+cimport cython
 from cpython.buffer cimport PyBUF_SIMPLE, PyBuffer_Release, PyObject_GetBuffer
+from libc.stdint cimport int32_t, int64_t, uint32_t
+
+ctypedef fused item:
+    double
+    int32_t
+    int64_t
+    uint32_t
 
 
 cdef class Arena:
@@ -15,3 +23,9 @@ cdef inline void* address(array) except NULL:
     cdef void* data = view.buf
     PyBuffer_Release(&view)
     return data
+
+
+cdef inline item* start_of(const item[::1] values) noexcept nogil:
+    """As &values[0], but a build with bounds checks allows it of an empty array too."""
+    with cython.boundscheck(False):
+        return <item*>&values[0]

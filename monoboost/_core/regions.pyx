@@ -9,7 +9,7 @@ from libc.string cimport memcpy
 
 import numpy as np
 
-from monoboost._core.memory cimport address
+from monoboost._core.memory cimport address, start_of
 
 cdef uint64_t[2] ONLY_MISSING = [0, 1]
 
@@ -53,7 +53,7 @@ cdef class Region:
                 continue
             place_threshold(self.forks + at, nodes + at, n_levels[nodes[at].feature])
             if coded[nodes[at].feature]:
-                self.place_codes(at, nodes + at, &members[0] + first)
+                self.place_codes(at, nodes + at, start_of(members) + first)
                 first += nodes[at].n_members
 
     cdef int place_codes(self, Py_ssize_t at, const Node* node, const double* members) except -1:

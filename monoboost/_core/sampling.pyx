@@ -5,6 +5,7 @@ from libc.stdint cimport int64_t, uint32_t
 import numpy as np
 
 from monoboost._core.dispatch cimport kernels
+from monoboost._core.memory cimport start_of
 
 from monoboost._core.peers import summed
 
@@ -18,8 +19,8 @@ def random_keys(Py_ssize_t count, tuple key, const uint32_t[::1] positions=None)
     keys = np.empty(count, np.uint32)
     cdef uint32_t[::1] out = keys
     with nogil:
-        kernels.draw_keys(inner, outer, NULL if positions is None else &positions[0], count,
-                          &out[0])
+        kernels.draw_keys(inner, outer, NULL if positions is None else start_of(positions), count,
+                          start_of(out))
     return keys
 
 
@@ -34,7 +35,7 @@ cpdef int64_t limit_for(const uint32_t[::1] keys, Py_ssize_t size, bint shared) 
         guess = low + <int64_t>((high - low) * ((size - below + 0.5) / (above - below + 1.0)))
         guess = min(max(guess, low + 1), high - 1)
         with nogil:
-            found = kernels.count_up_to(&keys[0], keys.shape[0], <uint32_t>guess)
+            found = kernels.count_up_to(start_of(keys), keys.shape[0], <uint32_t>guess)
         found = summed(found) if shared else found
         if found < size:
             low, below = guess, found

@@ -9,6 +9,7 @@ from libc.stdint cimport int64_t
 import numpy as np
 
 from monoboost._core.dispatch cimport kernels
+from monoboost._core.memory cimport start_of
 from monoboost._kernels.arithmetic cimport rounder
 from monoboost._kernels.structs cimport Weights
 
@@ -44,9 +45,9 @@ cdef class RowWeights:
                 np.array([n_rows, 0 if fractional else min(total, 2 * MOST_REPEATS), fractional,
                           uneven], np.int64)).tolist()
         if uneven and (fractional or total > MOST_REPEATS):
-            self.weights.fractional = &values[0]
+            self.weights.fractional = start_of(values)
         elif uneven:
-            self.weights.whole, self.units = &values[0], <int64_t>total
+            self.weights.whole, self.units = start_of(values), <int64_t>total
         self.bits = min(50, 62 - int(self.units).bit_length())
 
     cdef Weights starting_at(self, Py_ssize_t row) noexcept nogil:
@@ -69,13 +70,14 @@ cdef class RowWeights:
         if self.weights.fractional != NULL:
             scale = ldexp(1, exponent_to_fill(largest(self.values), self.bits - 10))
         if self.weights.fractional != NULL or self.weights.whole != NULL:
-            kernels.round_values(&self.values[0], Weights(NULL, NULL), scale, True, n_rows, &out[0])
+            kernels.round_values(start_of(self.values), Weights(NULL, NULL), scale, True, n_rows,
+                                 start_of(out))
         return integers
 
 
 def largest(const double[::1] values):
     """The greatest size of any value, or NaN if there is one."""
-    return greatest(kernels.largest(&values[0], NULL, values.shape[0]))
+    return greatest(kernels.largest(start_of(values), NULL, values.shape[0]))
 
 
 cdef double greatest(double own) except? -1:
@@ -98,17 +100,17 @@ def mean(const double[::1] values, const double[::1] weight):
     """The weighted mean, from sums that keep about 80 bits of the largest value."""
     cdef Py_ssize_t count = values.shape[0]
     cdef RowWeights rows = RowWeights(weight, count)
-    total, shift = scaled_sum(&values[0], count, rows.weights, rows.bits)
+    total, shift = scaled_sum(start_of(values), count, rows.weights, rows.bits)
     units, unit_shift = rows.units, 0
     if rows.weights.fractional != NULL:
-        units, unit_shift = scaled_sum(&weight[0], count, Weights(NULL, NULL), rows.bits)
+        units, unit_shift = scaled_sum(start_of(weight), count, Weights(NULL, NULL), rows.bits)
     return ldexp(total / units, shift - unit_shift)
 
 
 def total(const double[::1] values, const double[::1] weight):
     """The weighted sum, as exact as the mean."""
     cdef RowWeights rows = RowWeights(weight, values.shape[0])
-    whole, shift = scaled_sum(&values[0], values.shape[0], rows.weights, rows.bits)
+    whole, shift = scaled_sum(start_of(values), values.shape[0], rows.weights, rows.bits)
     return ldexp(whole, shift)
 
 
@@ -124,7 +126,7 @@ def quantile(values, const double[::1] weight, double alpha):
     if has_peers():
         spare, weights = condensed(np.asarray(spare), np.asarray(weights), alpha)
     with nogil:
-        found = kernels.select(&spare[0], &weights[0], spare.shape[0], alpha, 0)
+        found = kernels.select(start_of(spare), start_of(weights), spare.shape[0], alpha, 0)
     return found
 
 
