@@ -168,7 +168,7 @@ def run(races: Iterator[Race]) -> Iterator[list[str]]:
     for name, ours, peers in races:
         mine, *theirs = (seconds for seconds, _ in fastest([ours, *peers.values()], BUDGET))
         best, peer = min(zip(theirs, peers, strict=True))
-        yield [name, f"{mine * 1e3:.3g} ms", peer, f"{best / mine:.2f}x"]
+        yield [name, f"{mine * 1e3:.4g} ms", peer, f"{best / mine:.2f}x"]
 
 
 if __name__ == "__main__":

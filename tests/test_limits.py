@@ -129,7 +129,7 @@ def test_many_small_sets_of_many_levels_load_in_bounded_time_and_memory():
     "call",
     [
         "fit(zeros(10**9, 3), zeros(10**9))",
-        "fit(zeros(10**5, 10**5), zeros(10**5))",
+        "fit(zeros(10**7, 1000), zeros(10**7))",
         "model.predict(zeros(10**10, 4))",
         "mb.explain(model, zeros(10**9, 4))",
     ],

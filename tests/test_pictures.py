@@ -1,5 +1,6 @@
 """The plots and the report."""
 
+import os
 import re
 import shutil
 import subprocess
@@ -99,7 +100,10 @@ def test_the_report_is_right_self_contained_and_keeps_names_as_text(hostile):
 def test_a_browser_runs_nothing_in_the_report(hostile, tmp_path):
     flags = ["--headless", "--no-sandbox", "--disable-gpu", "--disable-background-networking"]
     command = ["chromium", *flags, f"--user-data-dir={tmp_path}", "--dump-dom", hostile[0].as_uri()]
-    dom = subprocess.run(command, capture_output=True, text=True, timeout=120, check=True).stdout
+    plain = os.environ | {"LD_PRELOAD": ""}  # under a sanitizer's runtime, the browser hangs
+    dom = subprocess.run(
+        command, env=plain, capture_output=True, text=True, timeout=120, check=True
+    ).stdout
     assert (
         Page(re.search("<title>.*</title>", dom)[0]).texts[0].startswith(("<script>", "&lt;script"))
     )
