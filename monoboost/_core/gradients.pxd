@@ -4,7 +4,8 @@ from monoboost._core.losses cimport LossKernel
 from monoboost._core.memory cimport Arena
 from monoboost._core.statistics cimport RowWeights
 from monoboost._core.team cimport Team
-from monoboost._kernels.structs cimport COUNT_BITS, Sums
+from monoboost._kernels.histogram cimport unpacked
+from monoboost._kernels.structs cimport Sums
 
 
 cdef struct Tally:
@@ -42,7 +43,7 @@ cdef class Gradients:
 
     cdef inline Sums of_row(self, Py_ssize_t row) noexcept nogil:
         if self.packed:
-            return Sums((<const int64_t*>self.rows)[row] >> COUNT_BITS, 1)
+            return unpacked((<const int64_t*>self.rows)[row])
         return (<const Sums*>self.rows)[row]
 
     cdef Sums total_of(self, const unsigned int* rows, Py_ssize_t count) except * nogil

@@ -193,6 +193,6 @@ cdef inline void sum_by_leaf(const int32_t* leaves, const void* sums, bint packe
     cdef Py_ssize_t i
     for i in range(count):
         if packed:
-            add(cells + leaves[i], Sums((<const int64_t*>sums)[start + i] >> COUNT_BITS, 1))
+            add(cells + leaves[i], unpacked((<const int64_t*>sums)[start + i]))
         else:
             add(cells + leaves[i], (<const Sums*>sums)[start + i])
