@@ -74,3 +74,30 @@ def test_plain_columns_read_as_any_others(rows):
     table = table[:rows].assign(note="text", day=pd.Timestamp("2020-01-01")).iloc[:, ::-1]
     for given in (table, table.convert_dtypes(), pl.from_pandas(table), pa.table(table)):
         assert model.encode(given).tobytes() == expected.tobytes()
+
+
+@pytest.mark.parametrize("kinds", [["f8", "f4", "i8"], ["i4", "i8"], ["f4"], ["i4", "f4"]])
+def test_a_small_table_of_numbers_read_at_once_is_as_any_other(kinds):
+    import pandas as pd
+    import polars as pl
+
+    rng = np.random.default_rng(0)
+    table = pd.DataFrame({kind: (rng.random(99) * 2**30).astype(kind) for kind in kinds})
+    model, expected = mb.train(table, rng.random(99)), np.array(table, float, copy=True)
+    for given in (table, table.iloc[:, ::-1], table.assign(spare=1.0)):
+        assert model.encode(given).tobytes() == expected.tobytes()
+        assert model.encode(pl.from_pandas(given)).tobytes() == expected.tobytes()
+    expected[0] = np.nan
+    with_nulls = pl.from_pandas(table)[1:].select(pl.all().extend_constant(None, 1))
+    np.testing.assert_array_equal(model.encode(with_nulls), np.roll(expected, -1, axis=0))
+
+
+def test_a_small_table_keeps_its_checks():
+    import pandas as pd
+
+    table = pd.DataFrame({"a": [0.1, 1, 2], "b": [1, 2, 3]})
+    more, earlier = table.assign(b=table["b"] + 2**60), mb.train(table, [1, 2, 3])
+    with pytest.raises(ValueError, match="one number in float64"):
+        mb.train(more, [1, 2, 3], init_model=earlier)
+    with pytest.raises(ValueError, match="cannot hold its special code"):
+        fit(table, [1, 2, 3], special={"a": [0.1]}).predict(table.astype({"a": "f4"}))

@@ -64,6 +64,10 @@ class Input:
             self.names = tuple(name for name in self.names if name not in names)
             self.n_features = len(self.names)
 
+    def matrix(self, names: Sequence[str] | None) -> Array | None:
+        """Return the features of a table in one step, where that is quicker than `columns`."""
+        return None if self._table is None else self._table.matrix(names or self.names or ())
+
     def columns(
         self, names: Sequence[str] | None, labelled: Collection[int], convert: Convert
     ) -> Columns:

@@ -76,6 +76,10 @@ class Schema:
             names = self._matched(X.names, "X has no column")
         elif X.n_features != self.n_features:
             raise ValueError(f"X has {X.n_features} features, but the model has {self.n_features}")
+        if not (self.encoded or self._inexact_in_float32):
+            matrix = X.matrix(names)
+            if matrix is not None:
+                return Columns([matrix])
 
         def encode(j: int, column: Column) -> Array:
             return self.features[j].encode(column, self.describe(j), dropped)

@@ -1,6 +1,7 @@
 """The columns of pandas, polars and Arrow tables."""
 
 from collections import Counter
+from collections.abc import Sequence
 from functools import cached_property
 from typing import Any
 
@@ -12,6 +13,7 @@ from monoboost._data.values import seconds
 
 MACHINE_TYPES = {"Float64", "Float32", "Int64", "Int32", "double", "float", "int64", "int32"}
 FEW_ROWS = 200
+FEW_CELLS = 50_000
 
 
 def is_table(data: Any) -> bool:
@@ -72,6 +74,18 @@ class Table:
             return self._frame.to_native()[self._labels[name]].to_numpy()
         position, dtype = self._plain[name]
         return self._cells[:, position].astype(dtype)
+
+    def matrix(self, names: Sequence[str]) -> Array | None:
+        """Return these columns at once, if the table is small and float64 holds all its values."""
+        library, native = self._frame.implementation.value, self._frame.to_native()
+        if library not in ("pandas", "polars") or self.shape[0] * self.shape[1] > FEW_CELLS:
+            return None
+        if len(self._plain) < len(self.names):
+            return None
+        matrix: Array = native.to_numpy(np.float64) if library == "pandas" else native.to_numpy()
+        if names != self.names:
+            matrix = matrix[:, [self._plain[name][0] for name in names]]
+        return None if (abs(matrix) >= 2**53).any() else numeric_array(matrix, "X")
 
     def column(self, name: str) -> Column:
         """Return one column. Numbers have NaN for null, and are not copied where possible."""
