@@ -38,6 +38,57 @@ def test_a_file_is_strict_json_and_exact_to_the_bit(seed):
         assert getattr(loaded, name) == getattr(model, name)
 
 
+def test_numbers_are_spelt_as_python_spells_them():
+    """So a file's hash does not hang on the release of the library that writes its bulk."""
+    rng, document = np.random.default_rng(0), json.loads(fit(*w_table(), max_depth=8).to_json())
+    near_tens = np.nextafter(10.0 ** np.arange(-30, 30)[:, None], [0, np.inf]).ravel()
+    any_bits = rng.integers(0x7FF << 52, size=3000).view(float)
+    ties = np.ldexp(rng.integers(1, 2**20, 3000), rng.integers(-45, 60, 3000))
+    usual = 10 ** rng.uniform(-6, 18, 3000)
+    pool = [*np.concatenate([near_tens, any_bits, ties, usual]).tolist(), 1e-4, 1e16, 0.0, "inf"]
+    for tree in document["trees"]:
+        for key in ("gain", "cover"):
+            tree[key] = [pool[k] for k in rng.integers(len(pool), size=len(tree[key]))]
+    text = json.dumps(document, separators=(",", ":"))
+    assert mb.Model.from_json(text).to_json() == text
+
+
+def test_names_and_integers_that_only_pythons_json_holds():
+    names = ["\udc80", '"trees":[{"a":1}]', "\\"]
+    levels = np.array([10**30, 10**30 + 1] * 10, object)
+    table = pd.DataFrame([[level, 0, 0] for level in levels], columns=pd.Index(names, dtype=object))
+    loaded = mb.Model.from_json(fit(table, [0, 1] * 10, categories={0: "unordered"}).to_json())
+    assert loaded.feature_names == tuple(names)
+    assert loaded.levels == {names[0]: (10**30, 10**30 + 1)}
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "message"),
+    [
+        ('"gain":', '"gain":[],"gain":', r"trees\[0\]: the key 'gain' repeats"),
+        ('"gain":', '"g\\u0061in":[],"gain":', r"trees\[0\]: the key 'gain' repeats"),
+        ('"trees":', '"trees":[{}],"trees":', "the key 'trees' repeats"),
+        ('"gain":[', '"gain":[,', r"trees\[0\]: "),
+        ('"trees":[', '"trees":[[{}],', r"trees\[0\]: it must be an object"),
+    ],
+)
+def test_damage_to_the_text_of_the_trees_is_named(model, old, new, message):
+    with pytest.raises(ValueError, match=message):
+        mb.Model.from_json(model.to_json().replace(old, new, 1))
+
+
+def test_a_fault_between_trees_is_placed_in_the_whole_text(model):
+    text = model.to_json()
+    place = text.rindex(",{")
+    with pytest.raises(ValueError, match=f"char {place + 1}"):
+        mb.Model.from_json(f"{text[:place]} {text[place + 1 :]}")
+
+
+def test_the_key_of_the_trees_may_be_escaped(model):
+    text = model.to_json().replace('"trees"', '"tr\\u0065es"')
+    assert mb.Model.from_json(text).to_json() == model.to_json()
+
+
 def test_paths_and_open_files(model, tmp_path):
     for path in (tmp_path / "a.json", str(tmp_path / "b.json")):
         model.save(path)

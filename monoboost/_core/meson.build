@@ -42,6 +42,7 @@ foreach name : [
   'team',
   'translation',
   'tree',
+  'tree_lists',
 ]
   py.extension_module(
     name,

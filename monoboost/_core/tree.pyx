@@ -41,3 +41,12 @@ cdef class PackedTree:
         for i in range(self.count):
             if self.at[i].left < 0:
                 self.at[i].value = clamp(self.at[i].value + shift, -limit, limit) + 0.0
+
+    def importance(self, Py_ssize_t n_features, bint by_gain):
+        """Each feature's total gain, or its number of splits."""
+        totals = np.zeros(n_features + 1)
+        cdef double* by_feature = <double*>address(totals) + 1  # the leaves count as feature -1
+        cdef Py_ssize_t i
+        for i in range(self.count):
+            by_feature[self.at[i].feature] += self.at[i].gain if by_gain else 1
+        return totals[1:]

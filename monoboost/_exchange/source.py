@@ -19,7 +19,7 @@ from monoboost._losses.protocol import Loss
 from monoboost._losses.registry import decode_loss
 from monoboost._model.contents import Contents, Outcome, output_count
 from monoboost._model.stored import StoredTrees
-from monoboost._model.tree_format import refuse_unsound_trees
+from monoboost._model.tree_checks import refuse_unsound_trees
 from monoboost._params import Params
 
 SET_SPLIT = 2  # treelite's type of node

@@ -1,6 +1,5 @@
 """A model as strict JSON, and back. docs/file-format.md describes it."""
 
-import json
 from collections.abc import Mapping
 from dataclasses import fields
 from typing import Any
@@ -12,9 +11,9 @@ from monoboost._losses.registry import decode_loss, saved_params
 from monoboost._model.claims import broken_claim
 from monoboost._model.contents import Contents, output_count, refuse_conflicts
 from monoboost._model.feature_format import read_features, write_features
-from monoboost._model.json_values import exactly, numbers_from, numbers_to, record
+from monoboost._model.json_values import exactly, numbers_from, numbers_to, record, written
 from monoboost._model.outcome_format import read_base_score, read_outcome
-from monoboost._model.tree_format import read_trees, write_tree
+from monoboost._model.tree_format import read_trees, write_trees
 from monoboost._params import Params
 from monoboost._strict_json import parse
 
@@ -37,8 +36,6 @@ KEYS = (
 )
 SAVED_PARAMS = tuple(field.name for field in fields(Params) if field.name != "n_jobs")
 
-_written = json.JSONEncoder(check_circular=False, allow_nan=False, separators=(",", ":")).encode
-
 
 def to_json(model: Contents) -> str:
     """Return the model's file. Each float is written so that it reads back to the same bits."""
@@ -54,9 +51,8 @@ def to_json(model: Contents) -> str:
         "out_of_fold": None if model.out_of_fold is None else numbers_to([model.out_of_fold])[0],
         "source": model.source,
     }
-    # Tree by tree, which keeps the lists small and lets Ctrl-C through.
-    trees = ",".join(_written(write_tree(tree)) for tree in model.trees.split())
-    return f'{_written(document)[:-1]},"trees":[{trees}]}}'
+    trees = b",".join(write_trees(model.trees)).decode()
+    return f'{written(document)[:-1]},"trees":[{trees}]}}'
 
 
 def from_json(text: str | bytes, loss: Loss | None = None) -> Contents:
@@ -64,7 +60,7 @@ def from_json(text: str | bytes, loss: Loss | None = None) -> Contents:
     if not isinstance(text, str | bytes | bytearray):
         raise TypeError(f"a model's JSON must be text or bytes, not {type(text).__name__}")
     try:
-        document = parse(text)
+        document = parse(text, bulk="trees")
     except ValueError as error:
         raise ValueError(f"the model file is not valid JSON: {error}") from error
     try:

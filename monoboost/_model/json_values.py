@@ -1,6 +1,7 @@
 """Typed reading and writing of JSON values."""
 
 import contextlib
+import json
 import math
 from collections.abc import Collection, Sequence
 from typing import Any, TypeVar
@@ -12,6 +13,8 @@ from monoboost._data.arrays import Array
 T = TypeVar("T")
 JSON_NAMES: dict[type, str] = {list: "an array", dict: "an object", str: "a string"}
 INFINITIES = {"inf": math.inf, "-inf": -math.inf}  # JSON has no number for these
+
+written = json.JSONEncoder(check_circular=False, allow_nan=False, separators=(",", ":")).encode
 
 
 def exactly(kind: type[T], value: Any, where: str) -> T:
@@ -30,22 +33,17 @@ def record(value: Any, keys: Collection[str], where: str) -> dict[str, Any]:
     return value  # type: ignore[no-any-return]
 
 
-def array_from(values: Any, kinds: set[type], dtype: Any, where: str) -> Array:
-    """Return a list whose items must be of these Python types, and fit `dtype`."""
-    if set(map(type, exactly(list, values, where))) <= kinds:
-        with contextlib.suppress(OverflowError):
-            return np.array(values, dtype)
-    raise ValueError(f"{where} holds a value that is no {np.dtype(dtype).name}")
-
-
 def numbers_from(values: Any, where: str, *, infinite: bool = False) -> Array:
     """Return a list of numbers as float64."""
-    if infinite and str in set(map(type, exactly(list, values, where))):
+    values = exactly(list, values, where)
+    if infinite:
         values = [INFINITIES.get(value, value) if type(value) is str else value for value in values]
-    numbers = array_from(values, {float, int}, np.float64, where)
-    if not infinite and not np.isfinite(numbers).all():
-        raise ValueError(f"{where} holds a number that is not finite")
-    return numbers
+    if set(map(type, values)) <= {float, int}:
+        with contextlib.suppress(OverflowError):
+            numbers = np.array(values, np.float64)
+            if infinite or np.isfinite(numbers).all():
+                return numbers
+    raise ValueError(f"{where} holds a value that is no {'' if infinite else 'finite '}float64")
 
 
 def numbers_to(values: Sequence[float]) -> Sequence[float | str]:

@@ -2,9 +2,8 @@
 
 from typing import Any
 
-import numpy as np
-
 from monoboost._core.forest import Forest
+from monoboost._core.tree import PackedTree
 from monoboost._data.feature import LABELLED
 from monoboost._data.inputs import Input
 from monoboost._data.values import Label
@@ -113,11 +112,8 @@ class Model:
         """Return each feature's total "gain", or its number of "splits". Neither is normalised."""
         if kind not in ("gain", "splits"):
             raise ValueError(f"kind must be 'gain' or 'splits', not {kind!r}")
-        nodes = self._contents.trees.nodes
-        amounts = nodes["gain"] if kind == "gain" else None  # the leaves count as feature -1
-        return np.bincount(nodes["feature"] + 1, amounts, self.n_features + 1)[1:].astype(
-            np.float64
-        )
+        trees = self._contents.trees
+        return PackedTree(trees.nodes, trees.members).importance(self.n_features, kind == "gain")
 
     def to_json(self) -> str:
         """Return the text of the model's file."""

@@ -34,7 +34,7 @@ class StoredTrees:
         """Store these trees."""
         nodes = np.frombuffer(b"".join(tree.nodes.tobytes() for tree in trees), NODE)
         starts = np.cumsum([0, *(len(tree.nodes) for tree in trees)], dtype=np.int64)
-        return cls(nodes, starts, np.concatenate([tree.members for tree in trees]))
+        return cls(nodes, starts, np.concatenate([[], *(tree.members for tree in trees)]))
 
     def tree_of(self) -> Array:
         """Return the position of each node's tree."""

@@ -1,0 +1,68 @@
+"""Checks on trees that come from outside. Whatever passes them is safe for the kernels."""
+
+import numpy as np
+
+from monoboost._data.schema import Schema
+from monoboost._model.stored import StoredTrees
+from monoboost._params import MOST_DEPTH
+
+
+def refuse_unsound_trees(trees: StoredTrees, schema: Schema) -> None:
+    """Raise ValueError for trees that a file could not hold."""
+    _check_nodes(trees, schema.n_features)
+    _check_sets(trees, schema)
+    _check_depth(trees)
+
+
+def _check_depth(trees: StoredTrees) -> None:
+    split = trees.nodes["left"] >= 0
+    seen, starts = np.append(0, np.cumsum(split)), trees.starts[:-1]
+    ends = starts + 1  # of each tree's deepest level so far
+    for _ in range(MOST_DEPTH + 1):
+        ends, earlier = starts + 1 + 2 * (seen[ends] - seen[starts]), ends
+        if (ends == earlier).all():
+            return
+    raise ValueError(f"tree {(ends > earlier).argmax()} is deeper than the limit of {MOST_DEPTH}")
+
+
+def _check_sets(trees: StoredTrees, schema: Schema) -> None:
+    splits, members = trees.nodes[trees.nodes["left"] >= 0], trees.members
+    categories = [j for j, (own, _) in schema.encoded.items() if own.kind == "category"]
+    if np.isin(splits["feature"][splits["n_members"] == 0], categories).any():
+        raise ValueError("a split on an unordered category has no members")
+    owner = np.repeat(np.arange(len(splits)), splits["n_members"])
+    if ((owner[1:] == owner[:-1]) & (members[1:] <= members[:-1])).any():
+        raise ValueError("the members of a split must ascend")
+    features = splits["feature"][owner]
+    for j in set(splits["feature"][splits["n_members"] > 0].tolist()):
+        own = schema.features[j]
+        known = np.arange(len(own.levels)) if own.kind == "category" else own.special
+        if not np.isin(members[features == j], known).all():
+            raise ValueError(
+                f"a split has a member that is no level or special code of feature {j}"
+            )
+
+
+def _check_nodes(trees: StoredTrees, n_features: int) -> None:
+    nodes, starts = trees.nodes, trees.starts
+    tree = trees.tree_of()
+    position = np.arange(len(nodes)) - starts[tree]
+    left, feature = nodes["left"].astype(np.int64), nodes["feature"]
+    split = left != -1
+    seen = np.append(0, np.cumsum(split))
+    rank = seen[:-1] - seen[starts[tree]]  # the splits before a node in its tree
+    faults = {
+        "has a feature that the model lacks": split & ((feature < 0) | (feature >= n_features)),
+        "is a leaf, but has a feature": ~split & (feature != -1),
+        "is a leaf, but has members": ~split & (nodes["n_members"] > 0),
+        "has children out of breadth-first order": split & (left != 2 * rank + 1),
+        "is no node's child": position > 2 * rank,
+        "has a child outside the tree": split & (left + 1 >= np.diff(starts)[tree]),
+        "has a threshold or value that is no number": np.isnan(nodes["threshold"])
+        | ~np.isfinite(nodes["value"]),
+        "has a negative gain or cover": (nodes["gain"] < 0) | (nodes["cover"] < 0),
+    }
+    for fault, found in faults.items():
+        if found.any():
+            first = found.argmax()
+            raise ValueError(f"node {position[first]} of trees[{tree[first]}] {fault}")
