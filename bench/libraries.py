@@ -7,7 +7,6 @@ from collections.abc import Callable
 from functools import partial
 from typing import Any
 
-import catboost
 import lightgbm
 import numpy as np
 import xgboost
@@ -147,6 +146,8 @@ def catboost_params(task: Task, threads: int) -> dict[str, Any]:
 
 
 def fit_catboost(task: Task, threads: int) -> Predict:
+    import catboost  # scaling.py runs without it
+
     model = catboost.CatBoost(catboost_params(task, threads))
     model.fit(task.X, task.y, sample_weight=task.weight, eval_set=task.held, use_best_model=False)
     if task.loss == "logistic":

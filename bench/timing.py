@@ -5,13 +5,9 @@ import os
 import platform
 import time
 from collections.abc import Callable, Iterable, Sequence
+from importlib import import_module
 from itertools import chain
 from typing import Any
-
-import catboost
-import lightgbm
-import sklearn
-import xgboost
 
 import monoboost as mb
 
@@ -45,8 +41,8 @@ def print_table(title: str, header: Sequence[str], rows: Iterable[Sequence[str]]
         print("|", " | ".join(cells), "|", flush=True)
 
 
-def machine() -> str:
-    libraries = (mb, xgboost, lightgbm, sklearn, catboost)
+def machine(peers: Sequence[str] = ("xgboost", "lightgbm", "sklearn", "catboost")) -> str:
+    libraries = (mb, *map(import_module, peers))
     versions = ", ".join(f"{library.__name__} {library.__version__}" for library in libraries)
     return (
         f"{os.cpu_count()} cores, {platform.machine()} {mb.build_info()['isa']}, "

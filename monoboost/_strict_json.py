@@ -73,7 +73,7 @@ def _marks_of_array(data: bytes, marks: Marks, key: str | None) -> Marks:
     at, signs, depths = marks
     outer = np.flatnonzero(depths == 1)
     for found in re.finditer(rb'"":\]', signs[outer].tobytes()):
-        opening, closing, colon, end = outer[found.start() : found.end()]
+        opening, closing, colon, end = outer[found.start() : found.end()].tolist()
         if _loads(data[at[opening] : at[closing] + 1]) == key:
             return marks.part(colon + 2, end)
     return marks.part(0, 0)
