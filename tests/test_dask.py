@@ -285,6 +285,20 @@ def test_refusals_name_the_cause_and_leave_nothing(client, change, message):
     assert leftovers(client) == []
 
 
+def test_a_fault_in_the_validation_features_says_so(client):
+    X, y = (chunked(own, [1000] * 3) for own in w_table(rows=3000))
+    with pytest.raises(ValueError, match=r"^validation: partition \d: X has 3 features"):
+        train(client, X, y, validation=mb.Validation(X[:, :3], y))
+
+
+def test_a_column_of_dates_that_are_all_missing_stays_one_of_dates(client):
+    X, y = w_table(rows=3000)
+    table = pd.DataFrame({"a": X[:, 0], "closed": np.full(3000, "NaT", "M8[s]"), "y": y})
+    spread = dd.from_pandas(table, npartitions=3)
+    model = train(client, spread.drop(columns="y"), spread["y"], n_estimators=2)
+    assert model.to_json() == fit(table.drop(columns="y"), y, n_estimators=2).to_json()
+
+
 def once_boosting(client, action):
     """Start a thread that acts when some worker has grown a tree."""
 

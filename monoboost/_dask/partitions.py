@@ -99,6 +99,7 @@ class Partitions:
         return [
             self._task(
                 part,
+                "",  # the caller names the rows in this pass
                 _first,
                 function,
                 {key: own[part] for key, own in self._vectors.items()},
@@ -109,11 +110,11 @@ class Partitions:
 
     def later_pass(self, part: int, function: Callable[..., Any], *args: Any) -> Any:
         """Return `function(X, *args)` of one partition, delayed."""
-        return self._task(part, _later, function, self.marks[part], *args)
+        return self._task(part, self._name, _later, function, self.marks[part], *args)
 
-    def _task(self, part: int, runner: Callable[..., Any], *args: Any) -> Any:
+    def _task(self, part: int, name: str, runner: Callable[..., Any], *args: Any) -> Any:
         with dask.annotate(**{"workers": self._holders[part]} if self._holders[part] else {}):
-            return dask.delayed(runner)(f"{self._name}partition {part}", self._X[part], *args)
+            return dask.delayed(runner)(f"{name}partition {part}", self._X[part], *args)
 
 
 def _first(

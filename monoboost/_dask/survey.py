@@ -29,8 +29,12 @@ class Tally(Distinct):
         return list(self.codes.tolist())
 
 
+class Blank(Numbers):
+    """A column with nothing but missing values, whose type counts only if no partition has any."""
+
+
 class Findings(NamedTuple):
-    """What the client learns of a partition. Columns that are plain numbers are left out."""
+    """What the client learns of a partition."""
 
     n_rows: int  # of weight above 0
     mark: str
@@ -59,8 +63,9 @@ def survey(given: Given, params: Params | None, has_classes: bool) -> tuple[Find
         def note(j: int, column: Column) -> Array:
             if j in declared or isinstance(column, Distinct):
                 columns[j] = _summary(distinct(column, dropped), j in declared)
-            elif not np.isnan(column.values).all():
-                columns[j] = Numbers(np.empty(0), column.kind)
+            else:
+                kind = Blank if np.isnan(column.values).all() else Numbers
+                columns[j] = kind(np.empty(0), column.kind)
             return np.broadcast_to(0.0, X.n_rows)
 
         X.columns(X.names, declared, note)
@@ -102,7 +107,9 @@ def _tally(column: Distinct) -> Tally:
 def merged(parts: list[Column], where: str) -> Column:
     """Return a column that teaches what all these parts of it would together."""
     tallies = [own for own in parts if isinstance(own, Distinct) and (own.examples() or own.typed)]
-    kinds = {own.kind for own in parts if isinstance(own, Numbers)}
+    kinds = {own.kind for own in parts if type(own) is Numbers}
+    if not tallies and not kinds:
+        kinds = {own.kind for own in parts if isinstance(own, Blank)} - {"number"}
     if not tallies and len(kinds) < 2:
         return Numbers(np.empty(0), *kinds)
     found = {kind for own in tallies for kind in own.examples()}

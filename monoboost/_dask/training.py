@@ -67,7 +67,7 @@ def fit(
     problem, others = _problem(list(own.findings.values()), given, params, loss), None
     if validation is not None:
         with about("validation"):
-            held = Partitions(cluster, validation.like(problem.outcome, "training"), "")
+            held = Partitions(cluster, validation.like(problem.outcome, "training"), "validation: ")
             others = _survey(cluster, held, None, has_classes)
     sides, n_rows = _prepare(cluster, problem, own, others, [given, validation or given])
     if params.tree_method == "auto" and n_rows <= AUTO_EXACT_ROWS:
