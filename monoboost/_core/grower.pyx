@@ -8,27 +8,23 @@ from libc.stdint cimport int64_t, uint8_t, uint32_t
 from libc.stdlib cimport free, malloc
 from libc.string cimport memcpy, memset
 
-import numpy as np
-
 from monoboost._core.dispatch cimport kernels
 from monoboost._core.eligibility cimport Eligibility
 from monoboost._core.envelope cimport divide
 from monoboost._core.finder cimport MOST_FAMILIES, Bud, Family, Span, SplitFinder
 from monoboost._core.gradients cimport Gradients
-from monoboost._core.memory cimport Arena, address, start_of
+from monoboost._core.harvest cimport harvest
+from monoboost._core.memory cimport Arena, start_of
 from monoboost._core.team cimport Team, fetch_add
-from monoboost._core.tree cimport PackedTree
 from monoboost._kernels.arithmetic cimport clamp, shrunk
 from monoboost._kernels.scan cimport lasso_grad, score
 from monoboost._kernels.selection cimport mix
-from monoboost._kernels.structs cimport Envelope, Node, Ruler, Rules, Split, Sums
+from monoboost._kernels.structs cimport Envelope, Rules, Split, Sums
 
-cdef object NODE
 from monoboost._core.peers import summed
-from monoboost._core.tree import NODE
 
 cdef enum:
-    LEAST_SHARED_ROWS = 4096  # in fewer, swapping histograms between cores costs too much
+    LEAST_SHARED_ROWS = 8192  # in fewer, swapping histograms between cores costs too much
     MOST_LONE_ROWS = 1 << 21  # so that Ctrl-C is seen soon
     PEER_FAMILIES = 64  # in one exchange
 
@@ -60,7 +56,6 @@ cdef class Grower:
     cdef Py_ssize_t n_spans
     cdef Bud* buds
     cdef long long n_buds
-    cdef Bud** queue
     # Nodes that have a split and whose children may too: for the team, or for one thread.
     cdef Bud** shared
     cdef Py_ssize_t n_shared
@@ -87,7 +82,6 @@ cdef class Grower:
         for i in range(n_rows):
             self.every_row[i] = <uint32_t>i
         self.buds = <Bud*>self.arena.take(most, sizeof(Bud))
-        self.queue = <Bud**>self.arena.take(most, sizeof(Bud*))
         self.shared = <Bud**>self.arena.take(MOST_FAMILIES + PEER_FAMILIES * self.max_depth,
                                              sizeof(Bud*))
         self.lone = <Bud**>self.arena.take(3 * MOST_FAMILIES, sizeof(Bud*))
@@ -131,7 +125,7 @@ cdef class Grower:
                 self.grow_from(root, total)
             if self.out_of_memory:
                 raise MemoryError
-            return self.harvest()
+            return harvest(self.finder, self.buds, self.n_buds, self.params.learning_rate)
         finally:
             for j in range(self.n_buds):
                 free(self.buds[j].eligible)
@@ -316,42 +310,6 @@ cdef class Grower:
             bud.children.rows + span.start)
         bud.children[0].spans[shard] = Span(span.start, n_left)
         bud.children[1].spans[shard] = Span(span.start + n_left, span.count - n_left)
-
-    cdef harvest(self):
-        """The tree in breadth-first order, back in the user's units."""
-        cdef int grad = self.gradients.grad_exponent, hess = self.gradients.hess_exponent
-        cdef double rate = self.params.learning_rate
-        tree, members = np.zeros(self.n_buds, NODE), []
-        cdef Node* nodes = <Node*>address(tree)
-        cdef Py_ssize_t i, queued = 1
-        cdef const Bud* bud
-        self.queue[0] = self.buds
-        for i in range(self.n_buds):
-            bud = self.queue[i]
-            nodes[i].cover = ldexp(bud.total.hess, -hess)
-            if bud.children == NULL:
-                nodes[i].feature = nodes[i].left = -1
-                nodes[i].value = ldexp(bud.value, hess - grad) * rate + 0.0
-                continue
-            nodes[i].feature, nodes[i].left = bud.split.feature, <int>queued
-            if bud.split.is_set:
-                own = members_of(bud.sides, self.finder.coded.book.rulers + bud.split.feature)
-                nodes[i].n_members = len(own)
-                members += own
-            else:
-                nodes[i].threshold = self.finder.threshold(&bud.split)
-            nodes[i].default_left = bud.split.default_left
-            nodes[i].gain = ldexp(bud.split.score + bud.split.penalty, hess - 2 * grad - 1)
-            self.queue[queued], self.queue[queued + 1] = bud.children, bud.children + 1
-            queued += 2
-        return PackedTree(tree, np.array(members, np.float64))
-
-
-cdef list members_of(const uint8_t* sides, const Ruler* ruler):
-    """The values of the codes that go left."""
-    cdef Py_ssize_t k
-    return [k if ruler.is_category else ruler.uppers[k] for k in range(ruler.n_uppers)
-            if not sides[ruler.first_code + k]]
 
 
 cdef void drop_column(Bud* bud) noexcept nogil:

@@ -18,6 +18,7 @@ foreach name : [
   'forest',
   'gradients',
   'grower',
+  'harvest',
   'histograms',
   'isotonic',
   'layout',

@@ -54,7 +54,7 @@ cdef enum:
     STACK_BYTES = 9 << 20
 
 cdef double POLL_SECONDS = 0.05
-cdef double SERIAL_COST = 20000  # nanoseconds of work that are not worth sharing
+cdef double SERIAL_COST = 6000  # nanoseconds of work that are not worth sharing
 cdef double MOST_CREDIT = 0.02  # seconds saved by threads that may excuse a later delay
 cdef double BACK_OFF = 20  # seconds alone for each second lost
 cdef bint threads_work = MONOBOOST_OPENMP
