@@ -81,7 +81,7 @@ def report(
         curves=list(zip(proof.features, curves, strict=True)),
         curve_rows=len(some),
     )
-    storage.write(path, page)
+    storage.write(path, page.encode())
 
 
 def _picture(draw: Callable[..., Any]) -> str:

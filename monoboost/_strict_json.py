@@ -4,6 +4,7 @@ Python's json holds any integer and any string, so it reads what users have name
 converts numbers several times faster, so it reads the bulk.
 """
 
+import codecs
 import json
 import re
 from collections import Counter
@@ -47,9 +48,7 @@ class Marks(NamedTuple):
 
 def parse(text: str | bytes, most_nesting: int = MOST_NESTING, bulk: str | None = None) -> Any:
     """Return the value, or raise ValueError. The objects in its array `bulk` stay Unparsed."""
-    if not isinstance(text, str):
-        text = text.decode(json.detect_encoding(text), "surrogatepass")
-    data = text.removeprefix("\ufeff").encode(errors="surrogatepass")
+    data = _utf8(text).removeprefix(codecs.BOM_UTF8)
     marks = _marks(data)
     if marks.depths.max(initial=0) > most_nesting:  # the parsers recurse in C
         raise ValueError(f"it nests arrays and objects deeper than the limit of {most_nesting}")
@@ -57,6 +56,13 @@ def parse(text: str | bytes, most_nesting: int = MOST_NESTING, bulk: str | None 
         return _parse_around(data, _marks_of_array(data, marks, bulk), bulk)
     except json.JSONDecodeError:
         return _loads(data)  # gives the fault's place in the whole text
+
+
+def _utf8(text: str | bytes) -> bytes:
+    if isinstance(text, str):
+        return text.encode(errors="surrogatepass")
+    encoding = json.detect_encoding(text)
+    return bytes(text) if encoding == "utf-8" else _utf8(text.decode(encoding, "surrogatepass"))
 
 
 def _marks(data: bytes) -> Marks:

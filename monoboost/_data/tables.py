@@ -38,12 +38,13 @@ class Table:
                 f"X is a {type(native).__name__}; pass a pandas, polars or Arrow table that is "
                 "in memory, for instance with .collect()"
             )
-        self._frame = frame
-        self._labels = {str(label): label for label in frame.columns}
+        self._frame, self._native, labels = frame, frame.to_native(), frame.columns
+        self._library = frame.implementation.value
+        self._labels = dict(zip(map(str, labels), labels, strict=True))
         self.names = tuple(self._labels)
         self.shape = frame.shape
-        if len(self.names) < len(frame.columns):
-            name = Counter(map(str, frame.columns)).most_common(1)[0][0]
+        if len(self.names) < len(labels):
+            name = Counter(map(str, labels)).most_common(1)[0][0]
             raise ValueError(f"X has duplicate column names: {name!r}")
 
     @cached_property
@@ -52,7 +53,7 @@ class Table:
 
         These are read from the table itself: narwhals would take longer than the trees do.
         """
-        library, native = self._frame.implementation.value, self._frame.to_native()
+        library, native = self._library, self._native
         if library == "pandas":
             types = native.dtypes.tolist()
             plain = [isinstance(own, np.dtype) and own.kind in "fiub" for own in types]
@@ -66,18 +67,18 @@ class Table:
     @cached_property
     def _cells(self) -> Array | None:
         """A small pandas table's values, which it gives sooner than two of its columns."""
-        small = self._frame.implementation.is_pandas() and self.shape[0] <= FEW_ROWS
-        return self._frame.to_native().to_numpy(object) if small else None
+        small = self._library == "pandas" and self.shape[0] <= FEW_ROWS
+        return self._native.to_numpy(object) if small else None
 
     def _numbers(self, name: str) -> Any:
         if self._cells is None:
-            return self._frame.to_native()[self._labels[name]].to_numpy()
+            return self._native[self._labels[name]].to_numpy()
         position, dtype = self._plain[name]
         return self._cells[:, position].astype(dtype)
 
     def matrix(self, names: Sequence[str]) -> Array | None:
         """Return these columns at once, if the table is small and float64 holds all its values."""
-        library, native = self._frame.implementation.value, self._frame.to_native()
+        library, native = self._library, self._native
         if library not in ("pandas", "polars") or self.shape[0] * self.shape[1] > FEW_CELLS:
             return None
         if len(self._plain) < len(self.names):

@@ -37,7 +37,7 @@ KEYS = (
 SAVED_PARAMS = tuple(field.name for field in fields(Params) if field.name != "n_jobs")
 
 
-def to_json(model: Contents) -> str:
+def to_json(model: Contents) -> bytes:
     """Return the model's file. Each float is written so that it reads back to the same bits."""
     document = {
         "format": FORMAT,
@@ -51,8 +51,8 @@ def to_json(model: Contents) -> str:
         "out_of_fold": None if model.out_of_fold is None else numbers_to([model.out_of_fold])[0],
         "source": model.source,
     }
-    trees = b",".join(write_trees(model.trees)).decode()
-    return f'{written(document)[:-1]},"trees":[{trees}]}}'
+    head = f'{written(document)[:-1]},"trees":['.encode()
+    return b"".join([head, *write_trees(model.trees), b"]}"])
 
 
 def from_json(text: str | bytes, loss: Loss | None = None) -> Contents:

@@ -117,7 +117,7 @@ class Model:
 
     def to_json(self) -> str:
         """Return the text of the model's file."""
-        return file_format.to_json(self._contents)
+        return file_format.to_json(self._contents).decode()
 
     @classmethod
     def from_json(cls, text: str | bytes) -> "Model":
@@ -126,10 +126,10 @@ class Model:
 
     def save(self, path_or_file: storage.PathOrFile) -> None:
         """Write the model as JSON. A path is replaced atomically."""
-        storage.write(path_or_file, self.to_json())
+        storage.write(path_or_file, file_format.to_json(self._contents))
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return _unpickle, (self.to_json(), self.loss)
+        return _unpickle, (file_format.to_json(self._contents), self.loss)
 
     def __repr__(self) -> str:
         contents, best = self._contents, self.best_score
@@ -155,7 +155,7 @@ class Model:
         """The hash of the model's file, which identifies the model."""
         from hashlib import sha256  # it loads OpenSSL, which would slow the package's import
 
-        self._sha256 = self._sha256 or sha256(self.to_json().encode()).hexdigest()
+        self._sha256 = self._sha256 or sha256(file_format.to_json(self._contents)).hexdigest()
         return self._sha256
 
     @property
@@ -243,5 +243,5 @@ def as_model(source: Any) -> Model:
     return model
 
 
-def _unpickle(text: str, loss: Loss) -> Model:
+def _unpickle(text: bytes, loss: Loss) -> Model:
     return Model(file_format.from_json(text, loss))

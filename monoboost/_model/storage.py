@@ -16,14 +16,14 @@ def read(source: Any) -> str | bytes:
     return source.read()  # type: ignore[no-any-return]
 
 
-def write(target: Any, text: str) -> None:
+def write(target: Any, data: bytes) -> None:
     """Write to an open file, or replace the file at a path in one step."""
     if isinstance(target, str | os.PathLike):
-        _replace(Path(target), text.encode())
+        _replace(Path(target), data)
     elif not hasattr(target, "write"):
         raise TypeError(f"save takes a path or an open file, not {type(target).__name__}")
     else:
-        target.write(text if hasattr(target, "encoding") else text.encode())
+        target.write(data.decode() if hasattr(target, "encoding") else data)
 
 
 def _replace(path: Path, data: bytes) -> None:

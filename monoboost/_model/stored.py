@@ -32,7 +32,7 @@ class StoredTrees:
     @classmethod
     def join(cls, trees: Sequence[PackedTree]) -> "StoredTrees":
         """Store these trees."""
-        nodes = np.frombuffer(b"".join(tree.nodes.tobytes() for tree in trees), NODE)
+        nodes = np.frombuffer(b"".join([tree.nodes.view(np.uint8).data for tree in trees]), NODE)
         starts = np.cumsum([0, *(len(tree.nodes) for tree in trees)], dtype=np.int64)
         return cls(nodes, starts, np.concatenate([[], *(tree.members for tree in trees)]))
 

@@ -21,7 +21,7 @@ NO_MEMBERS = np.empty(0)
 
 
 def write_trees(trees: StoredTrees) -> Iterator[bytes]:
-    """Yield the text of each tree."""
+    """Yield the text of each tree, and the commas between them."""
     nodes, starts = trees.nodes, trees.starts.tolist()
     derived = {"default_left": nodes["default_left"] != 0, "right": right_children(nodes["left"])}
     columns = {key: derived[key] if key in derived else nodes[key].copy() for key in KEYS}
@@ -37,6 +37,7 @@ def write_trees(trees: StoredTrees) -> Iterator[bytes]:
                     lists[key][node] = text
         if len(tree.members):
             lists["members"] = orjson.Fragment(written(members_by_node(tree)))
+        yield b"," * (t > 0)
         yield orjson.dumps(lists, option=orjson.OPT_SERIALIZE_NUMPY)
 
 
