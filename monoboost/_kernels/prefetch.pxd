@@ -7,3 +7,10 @@ cdef extern from *:
     #endif
     """
     void prefetch "monoboost_prefetch"(const void* address) noexcept nogil
+
+
+cdef inline void prefetch_span(const void* start, const void* stop) noexcept nogil:
+    cdef const char* line = <const char*>start
+    while line < stop:
+        prefetch(line)
+        line += 64

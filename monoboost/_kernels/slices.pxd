@@ -9,6 +9,7 @@
 from libc.stdint cimport uint8_t, uint32_t, uint64_t
 from libc.string cimport memcpy
 
+from monoboost._kernels.prefetch cimport prefetch_span
 from monoboost._kernels.structs cimport BLOCK_ROWS, MASK_WORDS, Gate, Mask, SlicedTree
 from monoboost._kernels.traverse cimport add_leaves
 
@@ -128,12 +129,16 @@ cdef inline void add_sliced(const SlicedTree* trees, Py_ssize_t n_trees, Mask* m
     """As `add_trees`, once the columns have their masks."""
     cdef Mask leaves[4][8]
     cdef const double* values[4]
+    cdef const SlicedTree* later
     cdef Py_ssize_t k, t = 0, together
     for k in range(MASK_WORDS):
         masks[NO_ROW].words[k], masks[EVERY_ROW].words[k] = 0, ~0ULL
     while t < n_trees:
         together = 4 if t + 4 <= n_trees else 1
         for k in range(together):
+            if t + k + 2 < n_trees:  # a large model outgrows the caches
+                later = trees + t + k + 2
+                prefetch_span(later.gates, later.values + later.n_leaves)
             pass_gates(trees + t + k, masks)
             number_leaves(masks, trees[t + k].n_leaves, leaves[k])
             values[k] = trees[t + k].values

@@ -203,7 +203,7 @@ cdef struct Gate:
 
 cdef struct SlicedTree:
     const Gate* gates
-    const double* values  # of the leaves, from left to right
+    const double* values  # of the leaves, from left to right; they follow the gates in memory
     int n_gates
     int n_leaves
 
