@@ -25,8 +25,26 @@ class Table:
     """A table whose columns are read by name. A name that is not text goes by its `str`."""
 
     def __init__(self, native: Any) -> None:
+        from narwhals.dependencies import is_polars_dataframe
+
+        self._native = native
+        if is_polars_dataframe(native):  # wrapping it would take longer than predicting a row
+            self._library, frame = "polars", native
+        else:
+            frame = self._frame
+            self._library, self._native = frame.implementation.value, frame.to_native()
+        labels, self.shape = frame.columns, frame.shape
+        self._labels = dict(zip(map(str, labels), labels, strict=True))
+        self.names = tuple(self._labels)
+        if len(self.names) < len(labels):
+            name = Counter(map(str, labels)).most_common(1)[0][0]
+            raise ValueError(f"X has duplicate column names: {name!r}")
+
+    @cached_property
+    def _frame(self) -> Any:
         import narwhals.stable.v2 as nw
 
+        native = self._native
         try:
             frame = nw.from_native(native, pass_through=True)
             if frame is native and hasattr(native, "column_names"):  # an Arrow record batch
@@ -38,14 +56,7 @@ class Table:
                 f"X is a {type(native).__name__}; pass a pandas, polars or Arrow table that is "
                 "in memory, for instance with .collect()"
             )
-        self._frame, self._native, labels = frame, frame.to_native(), frame.columns
-        self._library = frame.implementation.value
-        self._labels = dict(zip(map(str, labels), labels, strict=True))
-        self.names = tuple(self._labels)
-        self.shape = frame.shape
-        if len(self.names) < len(labels):
-            name = Counter(map(str, labels)).most_common(1)[0][0]
-            raise ValueError(f"X has duplicate column names: {name!r}")
+        return frame
 
     @cached_property
     def _plain(self) -> dict[str, tuple[int, Any]]:
