@@ -12,10 +12,12 @@ from monoboost._core.columns cimport Column, first_stored, read, read_stored
 from monoboost._core.dispatch cimport kernels
 from monoboost._core.memory cimport address
 from monoboost._kernels.encode cimport bucket_of
+from monoboost._kernels.prefetch cimport prefetch_span
 from monoboost._kernels.structs cimport BLOCK_ROWS, FEW_EDGES, NO_CUT, SPECIAL
 
 cdef enum:
     ALL_BUCKETS = 1 << 20  # shared between the columns of a very wide book
+    MOST_PITCH = 1024  # two blocks of longer rows outgrow the second cache
 
 # How one column of codes is made. With `n_levels`, the feature is a category and has no edges.
 # `by_value` says that the edges are the feature's own values, and not yet thresholds.
@@ -63,6 +65,14 @@ cdef Ruler make_ruler(scale, Py_ssize_t most_buckets, Arena arena) except *:
     return ruler
 
 
+cdef Py_ssize_t bytes_ahead(Source source, Py_ssize_t start, Py_ssize_t n_read) noexcept nogil:
+    """The size of a block of a row-major array, or 0 if fetching all of it would not pay."""
+    cdef Py_ssize_t pitch = source.columns.stride
+    if source.rows == NULL and source.columns.size < pitch <= min(MOST_PITCH, 32 * n_read):
+        return pitch * min(BLOCK_ROWS, source.n_rows - start)
+    return 0
+
+
 cdef class Codebook:
     """A Scale for each column of codes.
 
@@ -95,7 +105,11 @@ cdef class Codebook:
         cdef uint32_t codes[BLOCK_ROWS]
         cdef const Column* column
         cdef Py_ssize_t i, j, first, stored
+        cdef const char* coming = source.columns.data + (start + count) * source.columns.stride
+        cdef Py_ssize_t share = bytes_ahead(source, start + count, self.n_columns)
+        share //= max(self.n_columns, 1)
         for j in range(self.n_columns):
+            prefetch_span(coming + j * share, coming + (j + 1) * share)
             column = source.columns + self.features[j]
             if column.indices == NULL:
                 if j == 0 or self.features[j] != self.features[j - 1]:
