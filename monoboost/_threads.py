@@ -1,7 +1,8 @@
 """How many threads a call uses."""
 
 import math
-from functools import cache
+import time
+from functools import cache, lru_cache
 from pathlib import Path
 
 from monoboost._checks import whole_number
@@ -25,12 +26,18 @@ def thread_count(n_jobs: int | None) -> int:
     if n_jobs == 1:
         return 1
     wanted = thread_limit() if n_jobs is None or n_jobs == -1 else n_jobs
-    return min(wanted, usable_cores(), MOST_THREADS)
+    return min(wanted, usable_cores())
 
 
 def usable_cores(root: Path = Path("/")) -> int:
     """Return the cores that the CPU affinity and every enclosing cgroup's quota allow."""
-    cores = processors()
+    return min(processors(), _quota(root, int(time.monotonic())))
+
+
+@lru_cache(maxsize=1)
+def _quota(root: Path, second: int) -> int:
+    """Read once a second, since that can take as long as predicting a thousand rows."""
+    cores = MOST_THREADS
     for files in _quota_files(root):
         try:
             quota, period = b" ".join(file.read_bytes() for file in files).split()

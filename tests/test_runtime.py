@@ -37,6 +37,35 @@ def test_thread_limits_are_honoured():
     assert run_python(code, OMP_NUM_THREADS="1") == "1"
 
 
+def test_a_team_finishes_with_fewer_threads_than_it_asked_for():
+    code = """
+from cases import fit, w_table
+X, y = w_table(rows=50_000)
+print(len({fit(X, y, n_jobs=n_jobs, n_estimators=5).to_json() for n_jobs in (1, 2)}))
+"""
+    assert run_python(code, OMP_THREAD_LIMIT="1") == "1"
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="threads are moved on Linux only")
+def test_threads_that_wake_on_one_core_are_not_left_pinned():
+    code = """
+import os, time
+from cases import fit, w_table
+X, y = w_table(rows=20_000)
+model, allowed, masks = fit(X, y, n_estimators=50), os.sched_getaffinity(0), set()
+for _ in range(30):
+    threads = [int(name) for name in os.listdir("/proc/self/task")]
+    for mask in ({min(allowed)}, allowed):  # leaves every thread on one core, but free to move
+        for thread in threads:
+            os.sched_setaffinity(thread, mask)
+        time.sleep(0.01)
+    model.predict(X)
+    masks |= {frozenset(os.sched_getaffinity(thread)) for thread in threads}
+print(masks == {frozenset(allowed)})
+"""
+    assert run_python(code) == "True"
+
+
 @pytest.mark.parametrize(
     ("membership", "files", "cores"),
     [

@@ -14,10 +14,23 @@ cdef extern from *:
     long long fetch_add "monoboost_fetch_add"(long long* counter, long long n) noexcept nogil
 
 
+cdef struct Queue:
+    Task task
+    void* context
+    long long count
+    int n_ranges
+    long long finished
+    double started
+    double alone_seconds  # what the caller would have taken alone, at the pace of its own tasks
+    long long* claims  # on each core, if the threads may have slept
+    long long awake
+
+
 cdef class Team:
     cdef readonly int size
     cdef bint has_room
     cdef double last_poll
+    cdef double last_shared
     cdef double credit
     cdef double alone_until
     cdef long long interrupted
@@ -25,6 +38,7 @@ cdef class Team:
     cdef long long* cursors
 
     cdef int run(self, Task task, void* context, Py_ssize_t count, double cost) except -1 nogil
+    cdef void share(self, Queue* queue) noexcept nogil
     cdef void judge(self, double saved) noexcept nogil
     cdef bint should_stop(self, int thread) noexcept nogil
 

@@ -1,8 +1,11 @@
 """The only place that starts threads. It also looks for Ctrl-C while they work."""
 
 from cpython.time cimport monotonic
-from cython.parallel cimport prange
+from cython.parallel cimport parallel, threadid
 from libc.stdlib cimport free, malloc
+from libc.string cimport memset
+
+from monoboost._core.cores cimport MOST_CORES, claim_core
 
 import os
 
@@ -15,6 +18,7 @@ cdef extern from *:
     #define MONOBOOST_OPENMP 0
     #define omp_get_max_threads() 1
     #define omp_get_num_procs() 1
+    #define omp_get_num_threads() 1
     #endif
 
     #ifdef _WIN32
@@ -43,6 +47,7 @@ cdef extern from *:
     bint MONOBOOST_CAN_PAUSE
     int omp_get_max_threads() noexcept nogil
     int omp_get_num_procs() noexcept nogil
+    int omp_get_num_threads() noexcept nogil
     int sched_yield() noexcept nogil
     int pause_threads "monoboost_pause"() noexcept nogil
 
@@ -55,21 +60,12 @@ cdef enum:
 
 cdef double POLL_SECONDS = 0.05
 cdef double SERIAL_COST = 6000  # nanoseconds of work that are not worth sharing
+cdef double AWAKE_SECONDS = 0.0005  # for so long, a thread without work is sure not to sleep
 cdef double MOST_CREDIT = 0.02  # seconds saved by threads that may excuse a later delay
 cdef double BACK_OFF = 20  # seconds alone for each second lost
 cdef bint threads_work = MONOBOOST_OPENMP
 
 OPENMP = MONOBOOST_OPENMP
-
-
-cdef struct Queue:
-    Task task
-    void* context
-    long long count
-    int n_ranges
-    long long finished
-    double started
-    double alone_seconds  # what the caller would have taken alone, at the pace of its own tasks
 
 
 cdef void drain(Team team, Queue* queue, int thread) noexcept nogil:
@@ -93,6 +89,18 @@ cdef void drain(Team team, Queue* queue, int thread) noexcept nogil:
     # The caller's thread waits here rather than at the barrier, so that it can see Ctrl-C.
     while thread == 0 and (<volatile long long*>&queue.finished)[0] < queue.count:
         team.should_stop(0)
+        sched_yield()
+
+
+cdef void take_part(Team team, Queue* queue, int thread) noexcept nogil:
+    """Threads that have slept first find cores. They yield to any that woke on the same one."""
+    if queue.claims != NULL:
+        if thread > 0:
+            claim_core(queue.claims)
+        fetch_add(&queue.awake, 1)
+        sched_yield()
+    drain(team, queue, thread)
+    while queue.claims != NULL and (<volatile long long*>&queue.awake)[0] < omp_get_num_threads():
         sched_yield()
 
 
@@ -136,18 +144,27 @@ cdef class Team:
             self.has_room = has_room_for(self.size)
             alone = not self.has_room
         cdef int n_ranges = 1 if alone else self.size
-        cdef Queue queue = Queue(task, context, count, n_ranges, 0, now, cost / 1e9)
+        cdef Queue queue = Queue(task, context, count, n_ranges, 0, now, cost / 1e9, NULL, 0)
         cdef int thread
         for thread in range(queue.n_ranges):
             self.cursors[thread * CURSOR_STRIDE] = 0
         if queue.n_ranges == 1:
             drain(self, &queue, 0)
         else:
-            # Always the whole team: libgomp ends the threads that a smaller region leaves out.
-            for thread in prange(self.size, num_threads=self.size, schedule="static"):
-                drain(self, &queue, thread)
-            self.judge(queue.alone_seconds - (monotonic() - now))
+            self.share(&queue)
         return -1 if self.interrupted else 0
+
+    cdef void share(self, Queue* queue) noexcept nogil:
+        cdef long long claims[MOST_CORES]
+        if queue.started > self.last_shared + AWAKE_SECONDS:
+            queue.claims = <long long*>memset(claims, 0, sizeof(claims))
+            claim_core(claims)
+        # Always the whole team: libgomp ends the threads that a smaller region leaves out.
+        # Not a prange, since gcc starts that with a barrier.
+        with parallel(num_threads=self.size):
+            take_part(self, queue, threadid())
+        self.last_shared = monotonic()
+        self.judge(queue.alone_seconds - (self.last_shared - queue.started))
 
     cdef void judge(self, double saved) noexcept nogil:
         """Work alone for a while if threads have been costing more time than they save.

@@ -11,6 +11,6 @@ cdef extern from *:
 
 cdef inline void prefetch_span(const void* start, const void* stop) noexcept nogil:
     cdef const char* line = <const char*>start
-    while line < stop:
+    while line < <const char*>stop:
         prefetch(line)
         line += 64
