@@ -2,11 +2,13 @@ from monoboost._core.codebook cimport Codebook
 from monoboost._core.columns cimport Source
 from monoboost._core.memory cimport Arena
 from monoboost._core.slices cimport Slices
+from monoboost._core.team cimport Record
 from monoboost._kernels.structs cimport CodedTree, Members, Walk
 
 
 cdef class Forest:
     cdef Arena arena
+    cdef Record record
     cdef object stored
     cdef list scales
     cdef Py_ssize_t n_features

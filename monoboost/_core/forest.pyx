@@ -227,9 +227,11 @@ cdef class Forest:
         cdef Py_ssize_t size = self.scratch_size()
         cdef Batch job = Batch(<void*>self, columns.source, <char*>arena.take(team.size, size),
                                size, <double*>address(scores))
+        team.record = self.record  # one call is too short to learn that the machine is busy
         with nogil:
             team.run(score_task, &job, pieces(columns.n_rows, BLOCK_ROWS),
                      columns.n_rows * self.row_cost)
+        self.record = team.record
         return scores
 
     def raw_score(self, row):

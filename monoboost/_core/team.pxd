@@ -26,13 +26,18 @@ cdef struct Queue:
     long long awake
 
 
+cdef struct Record:
+    # How threads have fared. A new one is all zeros.
+    double credit
+    double alone_until
+
+
 cdef class Team:
     cdef readonly int size
     cdef bint has_room
     cdef double last_poll
     cdef double last_shared
-    cdef double credit
-    cdef double alone_until
+    cdef Record record
     cdef long long interrupted
     cdef Arena arena
     cdef long long* cursors

@@ -62,7 +62,9 @@ cdef double POLL_SECONDS = 0.05
 cdef double SERIAL_COST = 6000  # nanoseconds of work that are not worth sharing
 cdef double AWAKE_SECONDS = 0.0005  # for so long, a thread without work is sure not to sleep
 cdef double MOST_CREDIT = 0.02  # seconds saved by threads that may excuse a later delay
+cdef double OVERDRAFT = 0.002  # seconds that they may lose before they have saved any
 cdef double BACK_OFF = 20  # seconds alone for each second lost
+cdef double SURE_COST = 3e7  # nanoseconds of work, beside which no wait for a thread matters
 cdef bint threads_work = MONOBOOST_OPENMP
 
 OPENMP = MONOBOOST_OPENMP
@@ -72,6 +74,7 @@ cdef void drain(Team team, Queue* queue, int thread) noexcept nogil:
     """Work through the thread's own range of tasks, then help with the others."""
     cdef long long index, start, stop, done = 0
     cdef int step, owner
+    cdef double began = monotonic() if thread == 0 else 0
     for step in range(queue.n_ranges):
         owner = (thread + step) % queue.n_ranges
         start = queue.count * owner // queue.n_ranges
@@ -85,7 +88,7 @@ cdef void drain(Team team, Queue* queue, int thread) noexcept nogil:
             done += 1
     fetch_add(&queue.finished, done)
     if thread == 0 and done > 0:
-        queue.alone_seconds = (monotonic() - queue.started) * queue.count / done
+        queue.alone_seconds = (monotonic() - began) * queue.count / done
     # The caller's thread waits here rather than at the barrier, so that it can see Ctrl-C.
     while thread == 0 and (<volatile long long*>&queue.finished)[0] < queue.count:
         team.should_stop(0)
@@ -129,7 +132,7 @@ cdef class Team:
 
     def __init__(self, int size):
         self.size = size if threads_work else 1
-        self.last_poll, self.credit, self.arena = monotonic(), MOST_CREDIT / 10, Arena()
+        self.last_poll, self.arena = monotonic(), Arena()
         self.cursors = <long long*>self.arena.take(self.size * CURSOR_STRIDE, sizeof(long long))
 
     cdef int run(self, Task task, void* context, Py_ssize_t count, double cost) except -1 nogil:
@@ -139,7 +142,8 @@ cdef class Team:
         features that they touch, and that data stays in one core's cache.
         """
         cdef double now = monotonic()
-        cdef bint alone = count <= 1 or cost < SERIAL_COST or now < self.alone_until
+        cdef double least = SURE_COST if now < self.record.alone_until else SERIAL_COST
+        cdef bint alone = count <= 1 or cost < least
         if not alone and not self.has_room:
             self.has_room = has_room_for(self.size)
             alone = not self.has_room
@@ -171,9 +175,11 @@ cdef class Team:
 
         When other work holds the cores, OpenMP's barrier can wait milliseconds for a thread.
         """
-        self.credit = min(self.credit + saved, MOST_CREDIT)
-        if self.credit < 0:
-            self.alone_until, self.credit = monotonic() + min(-BACK_OFF * self.credit, 1), 0
+        cdef double credit = min(self.record.credit + saved, MOST_CREDIT)
+        if credit < -OVERDRAFT:
+            self.record = Record(-OVERDRAFT, monotonic() + min(-BACK_OFF * (credit + OVERDRAFT), 1))
+        else:
+            self.record.credit = credit
 
     cdef bint should_stop(self, int thread) noexcept nogil:
         """Whether a signal handler has raised. Long tasks ask now and then, and return if so."""
