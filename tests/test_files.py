@@ -45,10 +45,12 @@ def test_numbers_are_spelt_as_python_spells_them():
     any_bits = rng.integers(0x7FF << 52, size=3000).view(float)
     ties = np.ldexp(rng.integers(1, 2**20, 3000), rng.integers(-45, 60, 3000))
     usual = 10 ** rng.uniform(-6, 18, 3000)
-    pool = [*np.concatenate([near_tens, any_bits, ties, usual]).tolist(), 1e-4, 1e16, 0.0, "inf"]
+    short = [float(f"{a}e{b}") for a in (1, 1.5, 100.00001, 10.00005) for b in range(-9, 18)] * 9
+    pool = [*np.concatenate([near_tens, any_bits, ties, usual, short]).tolist(), 0.0, "inf"]
     for tree in document["trees"]:
         for key in ("gain", "cover"):
             tree[key] = [pool[k] for k in rng.integers(len(pool), size=len(tree[key]))]
+        tree["threshold"] = [x * 1e-5 for x in tree["threshold"]]  # of both signs
     text = json.dumps(document, separators=(",", ":"))
     assert mb.Model.from_json(text).to_json() == text
 

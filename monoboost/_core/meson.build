@@ -14,6 +14,7 @@ foreach name : [
   'edges',
   'eligibility',
   'exact',
+  'exponents',
   'finder',
   'forest',
   'gradients',

@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 import orjson
 
+from monoboost._core.exponents import respelt
 from monoboost._core.tree import PackedTree
 from monoboost._core.tree_lists import tree_from_lists
 from monoboost._data.arrays import Array
@@ -25,36 +26,29 @@ def write_trees(trees: StoredTrees) -> Iterator[bytes]:
     nodes, starts = trees.nodes, trees.starts.tolist()
     derived = {"default_left": nodes["default_left"] != 0, "right": right_children(nodes["left"])}
     columns = {key: derived[key] if key in derived else nodes[key].copy() for key in KEYS}
-    unusual = {key: _unusual(trees, own) for key, own in columns.items() if own.dtype == float}
+    floats = {key: abs(own) for key, own in columns.items() if own.dtype == float}
+    infinite = {key: _owners(trees, np.isinf(sizes)) for key, sizes in floats.items()}
+    exponents = set[int]()
+    for sizes in floats.values():
+        ordinary = ((sizes >= 1e-4) & (sizes < 1e16)) | (sizes == 0) | (sizes == np.inf)
+        exponents |= _owners(trees, ~ordinary)
     for t, tree in enumerate(trees.split()):
         lists: dict[str, Any] = {
             key: own[starts[t] : starts[t + 1]] for key, own in columns.items()
         }
-        for key, by_tree in unusual.items():
-            if t in by_tree:
-                lists[key] = lists[key].tolist()
-                for node, text in by_tree[t]:
-                    lists[key][node] = text
+        for key, owners in infinite.items():
+            if t in owners:
+                lists[key] = numbers_to(lists[key].tolist())
         if len(tree.members):
             lists["members"] = orjson.Fragment(written(members_by_node(tree)))
+        text = orjson.dumps(lists, option=orjson.OPT_SERIALIZE_NUMPY)
         yield b"," * (t > 0)
-        yield orjson.dumps(lists, option=orjson.OPT_SERIALIZE_NUMPY)
+        yield respelt(text) if t in exponents else text
 
 
-def _unusual(trees: StoredTrees, numbers: Array) -> dict[int, list[tuple[int, orjson.Fragment]]]:
-    """Return, by tree, the node and the text of each number that is infinite or has an exponent.
-
-    Python spells these, since orjson's spelling of an exponent has changed between its releases.
-    """
-    sizes = abs(numbers)
-    found = np.flatnonzero((sizes >= 1e16) | ((sizes < 1e-4) & (sizes > 0)))
-    owners = trees.starts.searchsorted(found, "right") - 1
-    texts = written(numbers_to(numbers[found].tolist()))[1:-1].split(",")
-    by_tree: dict[int, list[tuple[int, orjson.Fragment]]] = {}
-    nodes = (found - trees.starts[owners]).tolist()
-    for tree, node, text in zip(owners.tolist(), nodes, texts, strict=False):
-        by_tree.setdefault(tree, []).append((node, orjson.Fragment(text)))
-    return by_tree
+def _owners(trees: StoredTrees, marked: Array) -> set[int]:
+    """Return the trees that have a marked node."""
+    return set(np.flatnonzero(np.logical_or.reduceat(marked, trees.starts[:-1])).tolist())
 
 
 def read_trees(trees: Any, schema: Schema) -> StoredTrees:
