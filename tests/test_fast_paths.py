@@ -57,6 +57,20 @@ def test_masks_sweeps_and_walks_predict_the_same(depth, loss):
         assert np.concatenate(parts).tobytes() == walked
 
 
+@pytest.mark.parametrize(
+    "options", [{}, {"categories": {2: "unordered"}}, {"loss": "softmax", "n_estimators": 113}]
+)
+def test_a_model_that_outgrows_the_caches_is_walked_as_any_other(options):
+    X, y = mixed_table(3000, 9)
+    X[:, 1] += np.arange(len(X)) / len(X)
+    options = {"n_estimators": 237, "max_depth": 16, "colsample_bytree": 0.5} | options
+    y = labels_for(options.get("loss", "squared_error"), y)
+    model = fit(X, y, learning_rate=0.01, min_child_weight=0, **options)
+    assert len(model._contents.trees.nodes) > 150_000
+    walked = [model.predict_one(row, raw=True) for row in X[:300]]
+    assert np.array(walked).tobytes() == model.predict(X[:300], raw=True).tobytes()
+
+
 @pytest.mark.parametrize("rows", [1, 200, 201])
 def test_plain_columns_read_as_any_others(rows):
     import pandas as pd

@@ -3,7 +3,22 @@
 from libc.math cimport NAN
 from libc.stdint cimport int32_t, uint32_t
 
+from monoboost._kernels.prefetch cimport prefetch
 from monoboost._kernels.structs cimport LOCKSTEP, Members, Step, Walk
+
+cdef enum:
+    CROWD_GROUPS = 10
+    CACHED_STEPS = 1 << 17  # a model with more needs more loads in flight
+
+cdef struct Group:
+    uint32_t at[LOCKSTEP]
+
+cdef struct Crowd:
+    uint32_t at[CROWD_GROUPS * LOCKSTEP]
+
+ctypedef fused walkers:
+    Group
+    Crowd
 
 
 cdef inline bint is_among(const double* ascending, uint32_t count, double x) noexcept nogil:
@@ -21,21 +36,26 @@ cdef inline bint set_sends_right(const Members* members, double x,
     return not is_among(members.values, members.count, x)
 
 
-cdef inline double walk_groups(const Walk* walk, const double* row, Py_ssize_t length,
-                               bint missing, bint sets) noexcept nogil:
-    """Walk LOCKSTEP trees at once, so that their loads overlap."""
-    cdef uint32_t at[LOCKSTEP]
+cdef inline double walk_groups(const Walk* walk, const double* row, Py_ssize_t length, bint missing,
+                               bint sets, walkers* trees) noexcept nogil:
+    """Walk several trees at once, so that their loads overlap."""
+    cdef uint32_t* at = &trees.at[0]
     cdef const Step* steps = walk.steps
     cdef const Step* step
     cdef double x, raw = walk.base_score
-    cdef Py_ssize_t group
-    cdef int k, _
+    cdef Py_ssize_t k, group = 0, groups = (walk.n_trees + LOCKSTEP - 1) // LOCKSTEP, count = 1
+    cdef int depth, _
     cdef bint right
-    for group in range((walk.n_trees + LOCKSTEP - 1) // LOCKSTEP):
-        for k in range(LOCKSTEP):
+    while group < groups:
+        depth = walk.depths[group]
+        if walkers is Crowd:
+            count = min(<Py_ssize_t>CROWD_GROUPS, groups - group)
+            for k in range(1, count):
+                depth = max(depth, walk.depths[group + k])
+        for k in range(count * LOCKSTEP):
             at[k] = walk.roots[group * LOCKSTEP + k]
-        for _ in range(walk.depths[group]):
-            for k in range(LOCKSTEP):
+        for _ in range(depth):
+            for k in range(count * LOCKSTEP):
                 step = steps + at[k]
                 x = row[step.feature] if not missing or step.feature < length else NAN
                 right = x > step.threshold
@@ -44,19 +64,31 @@ cdef inline double walk_groups(const Walk* walk, const double* row, Py_ssize_t l
                 if sets and walk.members[at[k]].count:
                     right = set_sends_right(walk.members + at[k], x, walk.default_right[at[k]])
                 at[k] = step.left + right
-        for k in range(LOCKSTEP):
+                if walkers is Crowd:
+                    prefetch(steps + at[k])
+        for k in range(count * LOCKSTEP):
             raw += walk.values[at[k]]
+        group += count
     return raw
+
+
+cdef inline double walk_trees(const Walk* walk, const double* row, Py_ssize_t length,
+                              walkers* trees) noexcept nogil:
+    cdef int missing = length < walk.n_features
+    cdef Py_ssize_t j
+    if walk.members != NULL:
+        return walk_groups(walk, row, length, True, True, trees)
+    for j in range(length):
+        missing |= row[j] != row[j]
+    if missing:
+        return walk_groups(walk, row, length, True, False, trees)
+    return walk_groups(walk, row, length, False, False, trees)
 
 
 cdef inline double walk_row(const Walk* walk, const double* row, Py_ssize_t length) noexcept nogil:
     """The raw score of one row, which is missing past `length`."""
-    cdef int missing = length < walk.n_features
-    cdef Py_ssize_t j
-    if walk.members != NULL:
-        return walk_groups(walk, row, length, True, True)
-    for j in range(length):
-        missing |= row[j] != row[j]
-    if missing:
-        return walk_groups(walk, row, length, True, False)
-    return walk_groups(walk, row, length, False, False)
+    cdef Group group
+    cdef Crowd crowd
+    if walk.n_trees and walk.roots[walk.n_trees - 1] > CACHED_STEPS:
+        return walk_trees(walk, row, length, &crowd)
+    return walk_trees(walk, row, length, &group)
