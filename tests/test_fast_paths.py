@@ -101,9 +101,11 @@ def test_a_small_table_of_numbers_read_at_once_is_as_any_other(kinds):
     for given in (table, table.iloc[:, ::-1], table.assign(spare=1.0)):
         assert model.encode(given).tobytes() == expected.tobytes()
         assert model.encode(pl.from_pandas(given)).tobytes() == expected.tobytes()
+        assert model.encode(pl.from_pandas(given)[:1]).tobytes() == expected[0].tobytes()
     expected[0] = np.nan
     with_nulls = pl.from_pandas(table)[1:].select(pl.all().extend_constant(None, 1))
     np.testing.assert_array_equal(model.encode(with_nulls), np.roll(expected, -1, axis=0))
+    np.testing.assert_array_equal(model.encode(with_nulls[-1:]), expected[:1])
 
 
 def test_a_small_table_keeps_its_checks():

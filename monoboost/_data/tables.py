@@ -94,7 +94,10 @@ class Table:
             return None
         if len(self._plain) < len(self.names):
             return None
-        matrix: Array = native.to_numpy(np.float64) if library == "pandas" else native.to_numpy()
+        if library == "pandas":
+            matrix: Array = native.to_numpy(np.float64)
+        else:  # for one row, to_numpy takes nine times as long
+            matrix = np.array(native.rows(), float) if self.shape[0] == 1 else native.to_numpy()
         if names != self.names:
             matrix = matrix[:, [self._plain[name][0] for name in names]]
         return None if (abs(matrix) >= 2**53).any() else numeric_array(matrix, "X")
