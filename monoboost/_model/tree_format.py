@@ -26,12 +26,9 @@ def write_trees(trees: StoredTrees) -> Iterator[bytes]:
     nodes, starts = trees.nodes, trees.starts.tolist()
     derived = {"default_left": nodes["default_left"] != 0, "right": right_children(nodes["left"])}
     columns = {key: derived[key] if key in derived else nodes[key].copy() for key in KEYS}
-    floats = {key: abs(own) for key, own in columns.items() if own.dtype == float}
-    infinite = {key: _owners(trees, np.isinf(sizes)) for key, sizes in floats.items()}
-    exponents = set[int]()
-    for sizes in floats.values():
-        ordinary = ((sizes >= 1e-4) & (sizes < 1e16)) | (sizes == 0) | (sizes == np.inf)
-        exponents |= _owners(trees, ~ordinary)
+    floats = {key: own for key, own in columns.items() if own.dtype == float}
+    infinite = {key: _owners(trees, np.isinf(own)) for key, own in floats.items()}
+    exponents = _owners(trees, np.any([_has_exponent(own) for own in floats.values()], axis=0))
     for t, tree in enumerate(trees.split()):
         lists: dict[str, Any] = {
             key: own[starts[t] : starts[t + 1]] for key, own in columns.items()
@@ -44,6 +41,13 @@ def write_trees(trees: StoredTrees) -> Iterator[bytes]:
         text = orjson.dumps(lists, option=orjson.OPT_SERIALIZE_NUMPY)
         yield b"," * (t > 0)
         yield respelt(text) if t in exponents else text
+
+
+def _has_exponent(numbers: Array) -> Array:
+    """Mark the numbers that Python writes with an exponent."""
+    sizes = abs(numbers)
+    marked: Array = ((sizes > 0) & (sizes < 1e-4)) | ((sizes >= 1e16) & (sizes < np.inf))
+    return marked
 
 
 def _owners(trees: StoredTrees, marked: Array) -> set[int]:
