@@ -27,9 +27,11 @@ from monoboost._losses.regression import AbsoluteError, Huber, Quantile, Squared
 from monoboost._model.model import Model, load
 from monoboost._model.trees import Node, Tree
 from monoboost._params import Params
+from monoboost._warnings import FitWarning
 
 __all__ = [
     "AbsoluteError",
+    "FitWarning",
     "Gamma",
     "Huber",
     "Logistic",

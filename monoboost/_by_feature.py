@@ -34,7 +34,7 @@ def checked_dict(field: str, given: Any, check: Callable[[Any, Any], Any]) -> By
 
 
 def _checked_key(field: str, key: object) -> str | int:
-    if isinstance(key, str):
+    if isinstance(key, str | tuple):  # a MultiIndex column goes by the text of its tuple
         return str(key)
     if isinstance(key, numbers.Integral) and not isinstance(key, bool):
         return int(key)

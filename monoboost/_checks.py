@@ -5,6 +5,8 @@ import numbers
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 
+import numpy as np
+
 
 def whole_number(name: str, value: object, low: float, high: float = math.inf) -> int:
     """Return `value` as an int within low and high, both included."""
@@ -31,6 +33,13 @@ def real_number(name: str, value: object, interval: str = "(-inf, inf)") -> floa
         limits = "finite" if low == -math.inf else f"in {interval}"
         raise ValueError(f"{name} must be {limits}, not {value}")
     return number
+
+
+def boolean(name: str, value: object) -> bool:
+    """Return `value`, which must be true or false, as a bool."""
+    if not isinstance(value, bool | np.bool_):
+        raise TypeError(f"{name} must be True or False, not {value!r}")
+    return bool(value)
 
 
 def suggestion(word: str, known: Iterable[str]) -> str:

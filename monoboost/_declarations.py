@@ -4,7 +4,10 @@ import math
 from collections.abc import Iterable, Mapping, Set
 from typing import Any
 
-from monoboost._data.feature import MEASURED, MOST_LEVELS
+from monoboost._by_feature import ByFeature, by_position, checked_dict
+from monoboost._data.feature import MEASURED
+from monoboost._data.levels import MOST_LEVELS
+from monoboost._data.schema import Schema
 from monoboost._data.values import Label, label_of, measure
 
 MOST_SPECIAL = 100
@@ -32,6 +35,38 @@ def checked_levels(key: object, levels: Any) -> str | tuple[Label | None, ...]:
 def checked_special(key: object, codes: Any) -> tuple[float, ...]:
     """Return an entry of `special`, sorted."""
     return _points("special", key, codes, MOST_SPECIAL)
+
+
+def checked_special_codes(special: Any) -> ByFeature | tuple[float, ...] | None:
+    """Return `special`: a dict of codes by feature, or one list for every column of numbers."""
+    if special is None or hasattr(special, "items"):
+        return checked_dict("special", special, checked_special)
+    if isinstance(special, str | bytes) or not isinstance(special, Iterable):
+        raise TypeError(
+            f"special must be a list of codes, or a dict of lists by name or position, "
+            f"not {special!r:.60}"
+        )
+    return checked_special("the list", special)
+
+
+def special_by_position(special: Any, schema: Schema) -> dict[int, tuple[float, ...]]:
+    """Return the codes of each feature that a checked `special` is about."""
+    if isinstance(special, tuple):
+        kinds = (feature.kind for feature in schema.features)
+        return {j: special for j, kind in enumerate(kinds) if kind == "number"}
+    codes = by_position("special", special, schema.n_features, schema.names)
+    schema.refuse_categories("special", codes)
+    return codes
+
+
+def checked_positive(positive: Any) -> Label | None:
+    """Return `positive` as a label."""
+    if positive is None:
+        return None
+    label = None if isinstance(positive, list | tuple | Set | Mapping) else label_of(positive)
+    if label is None:
+        raise ValueError(f"positive must be the label of one class, not {positive!r:.60}")
+    return label
 
 
 def checked_edges(key: object, edges: Any) -> tuple[float, ...]:

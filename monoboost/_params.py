@@ -6,8 +6,13 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from monoboost._by_feature import checked_dict
-from monoboost._checks import real_number, whole_number
-from monoboost._declarations import checked_edges, checked_levels, checked_special
+from monoboost._checks import boolean, real_number, whole_number
+from monoboost._declarations import (
+    checked_edges,
+    checked_levels,
+    checked_positive,
+    checked_special_codes,
+)
 from monoboost._directions import checked_directions
 from monoboost._interactions import checked_interactions
 from monoboost._losses.protocol import Loss
@@ -39,6 +44,9 @@ REAL_NUMBERS = {
     "colsample_bylevel": "(0, 1]",
     "colsample_bynode": "(0, 1]",
 }
+# The fields that files and pickles of format version 1 lack, with the values that they had in
+# effect. These stay as they are when a default changes.
+ADDED_FIELDS = {"positive": None, "balance": True}
 
 
 def _checked_bounds(bounds: Any) -> tuple[float | None, float | None] | None:
@@ -78,7 +86,8 @@ class Params:
         subsample: The share of rows drawn for each tree, without replacement.
         colsample_bytree: The share of features drawn for each tree.
         random_state: The seed of the sampling and of `validation_fraction`.
-        tree_method: "hist", "exact", or "auto", which is exact up to 2,000 rows.
+        tree_method: "hist", "exact", or "auto", which is exact up to 2,000 rows unless `max_bins`
+            is lowered.
         max_bins: The most bins for one feature's values under "hist".
         base_score: The starting raw score. None asks the loss.
         early_stopping_rounds: Stop after this many rounds without a better validation metric,
@@ -90,7 +99,7 @@ class Params:
         categories: By name or position: a feature's levels from lowest to highest, or
             "unordered". It overrides what the column's type says.
         special: By name or position: a feature's codes that have effects of their own, outside
-            its order.
+            its order. One list of codes serves every column of numbers.
         edges: By name or position: the only thresholds allowed for a feature.
         interactions: Groups of features, by name or position, that may share a branch; any other
             feature acts alone. Or the most features in a branch.
@@ -99,6 +108,10 @@ class Params:
         reg_alpha: The L1 penalty on leaf values, in units of weighted gradient.
         colsample_bylevel: The share of a tree's features drawn for each depth.
         colsample_bynode: The share of a depth's features drawn for each node.
+        positive: Of two classes, the one whose probability the model gives, and the directions
+            are about. Labels of 0 and 1, booleans and an ordered type need none.
+        balance: Whether a log-link model is shifted so that its predictions add up to the total
+            of the training labels.
         n_jobs: The most threads. None or -1 is every usable core. It never changes the model.
     """
 
@@ -121,7 +134,7 @@ class Params:
     refit: int | None = None
     refit_lambda: float | None = None
     categories: Mapping[Any, Sequence[Any] | str] | None = None
-    special: Mapping[Any, Sequence[Any]] | None = None
+    special: Mapping[Any, Sequence[Any]] | Sequence[float] | None = None
     edges: Mapping[Any, Sequence[Any]] | None = None
     interactions: int | Sequence[Collection[Any]] | None = None
     bounds: tuple[float | None, float | None] | None = None
@@ -129,6 +142,8 @@ class Params:
     reg_alpha: float = 0.0
     colsample_bylevel: float = 1.0
     colsample_bynode: float = 1.0
+    positive: Any = None
+    balance: bool = True
     n_jobs: int | None = field(default=None, compare=False)
 
     def __post_init__(self) -> None:
@@ -138,10 +153,12 @@ class Params:
             "loss": None if self.loss is None else checked_loss(self.loss),
             "monotone": checked_directions(self.monotone),
             "categories": checked_dict("categories", self.categories, checked_levels),
-            "special": checked_dict("special", self.special, checked_special),
+            "special": checked_special_codes(self.special),
             "edges": checked_dict("edges", self.edges, checked_edges),
             "interactions": checked_interactions(self.interactions),
             "bounds": _checked_bounds(self.bounds),
+            "positive": checked_positive(self.positive),
+            "balance": boolean("balance", self.balance),
             "n_jobs": checked_n_jobs(self.n_jobs),
         }
         for name in (*WHOLE_NUMBERS, *REAL_NUMBERS):
@@ -154,3 +171,6 @@ class Params:
                 checked[name] = real_number(name, value, REAL_NUMBERS[name])
         for name, value in checked.items():
             object.__setattr__(self, name, value)
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        self.__dict__.update(ADDED_FIELDS | state)

@@ -13,7 +13,7 @@ import numpy as np
 from monoboost import plot
 from monoboost._analysis.assessment import Assessment
 from monoboost._analysis.curves import Curve
-from monoboost._analysis.verify import verify
+from monoboost._analysis.verify import directions_to_check, verify
 from monoboost._build_info import __version__
 from monoboost._core.columns import Columns
 from monoboost._data.arrays import Array
@@ -24,6 +24,7 @@ from monoboost._model import storage
 from monoboost._model.model import Model
 from monoboost._model.rows import Given
 from monoboost._plots.calibration import draw_calibration
+from monoboost._training.portfolio import CHOSEN
 
 CURVE_ROWS = 2000
 BINS = 10
@@ -36,6 +37,7 @@ def report(
     path: storage.PathOrFile,
     *,
     monotone: Any = None,
+    special: Any = None,
     title: str = "Model report",
     **given: Any,
 ) -> None:
@@ -47,12 +49,16 @@ def report(
         y: Their labels.
         path: A path, which is replaced atomically, or an open file.
         monotone: The directions to verify and draw, if not the model's own.
+        special: More special codes, as for `verify`.
         title: The heading.
         given: Any of the weight, offset, exposure and group, as for `train`.
     """
     jinja, assessment = extra("jinja2", "report"), Assessment(model, Given(X, y, **given))
     model, columns = assessment.model, assessment.rows.columns
-    proof, schema = verify(model, monotone), model._contents.schema
+    schema, proof = model._contents.schema, None
+    if monotone is not None or any(directions_to_check(model._contents, None)):
+        proof = verify(model, monotone, special=special)
+    constrained = [] if proof is None else list(proof.features)
     some = np.arange(0, columns.n_rows, -(-columns.n_rows // CURVE_ROWS))
     curves = [
         _picture(
@@ -61,7 +67,7 @@ def report(
                 Curve(model, schema.position(key), columns.take(some), assessment.weight[some]),
             )
         )
-        for key in proof.features
+        for key in constrained
     ]
     template = resources.files(__package__).joinpath("_report.html").read_text("utf-8")
     page = jinja.Template(template, autoescape=True, undefined=jinja.StrictUndefined).render(
@@ -73,12 +79,13 @@ def report(
         n_rows=columns.n_rows,
         features=_summary(model, columns),
         params=_params(model),
+        blend=model._contents.blend,
         metrics=assessment.metrics(),
         series=assessment.calibration(BINS),
         calibration=_picture(lambda ax: draw_calibration(ax, assessment, BINS)),
         importance=_picture(partial(plot.importance, model)),
         history=model.history and _picture(partial(plot.history, model)),
-        curves=list(zip(proof.features, curves, strict=True)),
+        curves=list(zip(constrained, curves, strict=True)),
         curve_rows=len(some),
     )
     storage.write(path, page.encode())
@@ -102,6 +109,7 @@ def _facts(model: Model) -> dict[str, Any]:
         "Trees": len(contents.trees.starts) - 1,
         "Features": model.n_features,
         "Classes": model.classes and ", ".join(map(str, model.classes)),
+        "Positive class": None if model.positive is None else str(model.positive),
         "Offset": contents.outcome.offset,
         "Exposure": contents.outcome.exposure,
         "Imported from": contents.source,
@@ -113,9 +121,15 @@ def _facts(model: Model) -> dict[str, Any]:
 
 
 def _params(model: Model) -> dict[str, Any]:
-    """Those of an imported model are not known."""
-    names = [own.name for own in fields(model.params) if own.name not in ("loss", "n_jobs")]
-    return {} if model._contents.source else {name: getattr(model.params, name) for name in names}
+    """Those of an imported model are not known, and those that autofit chose have a table."""
+    contents = model._contents
+    if contents.source:
+        return {}
+    left_out = {"loss", "n_jobs"}
+    if contents.out_of_fold is not None:
+        left_out |= {*CHOSEN, "n_estimators", "early_stopping_rounds"}
+    names = [own.name for own in fields(model.params) if own.name not in left_out]
+    return {name: getattr(model.params, name) for name in names}
 
 
 def _summary(model: Model, columns: Columns) -> list[tuple[str, str, str, str, str]]:

@@ -1,6 +1,7 @@
 """How many threads a call uses."""
 
 import math
+import os
 import time
 from functools import cache, lru_cache
 from pathlib import Path
@@ -51,9 +52,12 @@ def _quota(root: Path, second: int) -> int:
 @cache
 def _quota_files(root: Path) -> list[tuple[Path, ...]]:
     """Find the files that hold a quota and its period, under cgroups 2 or 1."""
-    membership = root / "proc/self/cgroup"
+    try:
+        memberships = (root / "proc/self/cgroup").read_text().splitlines()
+    except OSError:
+        return []
     found = []
-    for line in membership.read_text().splitlines() if membership.exists() else []:
+    for line in memberships:
         _, controllers, group = line.split(":", 2)
         if controllers and "cpu" not in controllers.split(","):
             continue
@@ -61,4 +65,5 @@ def _quota_files(root: Path) -> list[tuple[Path, ...]]:
         names = ("cpu.cfs_quota_us", "cpu.cfs_period_us") if controllers else ("cpu.max",)
         own = Path(group.lstrip("/"))
         found += [tuple(mount / folder / name for name in names) for folder in (own, *own.parents)]
-    return [files for files in found if files[0].exists()]
+    # Unlike Path.exists, os.access does not raise for a folder that may not be entered.
+    return [files for files in found if os.access(files[0], os.R_OK)]

@@ -12,6 +12,7 @@ py.install_sources(
   '_report.py',
   '_strict_json.py',
   '_threads.py',
+  '_warnings.py',
   'cython_api.pxd',
   'cython_api.pyi',
   'dask.py',

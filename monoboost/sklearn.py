@@ -1,12 +1,13 @@
 """Estimators for scikit-learn. They need the `sklearn` extra."""
 
 from dataclasses import fields, make_dataclass, replace
-from typing import TYPE_CHECKING, Any, Self
+from typing import TYPE_CHECKING, Any, ClassVar, Self
 
 import numpy as np
 
 try:
     from sklearn.base import ClassifierMixin, RegressorMixin
+    from sklearn.metrics import accuracy_score, r2_score
     from sklearn.utils import Tags
     from sklearn.utils.validation import check_is_fitted
 except ImportError as error:
@@ -16,6 +17,7 @@ except ImportError as error:
 
 from monoboost._core.team import Team
 from monoboost._data.arrays import Array
+from monoboost._data.classes import classes_in
 from monoboost._data.values import label_of
 from monoboost._losses.classes import Ordinal, Softmax
 from monoboost._losses.log_link import LogLink
@@ -26,9 +28,9 @@ from monoboost._losses.regression import Quantile
 from monoboost._model.evaluation import Metric, scored
 from monoboost._model.model import as_model
 from monoboost._model.rows import Given
-from monoboost._params import Params
-from monoboost._sklearn.base import ModelEstimator, label_vector
-from monoboost._sklearn.classes import is_second_class, sorted_classes
+from monoboost._params import ADDED_FIELDS, Params
+from monoboost._sklearn.base import ModelEstimator, label_vector, refuse_unpaired
+from monoboost._sklearn.classes import class_labels, sorted_classes
 from monoboost._sklearn.xgboost_regressor import XGBoostRegressor
 from monoboost._training.holdout import Validation
 from monoboost._training.train import Callback
@@ -57,27 +59,36 @@ class _MonoBoost(_Fields, ModelEstimator):
             held.X is None or held.y is None
         ):
             raise ValueError("a validation set needs both X_val and y_val")
+        for rows in (given, held):
+            refuse_unpaired(rows.X, rows.y, rows.weight)
         params = {field.name: getattr(self, field.name) for field in fields(Params)}
         prior = None if init_model is None else as_model(init_model)
         loss = getattr(prior, "loss", None) if self.loss is None else checked_loss(self.loss)
         X = self._features(given.X, reset=True)
-        params["loss"] = self._learn_task(given, loss, init_model)
+        y, y_val = self._labels(given, held, prior is not None)
+        params["loss"] = self._loss_for(y, loss)
         validation = None
         if held.X is not None:
-            y_val = self._encode(held, params["loss"], "y_val")
             validation = replace(held, X=self._features(held.X), y=y_val)
         options = {name: own for name, own in vars(given).items() if name not in ("X", "y")}
         options |= {"validation": validation, "callback": callback, "init_model": prior}
-        self._train(X, self._encode(given, params["loss"], "y"), params, **options)
+        self._train(X, y, params, **options)
+        self._describe_labels(given.y, y)
         return self
 
-    def _learn_task(self, given: Given, loss: Loss | None, init_model: Any) -> Loss | None:
-        """Record what the labels say about the task, and return the loss for it."""
+    def _labels(self, given: Given, held: Validation, continues: bool) -> tuple[Any, Any]:
+        """Return the training and the validation labels, as `train` takes them."""
+        return label_vector(given.y), None if held.y is None else label_vector(held.y)
+
+    def _loss_for(self, y: Any, loss: Loss | None) -> Loss | None:
+        """Return the loss for the task, or raise ValueError if the given one does not suit."""
         raise NotImplementedError
 
-    def _encode(self, given: Given, loss: Loss | None, name: str) -> Any:
-        """Return the labels as the loss takes them."""
-        return label_vector(given.y)
+    def _describe_labels(self, given_y: Any, y: Any) -> None:
+        """Record what scikit-learn expects to know of the labels, once the model is fitted."""
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        super(_Fields, self).__setstate__(ADDED_FIELDS | state)
 
 
 class MonoBoostRegressor(RegressorMixin, _MonoBoost):
@@ -86,6 +97,9 @@ class MonoBoostRegressor(RegressorMixin, _MonoBoost):
     Attributes:
         model_: The fitted `Model`, with its history, trees and `save`.
     """
+
+    # A model that was fitted with these cannot be scored without them.
+    __metadata_request__score: ClassVar[dict[str, bool]] = {"offset": True, "exposure": True}
 
     def fit(
         self,
@@ -107,7 +121,7 @@ class MonoBoostRegressor(RegressorMixin, _MonoBoost):
         held = Validation(X_val, y_val, sample_weight_val, offset_val, exposure_val)
         return self._fit(Given(X, y, sample_weight, offset, exposure), held, callback, init_model)
 
-    def _learn_task(self, given: Given, loss: Loss | None, init_model: Any) -> Loss | None:
+    def _loss_for(self, y: Any, loss: Loss | None) -> Loss | None:
         if isinstance(loss, Ordinal | Softmax | Ranking):
             other = "MonoBoostRanker" if isinstance(loss, Ranking) else "MonoBoostClassifier"
             raise ValueError(f"the {loss.name} loss needs {other}")
@@ -117,17 +131,28 @@ class MonoBoostRegressor(RegressorMixin, _MonoBoost):
         """Return one prediction for each row, or a column for each of several quantiles."""
         return self._predict(X, offset=offset, exposure=exposure)
 
+    def score(
+        self, X: Any, y: Any, sample_weight: Any = None, *, offset: Any = None, exposure: Any = None
+    ) -> float:
+        """Return R², with each row's offset and exposure if the model takes them."""
+        refuse_unpaired(X, y, sample_weight)
+        predictions = self.predict(X, offset=offset, exposure=exposure)
+        return float(r2_score(y, predictions, sample_weight=sample_weight))
+
 
 class MonoBoostClassifier(ClassifierMixin, _MonoBoost):
     """Monotone gradient-boosted trees for classes. Its parameters are the fields of `Params`.
 
-    The default loss is logistic for two classes, where directions apply to the probability of
-    `classes_[1]`, and softmax for more. For directions on more classes, set `loss="ordinal"`.
+    The default loss is logistic for two classes, and softmax for more. For directions on more
+    classes, set `loss="ordinal"`. With two, directions apply to the probability of `positive`.
+    Without that, it is the later level of an ordered type, or else the label that sorts last.
 
     Attributes:
         classes_: The labels, sorted, as scikit-learn's metrics expect the columns to be.
         model_: The fitted `Model`.
     """
+
+    __metadata_request__score: ClassVar[dict[str, bool]] = {"offset": True}
 
     def fit(
         self,
@@ -147,50 +172,52 @@ class MonoBoostClassifier(ClassifierMixin, _MonoBoost):
         held = Validation(X_val, y_val, sample_weight_val, offset_val)
         return self._fit(Given(X, y, sample_weight, offset), held, callback, init_model)
 
-    def _learn_task(self, given: Given, loss: Loss | None, init_model: Any) -> Loss:
-        if hasattr(init_model, "classes_"):
-            self.classes_ = init_model.classes_
-        elif getattr(init_model, "classes", None):
-            self.classes_ = np.array(sorted(init_model.classes))
-        else:
-            self.classes_ = sorted_classes(label_vector(given.y), given.weight)
-        loss = loss or checked_loss("logistic" if len(self.classes_) == 2 else "softmax")
-        if isinstance(loss, Ordinal | Softmax):
-            return loss
-        if any(inherits(loss, "transform", kind) for kind in (Loss, Quantile, LogLink)):
+    def _labels(self, given: Given, held: Validation, continues: bool) -> tuple[Any, Any]:
+        y = class_labels(given.y, given.weight, "y").column
+        if held.y is None:
+            return y, None
+        y_val = class_labels(held.y, held.weight, "y_val")
+        if not continues:  # this names an unknown label as the caller knows it
+            y_val.positions(classes_in(y, False, map(label_of, y.values)))
+        return y, y_val.column
+
+    def _loss_for(self, y: Any, loss: Loss | None) -> Loss:
+        if loss is None:
+            return checked_loss("logistic" if len(classes_in(y, False)) == 2 else "softmax")
+        has_no_probability = any(inherits(loss, "transform", k) for k in (Loss, Quantile, LogLink))
+        if has_no_probability:
             raise ValueError(f"the loss {loss.name!r} has no transform to a probability")
-        if len(self.classes_) > 2:
-            raise ValueError(
-                f"y has {len(self.classes_)} classes, and the loss {loss.name!r} takes two. "
-                "Use loss='ordinal' if they have an order, else 'softmax'."
-            )
         return loss
 
-    def _encode(self, given: Given, loss: Loss | None, name: str) -> Any:
-        if isinstance(loss, Ordinal | Softmax):
-            return given.y  # its type may give the order
-        return is_second_class(label_vector(given.y), given.weight, self.classes_, name)
+    def _describe_labels(self, given_y: Any, y: Any) -> None:
+        labels = self.model_._contents.outcome.labels or (0, 1)
+        self.classes_ = sorted_classes(labels, y, given_y)
 
-    def _sorted(self, columns: Array) -> Array:
-        """Return a column for each of the model's classes, in the order of `classes_`."""
-        places = {label: place for place, label in enumerate(self.model_.classes or ())}
-        return columns[:, [places[label_of(label)] for label in self.classes_]]  # type: ignore[index]
+    def _places(self) -> list[int]:
+        """Return the model's position for each of `classes_`."""
+        labels = self.model_._contents.outcome.labels
+        if labels is None:  # 0 and 1 stand for the two classes in their order
+            return [0, 1]
+        return [labels.index(label_of(label)) for label in self.classes_]
 
     def decision_function(self, X: Any, *, offset: Any = None) -> Array:
         """Return the log-odds of `classes_[1]`; with more classes, the log-probabilities."""
         check_is_fitted(self)
         if self.model_.classes is None:
-            return self._predict(X, raw=True, offset=offset)
+            log_odds = self._predict(X, raw=True, offset=offset)
+            return log_odds if self._places() == [0, 1] else -log_odds
         scores = np.log(np.maximum(self.predict_proba(X, offset=offset), 1e-300))
         return np.asarray(scores[:, 1] - scores[:, 0] if len(self.classes_) == 2 else scores)
 
     def predict_proba(self, X: Any, *, offset: Any = None) -> Array:
-        """Return each row's probability of each class."""
+        """Return each row's probability of each class, in the order of `classes_`."""
         found = self._predict(X, offset=offset)
         if found.ndim == 2:
-            return self._sorted(found)
+            return found[:, self._places()]
+        negative, positive = self._places()
         both = np.empty((len(found), 2))
-        both[:, 0], both[:, 1] = 1 - found, found
+        both[:, negative] = 1 - found
+        both[:, positive] = found
         return both
 
     def predict_cumulative(self, X: Any, *, offset: Any = None) -> Array:
@@ -202,6 +229,16 @@ class MonoBoostClassifier(ClassifierMixin, _MonoBoost):
         """Return each row's likeliest class."""
         likeliest = self.predict_proba(X, offset=offset).argmax(axis=1)
         return np.asarray(self.classes_[likeliest])
+
+    def score(self, X: Any, y: Any, sample_weight: Any = None, *, offset: Any = None) -> float:
+        """Return the accuracy, with each row's offset if the model takes one."""
+        refuse_unpaired(X, y, sample_weight)
+        # By label, since scikit-learn's own accuracy refuses intervals and integers as objects.
+        column = class_labels(y, sample_weight, "y").column
+        places = {label_of(label): place for place, label in enumerate(self.classes_)}
+        actual = column.mapped([places.get(label_of(value), -1) for value in column.values])
+        likeliest = self.predict_proba(X, offset=offset).argmax(axis=1)
+        return float(accuracy_score(np.nan_to_num(actual), likeliest, sample_weight=sample_weight))
 
 
 class MonoBoostRanker(_MonoBoost):
@@ -230,7 +267,7 @@ class MonoBoostRanker(_MonoBoost):
         held = Validation(X_val, y_val, sample_weight_val, group=group_val)
         return self._fit(Given(X, y, sample_weight, group=group), held, callback, init_model)
 
-    def _learn_task(self, given: Given, loss: Loss | None, init_model: Any) -> Loss:
+    def _loss_for(self, y: Any, loss: Loss | None) -> Loss:
         if not isinstance(loss := loss or Ranking(), Ranking):
             raise ValueError(f"MonoBoostRanker needs the ranking loss, not {loss.name!r}")
         return loss
@@ -242,6 +279,7 @@ class MonoBoostRanker(_MonoBoost):
     def score(self, X: Any, y: Any, sample_weight: Any = None, *, group: Any = None) -> float:
         """Return the mean NDCG at the loss's `k`. `group` may be left out if `fit` named it."""
         check_is_fitted(self)
+        refuse_unpaired(X, y, sample_weight)
         group = self._group if group is None else group
         rows, raw = scored(
             self.model_, Given(self._features(X), label_vector(y), sample_weight, group=group)

@@ -1,5 +1,8 @@
 """Cross-validated fits, averaged into one model."""
 
+import io
+import json
+import re
 from dataclasses import replace
 
 import numpy as np
@@ -64,8 +67,7 @@ def test_it_keeps_the_guarantee_and_the_bytes(seed):
 
 def test_it_chooses_some_fields_and_honours_the_rest(model):
     X, y = w_table(rows=1000)
-    chosen = {"n_estimators": 1, "learning_rate": 9, "max_depth": 1, "min_split_gain": 1e9}
-    assert mb.autofit(X, y, replace(PARAMS, refit=0, **chosen)).to_json() == model.to_json()
+    assert mb.autofit(X, y, PARAMS).to_json() == model.to_json()
     assert mb.autofit(X, y, replace(PARAMS, random_state=1)).trees != model.trees
 
     given = mb.Params(loss="logistic", monotone={"a": 1}, tree_method="hist", max_bins=3)
@@ -102,3 +104,39 @@ def test_a_class_of_one_row_is_enough():
 def test_impossible_folds_are_refused(rows, folds, message):
     with pytest.raises(ValueError, match=message):
         mb.autofit(*w_table(rows=rows), folds=folds)
+
+
+def depth_of(tree):
+    depths = [0]
+    for at, node in enumerate(tree.nodes):
+        depths += [] if node.leaf else [depths[at] + 1] * 2
+    return max(depths)
+
+
+def test_a_field_that_is_not_its_default_is_kept():
+    X, y = w_table(rows=1000)
+    kept = {"max_depth": 2, "min_child_weight": 50, "reg_alpha": 0.5, "learning_rate": 0.3}
+    model = mb.autofit(X, y, mb.Params(n_estimators=7, refit=0, **kept), folds=2)
+    assert {name: getattr(model.params, name) for name in kept} == kept
+    assert max(map(depth_of, model.trees)) == 2
+    assert min(node.cover for tree in model.trees for node in tree.nodes) >= 50
+    blend = json.loads(model.to_json())["blend"]
+    assert {(part["settings"]["n_estimators"], part["settings"]["refit"]) for part in blend} == {
+        (7, 0)
+    }
+    assert not mb.autofit(X, y, mb.Params(min_split_gain=1e9), folds=2).feature_importance().any()
+
+
+def test_a_validation_fraction_is_not_dropped_in_silence():
+    with pytest.warns(mb.FitWarning, match="validation_fraction has no effect"):
+        mb.autofit(*w_table(rows=100), mb.Params(validation_fraction=0.2, n_estimators=2), folds=2)
+
+
+def test_the_report_describes_the_blend(model):
+    (X, y), page = w_table(rows=100), io.StringIO()
+    mb.report(mb.Model.from_json(model.to_json()), X, y, page)
+    blend = json.loads(model.to_json())["blend"]
+    depths = "".join(f"<td>{part['settings']['max_depth']:g}</td>" for part in blend)
+    assert len(blend) > 1
+    assert sum(part["share"] for part in blend) == 1
+    assert re.findall("<tr><th>max_depth</th>(.*)</tr>", page.getvalue()) == [depths]

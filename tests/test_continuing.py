@@ -84,3 +84,45 @@ def test_a_classifier_goes_on_only_with_its_own_two_labels():
     first = mb.MonoBoostClassifier().fit([[0], [1]], ["a", "b"])
     with pytest.raises(ValueError, match="the label 'z'"):
         mb.MonoBoostClassifier().fit([[0], [1]], ["z", "b"], init_model=first)
+
+
+def towns(names, effects, rows=600):
+    rng = np.random.default_rng(len(names))
+    which = rng.integers(len(names), size=rows)
+    X = pd.DataFrame({"town": np.array(names, object)[which], "x": rng.random(rows)})
+    return X, np.array(effects)[which] + X.x
+
+
+def test_new_levels_are_learned_and_the_old_trees_predict_as_they_did():
+    first = fit(*towns(["m", "n", None], [0, 10, 4]))
+    X, y = towns(["m", "n", None, "a", "z"], [0, 10, 4, 30, -20])
+    idle = fit(X, y, init_model=first, learning_rate=1e-300, n_estimators=1)
+    assert idle.levels == {"town": ("m", "n", "a", "z")}
+    assert (idle.predict(X) == first.predict(X)).all()
+    model = mb.Model.from_json(mb.train(X, y, init_model=first).to_json())
+    np.testing.assert_allclose(model.predict(X), y, atol=0.1)
+    with pytest.raises(ValueError, match="has 'M', where the model knows 'm'"):
+        mb.train(X.replace("m", "M"), y, init_model=first)
+
+
+def test_a_column_that_was_all_null_is_learned():
+    X, y = towns(["m", "n"], [0, 10])
+    first = fit(X.assign(town=None), y)
+    np.testing.assert_allclose(mb.train(X, y, init_model=first).predict(X), y, atol=3)
+    assert mb.train(X, y, init_model=first).levels == {"town": ("m", "n")}
+
+
+def test_a_new_column_is_refused():
+    X, y = towns(["m", "n"], [0, 10])
+    with pytest.raises(ValueError, match="column 'new', which init_model lacks"):
+        mb.train(X.assign(new=1), y, init_model=fit(X, y, n_estimators=1))
+
+
+def test_without_params_all_are_inherited():
+    X, y = w_table(rows=300)
+    options = {"max_depth": 2, "learning_rate": 0.02, "n_estimators": 7, "subsample": 0.8}
+    first = fit(X, y, None, mb.Validation(X, y), early_stopping_rounds=3, **options)
+    assert mb.train(X, y, init_model=first, validation=mb.Validation(X, y)).params == first.params
+    unwatched = mb.train(X, y, init_model=first)
+    assert unwatched.params == mb.Params(**options)
+    assert len(unwatched.trees) == 14

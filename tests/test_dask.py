@@ -228,8 +228,8 @@ def test_bin_edges_from_bounded_summaries_are_exact(seed, monkeypatch):
         sizes.append(max(len(own.values) for own in answers.values()))
         return answers
 
-    expected = training_book(columns, weights, schema.scales(), {}, bins, Team(1)).scales
-    for found, scale in zip(edges.find_scales(schema, {}, rows, bins, ask), expected, strict=True):
+    expected = training_book(columns, weights, schema.scales(), schema, bins, Team(1)).scales
+    for found, scale in zip(edges.find_scales(schema, rows, bins, ask), expected, strict=True):
         assert (found.edges.tolist(), found.missing) == (scale.edges.tolist(), scale.missing)
     assert max(sizes) <= 64 * bins
     assert len(sizes) < 30
@@ -266,7 +266,10 @@ def test_two_fits_at_once_and_persisted_rows_stay_where_they_are(client):
             "partition 2: y is NaN at row 999",
         ),
         ({"weight": chunked(np.zeros(3000), [1000] * 3)}, "0 rows of weight above 0"),
-        ({"weight": chunked(np.full(3000, 1e-4), [1000] * 3)}, "sum to 0.3 over 3000 rows"),
+        (
+            {"weight": chunked(np.full(3000, 1e-4), [1000] * 3), "refit": 0},
+            "sum to 0.3 over 3000 rows",
+        ),
         (
             {
                 "X": da.ones((3000, 2), chunks=(1000, 2)).map_blocks(
@@ -362,3 +365,43 @@ def test_workers_that_stay_paused_fail_the_fit(monkeypatch):
         pytest.raises(RuntimeError, match="paused"),
     ):
         endless(client)
+
+
+def test_rare_levels_named_classes_and_small_weights_give_the_same_bytes(client):
+    rng = np.random.default_rng(0)
+    X = pd.DataFrame({"x": rng.random(6000), "shop": [f"s{k}" for k in rng.zipf(1.3, 6000)]})
+    X["id"] = pd.array([2**60 + k if k % 9 else None for k in rng.integers(30, size=6000)], "Int64")
+    X["blank"] = pd.Series([None] * 6000, dtype="str")
+    X.iloc[-3:] = X.iloc[[0, 0, 1]].assign(shop="copied")  # copies, in two partitions
+    y = pd.Series(np.where(X.x + (X.shop == "s2") > 0.6, "bad", "good"))
+    weight = pd.Series(rng.integers(1, 4, 6000) / 6000)
+    options = {"loss": "logistic", "positive": "bad", "monotone": {"x": 1}, "n_estimators": 8}
+    options |= {"categories": {"id": "unordered"}, "validation_fraction": 0.1}
+    parts = [dd.from_pandas(own, npartitions=4) for own in (X, y, weight)]
+    model = train(client, *parts, **options)
+    assert model.to_json() == fit(X, y, weight, **options).to_json()
+    assert 5 < len(model.levels["shop"]) < X.shop.nunique() / 2
+    assert len(model.levels["id"]) == X.id.nunique()
+
+
+@pytest.mark.parametrize(("rows", "where"), [(900, "row 301"), (4500, "row 1 of partition 1")])
+def test_warnings_and_rows_without_exposure_reach_the_client(client, rows, where):
+    X, y = w_table(rows=rows)
+    claims, y = np.arange(rows) % 3, np.exp(X[:, 0] + y / 9)
+    y, sizes = y * claims, [rows // 3] * 3
+    y[rows // 3 + 1] = 1e6
+    options = {"loss": "gamma", "n_estimators": 3}
+    with pytest.warns(mb.FitWarning, match=f"{where} alone holds"):
+        model = train(
+            client, chunked(X, sizes), chunked(y, sizes), exposure=chunked(claims, sizes), **options
+        )
+    with pytest.warns(mb.FitWarning):
+        assert model.to_json() == fit(X, y, exposure=claims, **options).to_json()
+
+
+def test_an_adaptive_cluster_that_has_no_workers_yet():
+    (X, y), sizes = w_table(rows=3000), [1000] * 3
+    with local_cluster(0) as cluster, Client(cluster, set_as_default=False) as client:
+        cluster.adapt(minimum=0, maximum=2, interval="200ms")
+        model = train(client, chunked(X, sizes), chunked(y, sizes), n_estimators=5)
+    assert model.to_json() == fit(X, y, n_estimators=5).to_json()

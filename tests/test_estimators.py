@@ -79,7 +79,8 @@ def test_any_two_labels(labels, wrap):
     classifier = mb.MonoBoostClassifier(n_estimators=20).fit(X, named, X_val=X, y_val=named)
     model = fit(X, y > 0.5, loss="logistic", n_estimators=20, validation=mb.Validation(X, y > 0.5))
     assert classifier.classes_.tolist() == labels
-    assert classifier.model_.to_json() == model.to_json()
+    assert classifier.model_.positive == labels[1]
+    assert (classifier.model_.trees, classifier.model_.history) == (model.trees, model.history)
     assert classifier.predict(X).tolist() == [labels[int(p > 0.5)] for p in model.predict(X)]
 
 

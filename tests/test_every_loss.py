@@ -187,10 +187,13 @@ def test_whole_weights_are_repeated_rows(loss, method):
 
 
 @every_loss
-def test_weights_that_forbid_every_split_are_refused(loss):
+def test_small_weights_are_as_weights_of_1_except_in_plain_boosting(loss):
     X, y, options = table(loss)
+    expected = fit(X, y, **options).to_json()
+    for weight in (0.01, 0.001, 1 / len(y)):
+        assert fit(X, y, np.full(len(y), weight), **options).to_json() == expected
     with pytest.raises(ValueError, match="Scale the weights"):
-        fit(X, y, np.full(len(y), 1 / len(y)), **options)
+        fit(X, y, np.full(len(y), 1 / len(y)), **options | {"refit": 0})
 
 
 @every_loss

@@ -14,7 +14,7 @@ import shap
 from matplotlib import pyplot
 
 import monoboost as mb
-from cases import W_DIRECTIONS, fit, near_the_splits, random_fit, w_table
+from cases import W_DIRECTIONS, fit, goes_left, near_the_splits, random_fit, w_table
 
 
 def shapley(worth, width):
@@ -31,16 +31,14 @@ def shapley(worth, width):
     ]
 
 
-def mean_by_cover(nodes, row, known, at=0):
+def mean_by_cover(model, nodes, row, known, at=0):
     node = nodes[at]
     if node.leaf:
         return node.value
     if known[node.feature]:
-        x = row[node.feature]
-        left = x <= node.threshold if node.members is None else x in node.members
-        left = node.default_left if np.isnan(x) else left
-        return mean_by_cover(nodes, row, known, node.left if left else node.right)
-    sides = [mean_by_cover(nodes, row, known, child) for child in (node.left, node.right)]
+        left = goes_left(node, row[node.feature], model)
+        return mean_by_cover(model, nodes, row, known, node.left if left else node.right)
+    sides = [mean_by_cover(model, nodes, row, known, child) for child in (node.left, node.right)]
     return np.average(sides, weights=[nodes[node.left].cover, nodes[node.right].cover])
 
 
@@ -57,7 +55,7 @@ def test_values_match_the_definition_and_add_up(seed):
     for i in (0, 149):
 
         def cover_worth(known, row=model.encode(X)[i]):  # noqa: B008
-            each = [mean_by_cover(tree.nodes, row, known) for tree in model.trees]
+            each = [mean_by_cover(model, tree.nodes, row, known) for tree in model.trees]
             return np.reshape(each, (-1, outputs)).sum(axis=0).reshape(raw.shape[1:])
 
         def reference_worth(known, row=X[i]):

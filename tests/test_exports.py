@@ -188,3 +188,84 @@ def test_what_a_target_cannot_express_is_refused_by_name():
     for message, call in calls.items():
         with pytest.raises(ValueError, match=message):
             call()
+
+
+def three_levels(values, **options):
+    """Return a model of one column k whose three values score 0, 10 and 20."""
+    table = pd.DataFrame({"k": pd.Series(values).repeat(100)})
+    return fit(table, np.repeat([0, 10, 20], 100), **options)
+
+
+def scores_in(dialect, model, values, column_type):
+    table = pd.DataFrame({"k": pd.Series(values, dtype=object)})
+    found = run_sql(dialect, table, [mb.to_sql(model, dialect)], types=[column_type])
+    return found[:, 0].round(1)
+
+
+@each_dialect
+@pytest.mark.parametrize("column_type", ["TIMESTAMP", "DATE", "TEXT", "TIMESTAMPTZ"])
+def test_dates_as_levels_in_sql(dialect, column_type):
+    days = pd.date_range("2024-01-01", periods=3, tz="UTC" if "TZ" in column_type else None)
+    model = three_levels(days, categories={"k": "unordered"})
+    found = scores_in(dialect, model, [*map(str, days), "2030-01-01", None], column_type)
+    np.testing.assert_array_equal(found, [0, 10, 20, *[round(model.predict_one([None]), 1)] * 2])
+
+
+@each_dialect
+@pytest.mark.parametrize("levels", [["C", "B", "A"], [3, 2, 1]])
+def test_an_unknown_level_of_an_ordered_category_gives_no_score(dialect, levels):
+    model = three_levels(levels, categories={"k": levels})
+    values = [*levels, None, "E" if "A" in levels else 7]
+    expected = [0, 10, 20, round(model.predict_one([None]), 1), np.nan]
+    found = scores_in(dialect, model, values, "TEXT" if "A" in levels else "INTEGER")
+    np.testing.assert_array_equal(found, expected)
+    np.testing.assert_array_equal(run_onnx(model, pd.DataFrame({"k": values})).round(1), expected)
+
+
+@each_dialect
+@pytest.mark.parametrize(
+    ("values", "options"),
+    [
+        ([-99.9, 1, 2], {"special": [-99.9], "monotone": [1]}),
+        ([0.6, 0.8, 0.9], {"edges": {"k": [0.6, 0.8]}}),
+        ([0.1, 0.2, 0.3], {"categories": {"k": "unordered"}}),
+        ([0.1, 0.2, 0.3], {"categories": {"k": [0.1, 0.2, 0.3]}}),
+    ],
+)
+def test_real_columns_in_sql(dialect, values, options):
+    model = three_levels(values, **options)
+    np.testing.assert_array_equal(scores_in(dialect, model, values, "REAL"), [0, 10, 20])
+    widened = np.float32(values).tolist()
+    expected = (
+        [np.nan, np.nan, 20] if "edges" in options else [0, 10, 20]
+    )  # `predict` refuses those
+    np.testing.assert_array_equal(scores_in(dialect, model, widened, "DOUBLE PRECISION"), expected)
+    np.testing.assert_array_equal(run_onnx(model, pd.DataFrame({"k": widened})).round(1), expected)
+
+
+@each_dialect
+@pytest.mark.parametrize("labels", [["a", "bb", "ccc"], ["a  ", "bb ", "ccc"]])
+def test_padded_labels_in_sql(dialect, labels):
+    found = scores_in(dialect, three_levels(labels), labels, "CHAR(3)")
+    np.testing.assert_array_equal(found, [0, 10, 20])
+
+
+@pytest.mark.parametrize("dialect", ["duckdb", "sqlite"])
+def test_a_columns_collation_does_not_join_labels(dialect):
+    model = three_levels(["a", "A", "b"], categories={"k": "unordered"})
+    found = scores_in(dialect, model, ["a", "A", "b", "B", " b"], "TEXT COLLATE NOCASE")
+    np.testing.assert_array_equal(found, [0, 10, 20, np.nan, np.nan])
+
+
+@pytest.mark.parametrize("column_type", ["TEXT", "REAL"])
+def test_text_among_numbers_in_sqlite(column_type):
+    values = ["0", "1.0", "NaN", "nan", "", None, "1,5", "n/a"]
+    found = scores_in("sqlite", three_levels([0, 1, None]), values, column_type)
+    np.testing.assert_array_equal(found, [0, 10, 20, 20, 20, 20, np.nan, np.nan])
+
+
+def test_onnx_takes_the_text_of_a_column_that_no_tree_could_use():
+    X, y = w_table(rows=300)
+    table = pd.DataFrame({"x": X[:, 0], "id": [f"user {k}" for k in range(300)]})
+    model = fit(table, y, n_estimators=3)
+    np.testing.assert_array_equal(run_onnx(model, table), model.predict(table))

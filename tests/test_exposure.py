@@ -1,13 +1,16 @@
 """Counts and amounts: the log link, exposures and offsets."""
 
+import warnings
+
 import numpy as np
 import pandas as pd
 import polars as pl
 import pytest
-from sklearn.model_selection import cross_val_predict
+from sklearn import config_context
+from sklearn.model_selection import cross_val_predict, cross_val_score
 
 import monoboost as mb
-from cases import METHODS, W_DIRECTIONS, fit, w_table
+from cases import METHODS, W_DIRECTIONS, fit, leaf_of, w_table
 
 each_loss = pytest.mark.parametrize("loss", [mb.Poisson(), mb.Tweedie(1.5), mb.Gamma()], ids=str)
 
@@ -181,7 +184,7 @@ def test_a_term_cannot_be_left_out_or_brought_in(term):
 @pytest.mark.parametrize(
     ("change", "message"),
     [
-        ({"exposure": [1, 0, 1]}, "exposure is 0.0 at row 1"),
+        ({"exposure": [1, 1, 0]}, "exposure is 0.0 at row 2"),
         ({"exposure": [1, 1, -2], "weight": [0, 1, 1]}, "exposure is -2.0 at row 2"),
         ({"offset": [1, np.nan, 1]}, "offset is NaN at row 1"),
         ({"y": [1, -1, 0]}, "y is -1.0 at row 1"),
@@ -197,3 +200,80 @@ def test_bad_input_is_named(change, message):
     X = pd.DataFrame({"years": [1, 2, 3], "a": [0, 1, 2], "b": [3, 1, 2]})
     with pytest.raises(ValueError, match=message):
         fit(**{"X": X, "y": [1, 0, 1], "loss": "poisson"} | change)
+
+
+@each_loss
+@pytest.mark.parametrize("nothing", [0, np.nan])
+def test_rows_with_no_exposure_and_no_total_are_dropped(loss, nothing):
+    X, y, exposure = policies(loss)
+    idle = np.arange(len(y)) % 4 == 0
+    options = {"loss": loss, "monotone": W_DIRECTIONS, "n_estimators": 5}
+    rows = X, np.where(idle, nothing, y)
+    held = mb.Validation(*rows, exposure=exposure * ~idle)
+    model = fit(*rows, None, held, exposure=exposure * ~idle, **options)
+    rows, exposure = (X[~idle], y[~idle]), exposure[~idle]
+    expected = fit(
+        *rows, None, mb.Validation(*rows, exposure=exposure), exposure=exposure, **options
+    )
+    assert model.to_json() == expected.to_json()
+
+
+@each_loss
+@pytest.mark.parametrize("method", ["hist", "exact"])
+@pytest.mark.parametrize("offset", [False, True])
+def test_whole_weights_are_repeated_rows_beside_an_exposure(loss, method, offset):
+    X, y, exposure = policies(loss)
+    weight = np.random.default_rng(0).integers(1, 6, len(y))
+    options = {"loss": loss, "monotone": W_DIRECTIONS, "n_estimators": 30, "tree_method": method}
+    terms = {"exposure": exposure} | ({"offset": X[:, 3] / 2} if offset else {})
+    rows = np.repeat(np.arange(len(y)), weight)
+    repeated = fit(X[rows], y[rows], **{name: own[rows] for name, own in terms.items()}, **options)
+    assert fit(X, y, weight, **terms, **options).to_json() == repeated.to_json()
+
+
+def claims(rows, largest):
+    rng = np.random.default_rng(0)
+    X, y = rng.random((rows, 3)), rng.gamma(2, 850, rows)
+    y[123] = largest
+    return X, y
+
+
+@pytest.mark.filterwarnings("ignore::monoboost.FitWarning")
+@pytest.mark.parametrize("monotone", [None, [1, 0, 0]])
+def test_one_claim_cannot_pass_for_many(monotone):
+    X, y = claims(2000, 1e6)
+    model = fit(X, y, loss="gamma", min_child_weight=50, monotone=monotone)
+    for tree in model.trees[::9]:
+        rows = np.bincount([leaf_of(tree, row, model) for row in X])
+        assert rows[rows > 0].min() >= 50
+
+
+def test_one_huge_claim_is_named_and_the_shift_can_be_turned_off():
+    X, y = claims(50_000, 1e8)
+    with pytest.warns(mb.FitWarning, match="row 123 alone holds 54% .* balance=False"):
+        balanced = fit(X, y, np.arange(len(y)) > 9, loss="gamma", min_child_weight=200)
+    assert balanced.predict(X[10:]).sum() == pytest.approx(y[10:].sum())
+    with warnings.catch_warnings(action="error"):
+        plain = fit(X, y, loss="gamma", balance=False)
+        fit(*claims(50_000, 1e6), loss="gamma", n_estimators=1)
+    assert np.median(plain.predict(X)) == pytest.approx(1700, rel=0.05)
+
+
+def test_rating_tables_need_the_exposure_that_the_model_took():
+    X, y, exposure = policies(mb.Poisson())
+    model = fit(X, y, loss="poisson", exposure=exposure, interactions=1, n_estimators=5)
+    with pytest.raises(ValueError, match="needs exposure="):
+        mb.tables(model, X)
+    assert mb.tables(model, X, exposure=exposure)[0].exposure.sum() == pytest.approx(exposure.sum())
+
+
+def test_a_vector_of_exposure_is_routed_to_the_score():
+    X, y, exposure = policies(mb.Poisson())
+    regressor = mb.MonoBoostRegressor(loss="poisson", n_estimators=10)
+    table = pd.DataFrame(X).add_prefix("x").assign(years=exposure)
+    expected = cross_val_score(regressor, table, y, params={"exposure": "years"}, cv=2)
+    with config_context(enable_metadata_routing=True):
+        regressor.set_fit_request(exposure=True)
+        scores = cross_val_score(regressor, X, y, params={"exposure": exposure}, cv=2)
+    np.testing.assert_array_equal(scores, expected)
+    assert np.isfinite(scores).all()

@@ -211,3 +211,42 @@ def test_any_one_edit_gives_a_working_model_or_a_value_error(model):
             assert damaged.predict(rows, **terms)[0] == damaged.predict_one(rows[0], **terms)
             loaded += 1
     assert loaded > 100
+
+
+@posix_only
+def test_a_read_only_file_is_not_replaced(model, tmp_path):
+    path = tmp_path / "m.json"
+    path.write_text("old")
+    path.chmod(0o444)
+    with pytest.raises(PermissionError, match="read-only"):
+        model.save(path)
+    assert (path.read_text(), os.listdir(tmp_path)) == ("old", ["m.json"])
+
+
+@pytest.mark.skipif(getattr(os, "geteuid", lambda: 1)() != 0, reason="only root gives files away")
+def test_saving_keeps_the_owner(model, tmp_path):
+    path = tmp_path / "m.json"
+    path.write_text("old")
+    os.chown(path, 12345, 23456)
+    model.save(path)
+    assert (path.stat().st_uid, path.stat().st_gid) == (12345, 23456)
+    assert path.read_text() == model.to_json()
+
+
+class Trickle(io.RawIOBase):
+    """An unbuffered file that takes 100 bytes at a time, until it is full."""
+
+    def __init__(self, room):
+        self.data, self.room = b"", room
+
+    def write(self, data):
+        taken = bytes(data[: min(100, self.room - len(self.data))])
+        self.data += taken
+        return len(taken) or None
+
+
+def test_a_short_write_is_finished_or_is_an_error(model):
+    model.save(file := Trickle(10**6))
+    assert file.data.decode() == model.to_json()
+    with pytest.raises(OSError, match="only a part"):
+        model.save(Trickle(250))

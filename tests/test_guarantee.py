@@ -15,7 +15,8 @@ def test_holds_for_random_data_and_options(seed):
     X, y, weight, options = random_fit(seed)
     model = fit(X, y, weight, **options)
     assert violations(model, X, options["monotone"]) == 0
-    assert mb.verify(model, time_limit=0).holds
+    if any(model.monotone):
+        assert mb.verify(model, time_limit=0).holds
 
 
 def interaction_table():

@@ -1,12 +1,14 @@
 """Models of XGBoost, LightGBM and scikit-learn, against their own predictions."""
 
 import json
+from pathlib import Path
 
 import lightgbm
 import numpy as np
 import pandas as pd
 import pytest
 import xgboost
+from scipy import sparse
 from sklearn.ensemble import HistGradientBoostingClassifier, HistGradientBoostingRegressor
 
 import monoboost as mb
@@ -250,3 +252,140 @@ def test_the_verifier_catches_scikit_learn_and_clears_xgboost():
     more = fit(X, y, monotone=W_DIRECTIONS, init_model=kept)
     assert mb.verify(mb.Model.from_json(more.to_json())).holds
     assert json.loads(kept.to_json())["source"] == "XGBoost"
+
+
+@pytest.mark.parametrize("library", ["xgboost", "lightgbm", "lightgbm file", "sklearn"])
+def test_verify_checks_the_sources_own_constraints(library, tmp_path):
+    X, y = w_table()
+    X = pd.DataFrame(X, columns=[*"abcd"])
+    source = {
+        "xgboost": xgb(monotone_constraints={"a": 1, "b": -1}),
+        "sklearn": hist(loss="quantile", quantile=0.9, monotonic_cst={"a": 1, "b": -1}),
+    }.get(library, light(monotone_constraints=W_DIRECTIONS))
+    source.fit(X, y)
+    if library == "lightgbm file":
+        source.booster_.save_model(source := tmp_path / "model.txt")
+    report = mb.verify(mb.Model.from_json(mb.import_model(source).to_json()))
+    assert {name: own.direction for name, own in report.features.items()} == {"a": 1, "b": -1}
+    assert report.holds == (library != "sklearn")
+    with pytest.raises(ValueError, match=r"nothing to verify.*LightGBM.*Pass the directions"):
+        mb.verify(mb.import_model(light().fit(X, y)))
+
+
+@pytest.mark.parametrize("make", [xgb, light, hist])
+@pytest.mark.parametrize("code", [-7, 999])
+def test_verify_takes_special_codes_that_the_source_read_as_numbers(make, code):
+    months = np.repeat([code, 1, 10, 30], 200)[:, None]
+    never = 0 if code < 0 else 9
+
+    def imported(*risks):
+        return mb.import_model(make().fit(months, np.repeat([never, *risks], 200)))
+
+    falling = imported(3, 2, 1)
+    witness = mb.verify(falling, [-1]).features[0].witness
+    assert all(value.is_integer() for [value] in witness)
+    report = mb.verify(falling, [-1], special=[code])
+    assert report.holds
+    assert report.model_hash == falling.sha256
+    assert "for all inputs." not in str(report)
+    assert "were left out" in report.features[0].reason
+    for rising in (imported(2, 3, 1), imported(3, 1, 2), imported(0, 3, 1), imported(3, 1, 9)):
+        lower, upper = mb.verify(rising, [-1], special={0: [code]}).features[0].witness
+        assert 1 <= lower[0] < upper[0] < 999
+
+
+def test_a_code_that_the_data_never_held_hides_no_violation():
+    X = np.random.default_rng(0).random((500, 1))
+    for edge in (0.1, 0.9):
+        model = mb.import_model(hist().fit(X, X[:, 0] - 2 * (X[:, 0] > edge)))
+        assert not mb.verify(model, [1], special=[-7, 999]).holds
+
+
+def test_a_classifiers_positive_class_is_kept():
+    X, y = w_table(rows=300)
+    labels = np.where(y > 0.5, "Bad", "Good")
+    for source in (lightgbm.LGBMClassifier(**LIGHT), HistGradientBoostingClassifier(max_iter=3)):
+        assert mb.import_model(source.fit(X, labels)).positive == "Good"
+
+
+def with_version(ubj, version):
+    """Return a .ubj file as another release would have stamped it."""
+    head, _, _ = ubj.rpartition(b"version")
+    return head + b"version[#L" + (3).to_bytes(8) + b"".join(b"i%c" % n for n in version) + b"}"
+
+
+def test_a_ubj_file_keeps_its_own_version(tmp_path):
+    (X, y), path = w_table(), tmp_path / "model.ubj"
+    source = xgb(objective="reg:quantileerror", quantile_alpha=[0.49, 0.5]).fit(X, y).get_booster()
+    for version, loss in (((3, 0, 0), "foreign"), ((3, 4, 0), "quantile")):
+        path.write_bytes(with_version(bytes(source.save_raw("ubj")), version))
+        twin = json.loads(source.save_raw("json")) | {"version": version}
+        (tmp_path / "model.json").write_text(json.dumps(twin))
+        model = mb.import_model(path)
+        assert model.loss.name == loss
+        assert (model.predict(X) == mb.import_model(tmp_path / "model.json").predict(X)).all()
+    towns = pd.DataFrame({"town": pd.Categorical(["aø", "b", "cd"] * 9)})
+    source = xgb().fit(towns, np.arange(27) % 3).get_booster()
+    path.write_bytes(with_version(bytes(source.save_raw("ubj")), (3, 2, 0)))
+    with pytest.raises(ValueError, match="not ASCII"):
+        mb.import_model(path)
+    for size in range(2, len(whole := path.read_bytes()), 97):
+        path.write_bytes(whole[:size])
+        with pytest.raises(ValueError, match="cannot import"):
+            mb.import_model(path)
+
+
+def test_an_xgboost_model_refuses_a_sparse_matrix():
+    X, y = w_table(rows=300)
+    matrix = sparse.csr_matrix(X * (X > 0.5))
+    model = mb.import_model(xgb().fit(matrix, y))
+    for call in (
+        lambda: model.predict(matrix),
+        lambda: model.predict_one(matrix[0]),
+        lambda: mb.explain(model, matrix),
+        lambda: mb.curve(model, 0, matrix),
+        lambda: fit(matrix, y, init_model=model),
+    ):
+        with pytest.raises(ValueError, match="reads an absent entry as missing"):
+            call()
+
+
+OLD = Path(__file__).parent / "models" / "xgboost-1.7"
+
+
+@pytest.mark.parametrize("name", ["stopped.json", "stopped.ubj", "classes.json"])
+def test_files_of_xgboost_1_7_estimators(name):
+    kept = json.loads((OLD / "predictions.json").read_text())
+    model = mb.import_model(OLD / name)
+    np.testing.assert_allclose(model.predict(kept["rows"]), kept[name.split(".")[0]], atol=1e-5)
+    if name != "classes.json":
+        assert list(mb.verify(model).features) == [0, 1]
+
+
+def test_what_older_xgboosts_saved_otherwise_is_refused_with_its_cure():
+    with pytest.raises(ValueError, match="reads -999 as missing"):
+        mb.import_model(OLD / "missing.json")
+    with pytest.raises(ValueError, match=r"old binary format.*save it as JSON"):
+        mb.import_model(OLD / "legacy.bin")
+    model = mb.import_model(OLD / "categories.json")
+    table = pd.DataFrame({"town": pd.Categorical([*"abc", None])})
+    with pytest.raises(TypeError, match=r"\.cat\.codes"):
+        model.predict(table)
+    codes = table.assign(town=table.town.cat.codes.where(table.town.notna()))
+    expected = json.loads((OLD / "predictions.json").read_text())["categories"]
+    np.testing.assert_allclose(model.predict(codes), expected, atol=1e-5)
+
+
+@pytest.mark.parametrize("unused", [1, 5])
+@pytest.mark.parametrize("columns", [["grade", "count"], ["count", "grade"]])
+def test_an_ordered_column_of_lightgbms_beside_integers_must_be_named(unused, columns):
+    rng, levels = np.random.default_rng(0), [1, 2, 3, 4, 5]
+    grade = pd.Categorical(rng.choice(np.setdiff1d(levels, unused), 500), levels, ordered=True)
+    X = pd.DataFrame({"grade": grade, "count": rng.integers(5, size=500)})[columns]
+    source = light().fit(X, X.grade.astype(int) - X["count"])
+    with pytest.raises(ValueError, match="categorical="):
+        mb.import_model(source)
+    model = mb.import_model(source, categorical=X.select_dtypes("category").columns)
+    np.testing.assert_allclose(model.predict(X.to_numpy()), source.predict(X), atol=1e-12)
+    with pytest.raises(ValueError, match="must name the 1 columns"):
+        mb.import_model(source, categorical=columns)

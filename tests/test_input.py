@@ -181,12 +181,12 @@ def test_bad_input_is_named(change, message):
 
 
 @pytest.mark.parametrize("loss", ["squared_error", "logistic"])
-def test_weights_too_small_for_any_split_are_refused(loss):
+def test_plain_boosting_refuses_weights_too_small_for_any_split(loss):
     X, y = w_table()
     y, weight = y > 0.5, np.full(len(y), 1 / len(y))
     with pytest.raises(ValueError, match=r"weights sum to 1 .*min_child_weight.*mean of 1"):
-        fit(X, y, weight, loss=loss, monotone=W_DIRECTIONS)
-    assert fit(X, y, weight, loss=loss, min_child_weight=1e-3).feature_importance().any()
+        fit(X, y, weight, loss=loss, monotone=W_DIRECTIONS, refit=0)
+    assert fit(X, y, weight, loss=loss, refit=0, min_child_weight=1e-3).feature_importance().any()
 
 
 def test_a_matrix_of_the_wrong_width_is_refused():

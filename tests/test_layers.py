@@ -10,7 +10,7 @@ pytestmark = pytest.mark.skipif(not PACKAGE.exists(), reason="needs the source t
 
 # From the bottom up. Those in one layer do not import each other.
 LAYERS = [
-    ["_kernels", "_checks", "_extras", "_strict_json"],
+    ["_kernels", "_checks", "_extras", "_strict_json", "_warnings"],
     ["_core", "_by_feature"],
     ["_data", "_threads", "_interactions"],
     ["_losses", "_declarations", "_directions", "_build_info"],

@@ -8,20 +8,14 @@ import pandas as pd
 import pytest
 
 import monoboost as mb
-from cases import fit, near_the_splits, random_fit, w_table
+from cases import fit, leaf_of, near_the_splits, random_fit, w_table
 
 
 def walk(model, row):
     """The raw score, from the public nodes alone."""
     scores = np.ravel(model.base_score).tolist()
     for position, tree in enumerate(model.trees):
-        node = tree.nodes[0]
-        while not node.leaf:
-            x = row[node.feature]
-            left = x <= node.threshold if node.members is None else x in node.members
-            left = node.default_left if np.isnan(x) else left
-            node = tree.nodes[node.left if left else node.right]
-        scores[position % len(scores)] += node.value
+        scores[position % len(scores)] += tree.nodes[leaf_of(tree, row, model)].value
     return scores if np.ndim(model.base_score) else scores[0]
 
 
@@ -60,12 +54,12 @@ def test_predict_one_takes_rows_as_people_hold_them(model):
     expected = model.predict([[1, 0, 0.5, np.nan]])[0]
     by_name = {"d": None, "c": 0.5, "b": False, "a": np.int64(1), "extra": "text"}
     rows = [
-        [1, 0, 0.5],
+        [1, 0, 0.5, np.nan],
         (1.0, 0, 0.5, None),
         [np.float32(1), np.int8(0), 0.5, pd.NA],
-        np.array([1, 0, 0.5], np.float32),
-        np.array([1, 9, 0, 9, 0.5])[::2],
-        np.array([1, 0, 0.5], ">f8"),
+        np.array([1, 0, 0.5, np.nan], np.float32),
+        np.array([1, 9, 0, 9, 0.5, 9, np.nan])[::2],
+        np.array([1, 0, 0.5, np.nan], ">f8"),
         np.ma.array([1, 0, 0.5, 7], mask=[0, 0, 0, 1]),
         by_name,
         pd.Series(by_name),
@@ -81,6 +75,9 @@ def test_predict_one_takes_rows_as_people_hold_them(model):
     [
         ([1, 2, 3, 4, 5], "5 values"),
         (np.ones(5), "5 values"),
+        ([1, 2, 3], "3 values, but the model has 4"),
+        (np.ones(3), "3 values"),
+        ([], "0 values"),
         (np.ones((1, 4)), "one row"),
         (3.0, "one row"),
         ({"a": 1, "b": 2, "c": 3}, "no key 'd'"),
@@ -134,3 +131,9 @@ def test_threads_share_a_model(model):
     with ThreadPoolExecutor(4) as pool:
         results = list(pool.map(fresh.predict, [X] * 8))
     assert all((result == model.predict(X)).all() for result in results)
+
+
+def test_without_names_a_short_row_is_missing_in_its_last_places():
+    model = fit(*w_table(rows=200), n_estimators=5)
+    assert model.predict_one([0.5, 0.2]) == model.predict([[0.5, 0.2, np.nan, np.nan]])[0]
+    assert model.predict_one([]) == model.predict(np.full((1, 4), np.nan))[0]

@@ -11,9 +11,9 @@ from monoboost._core.projection import Projection
 from monoboost._model.stored import members_by_node
 
 
-def boxes(tree, grids):
+def boxes(tree, grids, scales):
     """For each leaf and feature: which values of the feature's grid its box holds."""
-    found, members = {}, members_by_node(tree)
+    found, (members, special_left) = {}, members_by_node(tree)
     waiting = [(0, [np.ones(len(grid), bool) for grid in grids])]
     while waiting:
         at, box = waiting.pop()
@@ -23,6 +23,8 @@ def boxes(tree, grids):
             continue
         j, x = node["feature"], grids[node["feature"]]
         left = np.isin(x, members[at]) if members[at] else x <= node["threshold"]
+        if not members[at]:
+            left = np.where(np.isin(x, scales[j].special), np.isin(x, special_left[at] or ()), left)
         left[np.isnan(x)] = node["default_left"]
         for child, side in enumerate((left, ~left), node["left"]):
             waiting.append((child, [*box[:j], box[j] & side, *box[j + 1 :]]))
@@ -42,7 +44,7 @@ def grid_of(tree, scale):
 def ordered_pairs(tree, scales, directions):
     """Every (low, high) of two leaves that overlap in all features but a constrained one."""
     grids, pairs = [grid_of(tree, scale) for scale in scales], []
-    for (a, one), (b, other) in itertools.combinations(boxes(tree, grids).items(), 2):
+    for (a, one), (b, other) in itertools.combinations(boxes(tree, grids, scales).items(), 2):
         j, *more = [k for k in range(len(grids)) if not (one[k] & other[k]).any()]
         ordinary = ~np.isnan(grids[j]) & ~np.isin(grids[j], scales[j].special)
         own, others = grids[j][one[j] & ordinary], grids[j][other[j] & ordinary]

@@ -90,6 +90,24 @@ def test_cgroup_quotas_are_honoured(membership, files, cores, tmp_path, monkeypa
 
 
 @posix_only
+def test_an_unreadable_cgroup_folder_means_no_quota():
+    code = """
+import os, tempfile
+from pathlib import Path
+from monoboost import _threads
+if os.geteuid() == 0:  # root may read anything
+    os.setuid(12345)
+with tempfile.TemporaryDirectory() as folder:
+    root = Path(folder)
+    (root / "proc/self").mkdir(parents=True)
+    (root / "proc/self/cgroup").write_text("0::/a")
+    (root / "sys").mkdir(mode=0)
+    print(_threads.usable_cores(root) == _threads.processors())
+"""
+    assert run_python(code) == "True"
+
+
+@posix_only
 def test_a_forked_child_can_train():
     code = """
 import os, signal

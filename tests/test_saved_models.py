@@ -1,17 +1,22 @@
 """Files that were saved long ago open whole, and no damage to one gets past the loader."""
 
 import json
+import pickle
 import random
 import re
+from dataclasses import fields
 
 import numpy as np
+import pandas as pd
 import pytest
+from sklearn.base import clone
 
 import monoboost as mb
 from monoboost._core.columns import Columns
 from monoboost._core.shapley import Explainer
 from monoboost._losses.registry import BUILT_IN
-from saved_models import FILES, predictions
+from monoboost._model.file_format import VERSION
+from saved_models import FILES, FOLDER, predictions
 
 each_file = pytest.mark.parametrize("path", FILES, ids=lambda p: f"{p.parent.name}/{p.name}")
 
@@ -34,8 +39,62 @@ def test_a_saved_model_predicts_as_it_did(path):
     assert len({str(expected) for _, *expected in kept(path)}) > 1
     for row, *expected in kept(path):
         assert predictions(model, row) == expected
-    assert model.to_json() == path.read_text()
-    assert mb.verify(model).holds
+    assert not any(model.monotone) or mb.verify(model).holds
+
+
+def holds_all_of(new, old):
+    """Tell whether a JSON value has everything that an older one has, and perhaps more keys."""
+    if isinstance(old, dict):
+        # Version 1 wrote `members` in every tree, once any tree had some.
+        keys = [key for key in old if key != "members" or any(old[key])]
+        return all(key in new and holds_all_of(new[key], old[key]) for key in keys)
+    if isinstance(old, list):
+        return len(new) == len(old) and all(map(holds_all_of, new, old))
+    return new == old and type(new) is type(old)
+
+
+@each_file
+def test_a_saved_model_opens_whole_and_saves_again(path):
+    text = mb.load(path).to_json()
+    assert holds_all_of(json.loads(text), json.loads(path.read_bytes()) | {"version": VERSION})
+    assert mb.Model.from_json(text).to_json() == text
+    for row, *expected in kept(path):
+        assert predictions(mb.Model.from_json(text), row) == expected
+
+
+def test_version_1_keeps_its_own_rule_for_special_codes():
+    path = FOLDER / "v1" / "special.model.json"
+    model, rows = mb.load(path), [row for row, *_ in kept(path)]
+    assert any(node.special_left for tree in model.trees for node in tree.nodes)
+    batch = model.predict(rows * 20, raw=True)
+    assert batch.tolist() == [raw for _, _, [raw] in kept(path)] * 20
+    shapley = json.loads(path.with_name("special.shapley.json").read_text())
+    np.testing.assert_allclose(mb.explain(model, rows).values, shapley, rtol=0, atol=1e-14)
+
+
+PICKLED = json.loads((FOLDER / "v1" / "pickles.json").read_text())
+
+
+@pytest.mark.filterwarnings("ignore::sklearn.exceptions.InconsistentVersionWarning")
+@pytest.mark.parametrize("name", PICKLED["results"])
+def test_a_released_pickle_predicts_as_it_did(name):
+    pickled, X = pickle.loads((FOLDER / "v1" / f"{name}.pickle").read_bytes()), PICKLED["rows"]
+    for revived in (pickled, pickle.loads(pickle.dumps(pickled))):
+        for method, expected in PICKLED["results"][name].items():
+            found = getattr(revived, method)(pd.DataFrame(X))
+            if (name, method) == ("ordinal", "decision_function"):  # it calls NumPy's log
+                np.testing.assert_allclose(found, expected, rtol=1e-14)
+            else:
+                assert found.tolist() == expected
+    if hasattr(pickled, "get_params"):
+        assert clone(pickled).get_params() == pickled.get_params()
+
+
+def test_released_params_gain_the_new_fields():
+    params = pickle.loads((FOLDER / "v1" / "params.pickle").read_bytes())
+    assert vars(params).keys() == {field.name for field in fields(mb.Params)}
+    assert params == pickle.loads((FOLDER / "v1" / "model.pickle").read_bytes()).params
+    assert (params.positive, params.balance) == (None, True)
 
 
 def whole_where_possible(text):
@@ -49,7 +108,7 @@ def test_a_file_that_an_editor_saved_again(path, tmp_path, encoding):
     document = json.loads(path.read_bytes(), parse_float=whole_where_possible)
     text = json.dumps(document, indent=2, sort_keys=True, ensure_ascii=False) + "\n"
     (tmp_path / "m.json").write_text(text, encoding=encoding, newline="\r\n")
-    assert mb.load(tmp_path / "m.json").to_json() == path.read_text()
+    assert mb.load(tmp_path / "m.json").to_json() == mb.load(path).to_json()
 
 
 TOKEN = re.compile(rb'"[^"]*"|[^][{}:,"]+')
@@ -97,12 +156,13 @@ def exercise(model):
         assert len(model._response.finish(raw, False, None, None)) == len(X)
         explainer = Explainer(model._forest)
         assert len(explainer.by_cover(columns, 1)) == len(X)
-        assert mb.verify(model).holds
+        assert not any(model.monotone) or mb.verify(model).holds
     assert all(map(str, [model, *model.trees]))
 
 
 def test_any_bytes_give_a_working_model_or_a_value_error(pytestconfig):
     rng, files = random.Random(0), [path.read_bytes() for path in FILES]
+    files += [mb.Model.from_json(text).to_json().encode() for text in files]
     others, loaded, cases = list(map(json.loads, files)), 0, pytestconfig.getoption("fuzz")
     for _ in range(cases):
         try:

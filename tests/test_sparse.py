@@ -7,7 +7,7 @@ import pytest
 from scipy import sparse
 
 import monoboost as mb
-from cases import fit, random_fit
+from cases import fit, random_fit, w_table
 from monoboost._training import coder
 
 
@@ -82,3 +82,27 @@ def test_memory_follows_the_non_zeros(method):
     peak = tracemalloc.get_traced_memory()[1]
     tracemalloc.stop()
     assert peak < 60e6  # a byte for each entry would be 500 MB
+
+
+@pytest.mark.resources
+@pytest.mark.parametrize("options", [{}, {"monotone": {7: 1}, "colsample_bytree": 0.5}])
+def test_empty_columns_take_little_memory(options):
+    rng = np.random.default_rng(0)
+    places = rng.integers(1000, size=3000), rng.integers(2**20, size=3000)
+    X = sparse.csr_array((rng.random(3000), places), shape=(1000, 2**20))
+    tracemalloc.start()
+    model = fit(X, rng.random(1000), n_estimators=3, **options)
+    model.predict(X)
+    peak = tracemalloc.get_traced_memory()[1]
+    tracemalloc.stop()
+    assert model.feature_importance().any()
+    assert peak < 300 * 2**20
+
+
+@pytest.mark.parametrize("option", ["colsample_bytree", "colsample_bynode", "interactions"])
+def test_empty_columns_change_nothing(option):
+    X, y = w_table(rows=600)
+    X = np.insert(X * (X > 0.3), [0, 2, 2, 4], 0, axis=1)
+    options = {option: [[0, 1, 2], [5, 6]] if option == "interactions" else 0.5, "n_estimators": 9}
+    options |= {"monotone": {0: 1, 1: 1, 2: -1}, "validation": mb.Validation(X + 0.1, y)}
+    assert fit(sparse.csc_array(X), y, **options).to_json() == fit(X, y, **options).to_json()

@@ -84,6 +84,7 @@ def test_a_child_may_hold_exactly_the_minimum(weight, rows, method):
             x,
             np.full(len(x), weight),
             min_child_weight=least,
+            refit=0,
             tree_method=method,
             **STUMP,
         )

@@ -137,7 +137,8 @@ def test_levels_and_codes(model):
         ("city", 1, r"'city' holds numbers.*labels such as 'Ayr'"),
         ("count", "3", r"'count' holds text, such as '3'"),
         ("count", START, r"'count' holds dates"),
-        ("day", "2020-01-01", r"'day' holds text"),
+        ("day", "01/02/2020", r"'day' holds text.*ISO 8601"),
+        ("instant", "2020-01-01", r"'instant' holds dates without a time zone"),
         ("day", 20200101, r"'day' holds real numbers"),
         ("instant", START, r"'instant' holds dates without a time zone"),
         ("wait", 5, r"'wait' holds real numbers.*durations"),
@@ -160,7 +161,7 @@ def test_a_list_is_not_an_unseen_label(model):
 def test_a_column_that_is_all_null_is_missing_whatever_its_type(values, model):
     for dtype in (pl.Float64, pl.String, pl.Date, pl.Null, pl.Categorical):
         table = pl.DataFrame({name: pl.Series([None], dtype=dtype) for name in values[0]})
-        assert model.predict(table)[0] == model.predict_one([])
+        assert model.predict(table)[0] == model.predict_one([None] * len(values[0]))
 
 
 @pytest.mark.parametrize(

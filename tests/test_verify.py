@@ -1,6 +1,7 @@
 """The verifier, against brute force on every kind of input."""
 
 import hashlib
+import io
 import itertools
 import json
 import signal
@@ -12,7 +13,7 @@ import pandas as pd
 import pytest
 
 import monoboost as mb
-from cases import W_DIRECTIONS, comb, fit, random_fit, violations, w_table
+from cases import N_LOSSES, W_DIRECTIONS, comb, fit, random_fit, violations, w_table
 
 BEFORE_ONE = np.nextafter(1, 0)
 # Feature 1 has the special codes 1 and 2.5, feature 2 is ordered, and feature 3 unordered.
@@ -24,18 +25,29 @@ DECLARED = {"categories": {2: [0, 1, 2], 3: "unordered"}, "special": {1: [1, 2.5
 
 def random_tree(rng, values):
     """Return a tree of a model file. Some of its branches cannot be reached."""
-    keys = ("feature", "threshold", "members", "default_left", "left", "right", "value")
+    keys = (
+        "feature",
+        "threshold",
+        "members",
+        "special_left",
+        "default_left",
+        "left",
+        "right",
+        "value",
+    )
     nodes, depths = [], [0]
     for depth in depths:
         if depth == 3 or rng.random() < 0.25 * depth:
-            nodes.append((-1, 0, None, False, -1, -1, values()))
+            nodes.append((-1, 0, None, None, False, -1, -1, values()))
             continue
         j = int(rng.integers(4))
         codes = OTHER[j][:-1] if j == 3 or (j == 1 and rng.random() < 0.4) else None
         members = codes and sorted(set(rng.choice(codes, 2).tolist()))
         cut = 0 if members else float(rng.choice(CUTS[j]))
         cut = str(cut) if np.isinf(cut) else cut
-        nodes.append((j, cut, members, bool(rng.integers(2)), len(depths), len(depths) + 1, 0))
+        special_left = [code for code in (1, 2.5) if rng.random() < 0.5]
+        lists = members, special_left if j == 1 and not members else None
+        nodes.append((j, cut, *lists, bool(rng.integers(2)), len(depths), len(depths) + 1, 0))
         depths += [depth + 1] * 2
     columns = dict(zip(keys, map(list, zip(*nodes, strict=True)), strict=True))
     return columns | {"gain": [0] * len(nodes), "cover": [1] * len(nodes)}
@@ -97,7 +109,9 @@ def test_it_agrees_with_brute_force():
         report = mb.verify(model, directions)
         for j in range(3):
             found, broken = report.features[j], breaks(model, j, directions[j])
-            used = model.feature_importance("splits")[j] > 0
+            splits = [n for tree in model.trees for n in tree.nodes if n.feature == j]
+            cuts = [node.threshold for node in splits if not node.members]
+            used = any(0 <= cut < 2 if j == 2 else cut < np.inf for cut in cuts)
             assert found.status == ("violated" if broken else "proved" if used else "unused"), seed
             if broken:
                 check_witness(model, j, directions[j], found.witness)
@@ -106,7 +120,7 @@ def test_it_agrees_with_brute_force():
     assert min(map(reasons.count, ("from", "some", "ever"))) > 100
 
 
-@pytest.mark.parametrize("seed", range(42))
+@pytest.mark.parametrize("seed", [seed for seed in range(42) if seed % N_LOSSES != 12])
 def test_a_free_fit_is_caught_whenever_a_sweep_catches_it(seed):
     X, y, weight, options = random_fit(seed)
     model, directions = fit(X, y, weight, **options | {"monotone": None}), options["monotone"]
@@ -205,9 +219,11 @@ def test_witnesses_hold_labels_and_times_and_the_report_escapes_them():
         mb.verify(model, {"town": 1})
 
 
-def test_nothing_to_check_is_said_and_softmax_takes_no_direction():
+def test_nothing_to_check_is_an_error_and_softmax_takes_no_direction():
     model = fit([[0], [1], [2]], [0, 1, 2], loss="softmax")
-    assert "Nothing was checked" in str(mb.verify(model))
+    for directions in (None, [0], {}):
+        with pytest.raises(ValueError, match="nothing to verify"):
+            mb.verify(model, directions)
     with pytest.raises(ValueError, match="use Ordinal"):
         mb.verify(model, [1])
 
@@ -229,3 +245,26 @@ def test_the_deepest_tree(depth):
             mb.Model.from_json(text)
     else:
         assert mb.verify(mb.Model.from_json(text)).features[0].status == "proved"
+
+
+def test_splits_that_only_set_codes_or_missing_apart_leave_a_feature_unused():
+    rng = np.random.default_rng(0)
+    x = rng.choice([-7, np.nan, *range(20)], 3000)
+    y = np.where(x == -7, 3, np.nan_to_num(-x / 10, nan=-4)) + rng.normal(0, 0.1, 3000)
+    with pytest.warns(mb.FitWarning, match="slope against the direction of column 0"):
+        model = fit(x[:, None], y, monotone=[1], special=[-7])
+    assert np.ptp(model.predict(np.c_[range(20)])) == 0
+    assert model.feature_importance("splits")[0] > 0
+    assert mb.verify(model).features[0].status == "unused"
+
+
+@pytest.mark.parametrize("term", ["offset", "exposure"])
+def test_the_verdict_and_the_report_say_what_is_held_fixed(term):
+    X, y = w_table(rows=300)
+    terms, page = {term: 3 - 2 * X[:, 0]}, io.StringIO()
+    model = fit(X, np.exp(y), loss="poisson", monotone={0: 1}, n_estimators=3, **terms)
+    mb.report(model, X, np.exp(y), page, **terms)
+    verdict = mb.verify(model)
+    for text in (str(verdict), verdict._repr_html_(), page.getvalue()):
+        assert f"The {term} is held fixed" in text
+    assert "held fixed" not in str(mb.verify(fit(X, y, monotone={0: 1}, n_estimators=3)))

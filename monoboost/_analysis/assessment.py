@@ -56,14 +56,16 @@ class Assessment:
     def __init__(self, source: Any, given: Given) -> None:
         self.model = model = as_model(source)
         X = Input(given.X)
-        dropped = dropped_rows(given.weight, X.n_rows)
-        if model.classes is None and hasattr(source, "classes_"):
+        given = given.like(model._contents.outcome, "training")
+        dropped = dropped_rows(given, X)
+        if model._contents.outcome.labels is None and hasattr(source, "classes_"):
             classes: Any = tuple(map(label_of, source.classes_))
-            given = replace(given, y=ClassLabels(given.y, X.n_rows, dropped).positions(classes))
+            labels_given = ClassLabels(X.paired(given.y, "y"), X.n_rows, dropped)
+            given = replace(given, y=labels_given.positions(classes))
         self.rows, self._raw = scored(model, given)
         kept, labels = slice(None) if dropped is None else ~dropped, self.rows.labels
         self.y, self.weight, scores = labels.y, labels.weight_array(), self._raw
-        exposure = given.like(model._contents.outcome, "training").exposure
+        exposure = given.exposure
         units = 1.0 if exposure is None else read_term("exposure", exposure, X)[kept]
         if exposure is not None and getattr(model.loss, "power", None) == 1:  # it came as an offset
             self.y = self.y / units

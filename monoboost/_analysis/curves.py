@@ -90,5 +90,6 @@ def curve(model: Any, feature: Any, X: Any, *, weight: Any = None, raw: bool = F
     """
     model, X = as_model(model), Input(X)
     schema, offset = model._contents.schema, model._response.terms_if_any(X, None, None)[0]
-    weight = checked_weights(weight, X.n_rows)
-    return Curve(model, schema.position(feature), schema.columns(X), weight, offset, raw)
+    weight = checked_weights(weight, X)
+    position, columns = schema.position(feature), model._contents.columns(X)
+    return Curve(model, position, columns, weight, offset, raw)

@@ -88,7 +88,7 @@ def explain(
     """
     model, X, n_jobs = as_model(model), Input(X), checked_n_jobs(n_jobs)
     explainer = _explainers.get(model) or _explainers.setdefault(model, Explainer(model._forest))
-    columns = model._contents.schema.columns(X)
+    columns = model._contents.columns(X)
     terms = model._response.terms_if_any(X, offset, exposure)
     threads = 1 if reference is None and X.n_rows <= FEW_ROWS else thread_count(n_jobs)
     if reference is None:
@@ -104,7 +104,7 @@ def explain(
 
 def _reference_columns(model: Model, reference: Any) -> Columns:
     with about("reference"):
-        columns = model._contents.schema.columns(Input(reference))
+        columns = model._contents.columns(Input(reference))
     if columns.n_rows == 0:
         raise ValueError("the reference has no rows")
     return columns

@@ -3,6 +3,7 @@
 from html import escape
 from typing import Any, Literal, NamedTuple, TypeAlias
 
+from monoboost._data.values import Label
 from monoboost._model.model import Model
 
 Status: TypeAlias = Literal["proved", "violated", "unused", "undecided"]
@@ -14,7 +15,8 @@ class Finding(NamedTuple):
     """The verdict on one feature.
 
     Attributes:
-        status: "proved" for all inputs, "violated", "unused" by every tree, or "undecided".
+        status: "proved" for all inputs, "violated", "unused" if no tree splits between its
+            ordinary values, or "undecided".
         direction: +1 or -1.
         reason: How it was settled, in words.
         witness: If violated, two rows that `predict_one` takes. They differ in this feature
@@ -45,8 +47,9 @@ class Verification:
         features: A `Finding` for each constrained feature, by name or position.
     """
 
-    def __init__(self, model: Model, found: dict[int, Finding]) -> None:
+    def __init__(self, model: Model, found: dict[int, Finding], is_limited: bool = False) -> None:
         names, self._model = model.feature_names, model
+        self._is_limited = is_limited
         self.features = Findings(
             {names[j] if names else j: own for j, own in sorted(found.items())}
         )
@@ -62,19 +65,42 @@ class Verification:
         """The SHA-256 of the model's file."""
         return self._model.sha256
 
+    @property
+    def positive(self) -> Label | None:
+        """Of two classes, the one whose probability the directions are about."""
+        return self._model.positive
+
     def __bool__(self) -> bool:
         return self.holds
 
     def _headline(self) -> str:
         statuses = [own.status for own in self.features.values()]
-        if not statuses:
-            return "Nothing was checked: the model claims no direction, and none was given."
+        if self.holds and self._is_limited:
+            return "Every direction holds, for all inputs but those that are named below."
         if self.holds:
             return "Every direction holds, for all inputs."
         counts = (
             f"{statuses.count(own)} {own}" for own in ("violated", "undecided") if own in statuses
         )
         return f"The directions are not proved: {', '.join(counts)}."
+
+    def _scope(self) -> list[str]:
+        """Return sentences on what the directions are about, and what is held fixed."""
+        contents, sentences = self._model._contents, []
+        if self.positive is not None:
+            sentences.append(f"The directions are about the probability of {self.positive!r}.")
+        elif contents.outcome.classes:
+            sentences.append(
+                "The directions are about the probability of each class or a higher one, in the "
+                f"order {list(contents.outcome.classes)!r:.200}."
+            )
+        for term in ("offset", "exposure"):
+            if getattr(contents.outcome, term) is not False:
+                sentences.append(
+                    f"The {term} is held fixed. If it is itself worked out from a constrained "
+                    "feature, the prediction with it can still move the wrong way."
+                )
+        return sentences
 
     def _rows(self) -> list[tuple[str, ...]]:
         return [
@@ -83,11 +109,12 @@ class Verification:
         ]
 
     def __repr__(self) -> str:
-        rows = [HEADER, *self._rows()] if self.features else []
+        rows = [HEADER, *self._rows()]
         rows = [tuple(cell if cell.isprintable() else repr(cell) for cell in row) for row in rows]
         widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
         lines = ["  ".join(map(str.ljust, row, widths)).rstrip() for row in rows]
-        return "\n".join([self._headline(), *lines, f"Model SHA-256: {self.model_hash}"])
+        lines = [self._headline(), *self._scope(), *lines, f"Model SHA-256: {self.model_hash}"]
+        return "\n".join(lines)
 
     def _repr_html_(self) -> str:
         def line(tag: str, cells: tuple[str, ...]) -> str:
@@ -95,7 +122,8 @@ class Verification:
             return f"<tr>{''.join(inner)}</tr>"
 
         table = line("th", HEADER) + "".join(line("td", row) for row in self._rows())
+        scope = escape(" ".join(self._scope()))
         return (
-            f"<p><b>{self._headline()}</b></p><table>{table if self.features else ''}</table>"
+            f"<p><b>{self._headline()}</b> {scope}</p><table>{table}</table>"
             f"<p>Model SHA-256: <code>{self.model_hash}</code></p>"
         )

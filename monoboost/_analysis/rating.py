@@ -75,7 +75,7 @@ class RatingTables(dict[Any, RatingTable]):
     ) -> Array:
         """Return predictions from the tables alone. They are the model's, up to rounding."""
         X, response = Input(X), self._model._response
-        data = self._model._contents.schema.columns(X).by_feature()
+        data = self._model._contents.columns(X).by_feature()
         scores = np.full(X.n_rows, self.base_score)
         for key, table in self.items():
             scores += table.effects[tuple(own.of(data[j]) for j, own in self._bands[key].items())]
@@ -106,16 +106,17 @@ def tables(model: Any, X: Any, *, exposure: Any = None, weight: Any = None) -> R
     Args:
         model: A Model or a fitted estimator, with one raw score and two-way interactions at most.
         X: The rows that choose the base levels and fill the exposures.
-        exposure: As for `predict`, but 1 if there is none.
+        exposure: As for `predict`.
         weight: Each row's weight, which multiplies its exposure.
     """
     model, X = as_model(model), Input(X)
     schema, leaves = model._contents.schema, _leaves(model)
-    weight = checked_weights(weight, X.n_rows)
+    weight = checked_weights(weight, X)
     sizes = np.ones(X.n_rows) if weight is None else weight
-    if (exposure := model._response.terms_if_any(X, None, exposure)[1]) is not None:
+    any_offset = None if model._contents.outcome.offset is False else 0.0
+    if (exposure := model._response.terms(X, any_offset, exposure)[1]) is not None:
         sizes = sizes * exposure
-    data, trees = schema.columns(X).by_feature(), model._contents.trees
+    data, trees = model._contents.columns(X).by_feature(), model._contents.trees
     used = sorted({j for features in leaves for j in features})
     bands: dict[tuple[int, ...], dict[int, Bands]] = {
         (j,): {j: Bands(schema.features[j], trees.thresholds(j))} for j in used
@@ -182,7 +183,12 @@ def _effects(axes: dict[int, Bands], leaves: list[tuple[Path, float]]) -> Array:
         inside = {j: np.ones(len(own.values), bool) for j, own in axes.items()}
         for node, left in path:
             values = axes[node.feature].values
-            goes_left = np.isin(values, node.members) if node.members else values <= node.threshold
+            if node.members:
+                goes_left = np.isin(values, node.members)
+            else:
+                is_special = np.isin(values, axes[node.feature].feature.special)
+                special_left = np.isin(values, node.special_left or ())
+                goes_left = np.where(is_special, special_left, values <= node.threshold)
             goes_left[-1] = node.default_left
             inside[node.feature] &= goes_left == left
         effects[np.ix_(*inside.values())] += value

@@ -15,16 +15,24 @@ from monoboost._model.model import Model
 
 
 def plainest(low: float, high: float, near: float, feature: Feature) -> float:
-    """Return an ordinary value from low to high, in few digits and close to `near`."""
+    """Return an ordinary value from low to high, in few digits and close to `near`.
+
+    It is a whole number if there is one, since a column of counts holds no others.
+    """
     near = min(max(near, low), high)
     if feature.levels:
         return float(math.floor(near))
+    candidates = []
     fewest = 2 if feature.kind == "number" else 9  # a time in two digits is years away
     for digits in range(fewest, 17):
         for rounding in (ROUND_FLOOR, ROUND_CEILING):
-            value = float(Context(digits, rounding).create_decimal(near))
-            if low <= value <= high and value not in feature.special:
-                return value + 0.0
+            candidates.append(float(Context(digits, rounding).create_decimal(near)))
+    whole = [value for value in candidates if value.is_integer()]
+    for step in range(len(feature.special) + 1 if math.isfinite(near) else 0):
+        whole += [float(math.floor(near) - step), float(math.ceil(near) + step)]
+    for value in (*whole, *candidates):
+        if low <= value <= high and value not in feature.special:
+            return value + 0.0
     return high if near in feature.special else near
 
 
@@ -87,7 +95,7 @@ def _typical_values(contents: Contents) -> list[float]:
     """Return each feature's median threshold, or 0."""
     nodes, typical = contents.trees.nodes, [0.0] * contents.schema.n_features
     nodes = nodes[
-        (nodes["feature"] >= 0) & (nodes["n_members"] == 0) & (abs(nodes["threshold"]) < 1e30)
+        (nodes["feature"] >= 0) & (nodes["is_set"] == 0) & (abs(nodes["threshold"]) < 1e30)
     ]
     thresholds = nodes["threshold"][np.lexsort((nodes["threshold"], nodes["feature"]))]
     used, counts = np.unique(nodes["feature"], return_counts=True)

@@ -18,6 +18,7 @@ cdef class Codebook:
     cdef bint has_sets
 
     cdef uint32_t n_codes(self, Py_ssize_t column) noexcept nogil
+    cdef Py_ssize_t column_of(self, Py_ssize_t feature) noexcept nogil
     cdef void encode(self, Source source, Py_ssize_t start, int count, char* out,
                      Py_ssize_t stride) noexcept nogil
 
@@ -50,4 +51,4 @@ cdef inline void fill_codes(void* codes, int width, Py_ssize_t count, uint32_t c
 
 
 cdef inline bint takes_sets(const Ruler* ruler) noexcept nogil:
-    return ruler.is_category or ruler.roles != NULL
+    return ruler.is_category or ruler.n_special > 0

@@ -1,8 +1,6 @@
 """From values to small integer codes."""
 
 from libc.math cimport INFINITY, isfinite
-from libc.stdint cimport uint8_t
-from libc.string cimport memcpy
 
 from collections import namedtuple
 
@@ -10,10 +8,9 @@ import numpy as np
 
 from monoboost._core.columns cimport Column, first_stored, read, read_stored
 from monoboost._core.dispatch cimport kernels
-from monoboost._core.memory cimport address
 from monoboost._kernels.encode cimport bucket_of
 from monoboost._kernels.prefetch cimport prefetch_span
-from monoboost._kernels.structs cimport BLOCK_ROWS, FEW_EDGES, NO_CUT, SPECIAL
+from monoboost._kernels.structs cimport BLOCK_ROWS, FEW_EDGES
 
 cdef enum:
     ALL_BUCKETS = 1 << 20  # shared between the columns of a very wide book
@@ -28,7 +25,7 @@ Scale = namedtuple("Scale", "feature edges missing by_value n_levels special",
 cdef Ruler edge_ruler(const double[::1] edges, Py_ssize_t most_buckets, Arena arena) except *:
     cdef Py_ssize_t k, count = edges.shape[0], first = 0, last = count - 1
     cdef Py_ssize_t buckets = min(16 * count + 1, max(count, most_buckets))
-    cdef Ruler ruler = Ruler(NULL, NULL, 0, 0, buckets - 1, 2, count + 1, 0, False, False, NULL)
+    cdef Ruler ruler = Ruler(NULL, NULL, 0, 0, buckets - 1, 2, count + 1, 0, False, False, NULL, 0)
     cdef uint32_t* starts = <uint32_t*>arena.take_zeros(buckets + 1, sizeof(uint32_t))
     while first < last and not isfinite(edges[first]):
         first += 1
@@ -51,17 +48,13 @@ cdef Ruler edge_ruler(const double[::1] edges, Py_ssize_t most_buckets, Arena ar
 
 cdef Ruler make_ruler(scale, Py_ssize_t most_buckets, Arena arena) except *:
     if scale.n_levels:
-        return Ruler(NULL, NULL, 0, 0, 0, 0, scale.n_levels, 1, True, False, NULL)
-    edges, special = scale.edges, np.array(scale.special, np.float64)
-    if len(special):  # each has a code to itself, at its place among the numbers
-        edges = np.unique(np.concatenate([edges, special, np.nextafter(special, -np.inf)]))
-    cdef Ruler ruler = edge_ruler(edges, most_buckets, arena)
+        return Ruler(NULL, NULL, 0, 0, 0, 0, scale.n_levels, 1, True, False, NULL, 0)
+    cdef Ruler ruler = edge_ruler(scale.edges, most_buckets, arena)
     ruler.first_code, ruler.by_value = scale.missing, scale.by_value
-    if len(special):
-        roles = np.zeros(ruler.first_code + ruler.n_uppers, np.uint8)
-        roles[ruler.first_code:len(roles) - 1] = (SPECIAL * np.isin(edges, special)
-                                                  + NO_CUT * ~np.isin(edges, scale.edges))
-        ruler.roles = <uint8_t*>memcpy(arena.take(len(roles), 1), address(roles), len(roles))
+    if scale.special:
+        ruler.special = arena.keep(np.array(scale.special, np.float64))
+        ruler.n_special = len(scale.special)
+        ruler.first_code = 1 + ruler.n_special
     return ruler
 
 
@@ -97,6 +90,19 @@ cdef class Codebook:
 
     cdef uint32_t n_codes(self, Py_ssize_t column) noexcept nogil:
         return self.rulers[column].n_uppers + self.rulers[column].first_code
+
+    cdef Py_ssize_t column_of(self, Py_ssize_t feature) noexcept nogil:
+        """In a book for training, whose features ascend. It may leave some out."""
+        cdef Py_ssize_t middle, low = 0, high = min(feature, self.n_columns - 1)
+        if self.features[high] == feature:
+            return high
+        while low < high:
+            middle = (low + high) // 2
+            if self.features[middle] < feature:
+                low = middle + 1
+            else:
+                high = middle
+        return low
 
     cdef void encode(self, Source source, Py_ssize_t start, int count, char* out,
                      Py_ssize_t stride) noexcept nogil:

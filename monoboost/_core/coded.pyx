@@ -54,7 +54,7 @@ cdef void each_block(Coded coded, const Pass* job, Py_ssize_t first, int n_block
 
 
 cdef void code_listing(Coded coded, Py_ssize_t feature) noexcept nogil:
-    cdef const Column* column = coded.columns.source.columns + feature
+    cdef const Column* column = coded.columns.source.columns + coded.book.features[feature]
     cdef double values[BLOCK_ROWS]
     cdef Py_ssize_t start = 0
     cdef int count, width = coded.book.width
@@ -140,7 +140,7 @@ cdef class Coded:
         self.codes = <char*>self.arena.take_zeros(self.stride, self.book.width)  # a leaf reads this
         self.listings = <Listing*>self.arena.take(n_features, sizeof(Listing))
         for j in range(n_features):
-            column = self.columns.source.columns + j
+            column = self.columns.source.columns + self.book.features[j]
             self.listings[j] = Listing(column.indices, codes, column.n_stored)
             codes += column.n_stored * self.book.width
         with nogil:
@@ -170,7 +170,8 @@ cdef class Coded:
         cdef Py_ssize_t i, t, feature
         cdef char* column
         if self.listings != NULL:
-            used = {tree.at[i].feature for tree in trees for i in range(tree.count)} - {-1}
+            used = {self.book.column_of(tree.at[i].feature) for tree in trees
+                    for i in range(tree.count) if tree.at[i].left >= 0}
             column = <char*>arena.take(len(used) * self.stride, self.book.width)
             for feature in used:
                 self.spread(feature, column)

@@ -37,7 +37,7 @@ cdef class Columns:
     cdef readonly Py_ssize_t n_stored  # if sparse
     cdef readonly Py_ssize_t n_rows
     cdef readonly Py_ssize_t n_features
-    cdef list arrays
+    cdef readonly list arrays
     cdef const int64_t[::1] rows
     cdef Source source
     cdef Arena arena

@@ -158,6 +158,16 @@ cdef class Columns:
                          &out[j, start])
                 start += TILE_ROWS
 
+    def feature(self, Py_ssize_t feature):
+        """One feature's values."""
+        values = np.empty((1, self.n_rows))
+        self.copy_to(feature, values)
+        return values[0]
+
+    def stored_features(self):
+        """The positions of the sparse features that store any row."""
+        return [j for j in range(self.n_features) if self.source.columns[j].n_stored]
+
     def by_feature(self):
         """All the values, in a row for each feature."""
         values = np.empty((self.n_features, self.n_rows))

@@ -5,7 +5,7 @@ from monoboost._kernels.structs cimport Envelope, Node
 
 cdef inline bint orders(const Node* split) noexcept nogil:
     """Whether a split can part two ordinary values."""
-    return split.n_members == 0 and split.threshold < INFINITY
+    return not split.is_set and split.threshold < INFINITY
 
 
 cdef inline void divide(Envelope parent, int direction, double middle,

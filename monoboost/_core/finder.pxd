@@ -2,6 +2,7 @@ from libc.stdint cimport int8_t, uint8_t, uint32_t
 
 from monoboost._core.coded cimport Coded
 from monoboost._core.gradients cimport Gradients
+from monoboost._core.level_priors cimport LevelPrior
 from monoboost._core.memory cimport Arena
 from monoboost._core.sets cimport Workspace
 from monoboost._core.team cimport Team
@@ -35,7 +36,7 @@ cdef struct Bud:
     Sums* cells
     # From malloc, or NULL.
     uint8_t* eligible  # until it is searched: whether it may split on each feature
-    uint8_t* sides  # of a set split: 1 for each code that goes right
+    uint8_t* sides  # of a split on levels or special codes: 1 for each code that goes right
     char* column  # the codes of the split's feature, if that is sparse
 
 
@@ -60,6 +61,8 @@ cdef class SplitFinder:
     cdef int n_shards
     cdef Split* found  # two for each task of a level
     cdef Workspace* spaces  # one for each thread
+    cdef const LevelPrior* priors  # for each column, in the tree that is growing
+    cdef double root_hess
     cdef readonly bint may_pack
 
     cdef double cost(self, const Bud* bud) noexcept nogil
@@ -75,6 +78,7 @@ cdef class SplitFinder:
     cdef void choose_shards(self, int wanted) noexcept
     cdef int search_level(self, Family* families, Py_ssize_t count) except -1 nogil
     cdef Search search_of(self, const Bud* bud, int feature) noexcept nogil
+    cdef Search set_search_of(self, const Bud* bud, int feature) noexcept nogil
     cdef void search_cells(self, const Bud* bud, int feature, const Sums* cells, Split* best,
                            int thread) noexcept nogil
     cdef bint prepare_route(self, Bud* bud, bint divides, int thread) noexcept nogil

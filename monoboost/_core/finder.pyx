@@ -6,8 +6,9 @@ from libc.stdlib cimport malloc
 from monoboost._core.codebook cimport takes_sets
 from monoboost._core.dispatch cimport kernels
 from monoboost._core.edges cimport midway
-from monoboost._core.sets cimport scan_feature, write_sides
+from monoboost._core.sets cimport scan_sets, write_set_sides
 from monoboost._core.sorting cimport Keyed
+from monoboost._core.special_codes cimport scan_thresholds, write_threshold_sides
 from monoboost._core.team cimport pieces
 from monoboost._kernels.arithmetic cimport log
 from monoboost._kernels.scan cimport beats
@@ -127,26 +128,43 @@ cdef class SplitFinder:
                       self.directions[feature], self.coded.book.rulers[feature].first_code,
                       self.coded.book.n_codes(feature))
 
+    cdef Search set_search_of(self, const Bud* bud, int feature) noexcept nogil:
+        """The search of a feature that takes sets, under its own prior."""
+        cdef Search search = self.search_of(bud, feature)
+        cdef LevelPrior prior = self.priors[feature]
+        cdef double share = bud.total.hess / self.root_hess
+        search.rules.doubt = share * prior.at_root + (1 - share) * prior.in_small_nodes
+        search.rules.smoothing *= prior.smoothing
+        return search
+
     cdef void search_cells(self, const Bud* bud, int feature, const Sums* cells, Split* best,
                            int thread) noexcept nogil:
-        cdef Search search = self.search_of(bud, feature)
         cdef const Ruler* ruler = self.coded.book.rulers + feature
-        if takes_sets(ruler):
-            scan_feature(&search, ruler, cells, self.spaces + thread, best)
-        else:
+        cdef Search search
+        if not takes_sets(ruler):
+            search = self.search_of(bud, feature)
             kernels.scan_cells(&search, cells, best)
+            return
+        search = self.set_search_of(bud, feature)
+        if ruler.n_special:
+            scan_thresholds(&search, cells, self.spaces + thread, best)
+        scan_sets(&search, ruler, cells, self.spaces + thread, best)
 
     cdef bint prepare_route(self, Bud* bud, bint divides, int thread) noexcept nogil:
         """Give a split its sides, and its column if it `divides`. False if out of memory."""
         cdef int feature = bud.split.feature
-        cdef Search search = self.search_of(bud, feature)
-        if bud.split.is_set:
+        cdef Search search = self.set_search_of(bud, feature)
+        cdef const Ruler* ruler = self.coded.book.rulers + feature
+        cdef const Sums* cells
+        if takes_sets(ruler):
             bud.sides = <uint8_t*>malloc(search.n_codes)
             if bud.sides == NULL:
                 return False
-            write_sides(&search, self.coded.book.rulers + feature,
-                        self.cells_of(bud, feature, thread), self.spaces + thread, &bud.split,
-                        bud.sides)
+            cells = self.cells_of(bud, feature, thread)
+            if bud.split.is_set:
+                write_set_sides(&search, ruler, cells, self.spaces + thread, &bud.split, bud.sides)
+            else:
+                write_threshold_sides(&search, cells, &bud.split, bud.sides)
         if divides and self.coded.listings != NULL:
             bud.column = <char*>malloc(self.coded.n_rows * self.coded.book.width)
             if bud.column == NULL:

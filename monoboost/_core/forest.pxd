@@ -3,14 +3,23 @@ from monoboost._core.columns cimport Source
 from monoboost._core.memory cimport Arena
 from monoboost._core.slices cimport Slices
 from monoboost._core.team cimport Record
-from monoboost._kernels.structs cimport CodedTree, Members, Walk
+from monoboost._kernels.structs cimport CodedTree, Members, Unordered, Walk
+
+
+cdef struct Rounding:
+    # A value of a feature that must be read in Python; see _data/rounding.py.
+    Py_ssize_t feature
+    double value
 
 
 cdef class Forest:
     cdef Arena arena
     cdef Record record
     cdef object stored
-    cdef list scales
+    cdef dict scales  # of the features that have splits
+    cdef Py_ssize_t least_length  # of a row
+    cdef Rounding* roundings
+    cdef Py_ssize_t n_roundings
     cdef Py_ssize_t n_features
     cdef Py_ssize_t n_outputs
     cdef tuple row_shape  # of one row's scores
@@ -21,6 +30,9 @@ cdef class Forest:
     cdef Slices slices  # the same again, where that is quicker
 
     cdef const Members* list_members(self) except NULL
+    cdef const Unordered* list_unordered(self) except? NULL
+    cdef int list_roundings(self, dict roundings) except -1
+    cdef bint block_has_rounding(self, Source source, Py_ssize_t start) noexcept nogil
     cdef int prepare_batches(self) except -1
     cdef Py_ssize_t codes_size(self) noexcept nogil
     cdef Py_ssize_t scratch_size(self) noexcept nogil

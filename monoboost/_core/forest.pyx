@@ -17,8 +17,6 @@ from monoboost._core.tree cimport PackedTree
 from monoboost._kernels.slices cimport MOST_LEAVES
 from monoboost._kernels.structs cimport BLOCK_ROWS, LOCKSTEP, ROW_ALIGN, Mask, Node, Step
 
-from monoboost._core.codebook import Scale
-
 cdef enum:
     COLUMN_EDGES = 254  # with the code above them and the one for missing, a byte's worth
     STRIDE = BLOCK_ROWS + ROW_ALIGN
@@ -35,34 +33,39 @@ cdef struct Batch:
     char* scratch
     Py_ssize_t scratch_size  # for each thread
     double* raw
+    bint has_rounding
 
 
 cdef void score_task(void* context, Py_ssize_t task, int thread) noexcept nogil:
     cdef Batch* job = <Batch*>context
     (<Forest>job.forest).score_block(job.source, task * BLOCK_ROWS,
                                      job.scratch + thread * job.scratch_size, job.raw)
+    if (<Forest>job.forest).block_has_rounding(job.source, task * BLOCK_ROWS):
+        job.has_rounding = True
 
 
-cdef tuple byte_columns(nodes, list scales):
+cdef tuple byte_columns(nodes, dict scales):
     """A codebook of the model's thresholds, and each node's column in it.
 
-    A feature's thresholds take as many columns as they need for their codes to fit a byte. Its sets
-    take one more.
+    A feature's thresholds take as many columns as they need for their codes to fit a byte. Each
+    column has codes for the special codes too. A category takes one column.
     """
     splits = np.flatnonzero(nodes["left"] >= 0)
-    keys = 2 * nodes["feature"][splits].astype(np.int64) + (nodes["n_members"][splits] > 0)
-    order = np.argsort(keys, kind="stable")
-    used, firsts = np.unique(keys[order], return_index=True)
+    splits = splits[np.argsort(nodes["feature"][splits], kind="stable")]
+    used, firsts = np.unique(nodes["feature"][splits], return_index=True)
     columns, chosen = np.zeros(len(nodes), np.intp), []
-    for key, own in zip(used.tolist(), np.split(splits[order], firsts[1:])):
+    for feature, own in zip(used.tolist(), np.split(splits, firsts[1:])):
+        scale = scales[feature]
         columns[own] = len(chosen)
-        if key % 2:
-            chosen.append(scales[key // 2])
+        if scale.n_levels:
+            chosen.append(scale)
             continue
+        # A set split's threshold of 0 takes a code too, which does no harm.
         thresholds, ranks = np.unique(nodes["threshold"][own], return_inverse=True)
-        columns[own] += ranks // COLUMN_EDGES
-        for first in range(0, len(thresholds), COLUMN_EDGES):
-            chosen.append(Scale(key // 2, thresholds[first:first + COLUMN_EDGES]))
+        room = COLUMN_EDGES - len(scale.special)
+        columns[own] += ranks // room
+        for first in range(0, len(thresholds), room):
+            chosen.append(scale._replace(edges=thresholds[first:first + room], missing=True))
     return Codebook(chosen), columns
 
 
@@ -73,23 +76,28 @@ cdef int32_t lay_steps(const Node* nodes, Py_ssize_t root, Py_ssize_t stop, Step
     for i in range(root, stop):
         steps[i] = Step(INFINITY, 0, i)
         if nodes[i].left >= 0:
-            steps[i] = Step(nodes[i].threshold, nodes[i].feature, root + nodes[i].left)
+            steps[i] = Step(NAN if nodes[i].is_set else nodes[i].threshold, nodes[i].feature,
+                            root + nodes[i].left)
             if i >= level_end:
                 depth, level_end = depth + 1, steps[i].left
     return depth
 
 
 cdef class Forest:
-    """Takes valid StoredTrees, and for each feature a Scale of its levels or special codes.
+    """Takes valid StoredTrees, and the Schema of their features.
 
     With a tuple of base scores there are as many outputs, and the trees serve them in turn.
     """
 
-    def __init__(self, stored, list scales, base_score):
+    def __init__(self, stored, schema, base_score):
         cdef const Node[::1] source = stored.nodes
         cdef const int64_t[::1] first = stored.starts
-        self.arena, self.stored, self.scales = Arena(), stored, scales
-        self.n_features, self.n_outputs = len(scales), np.size(base_score)
+        self.arena, self.stored = Arena(), stored
+        used = np.flatnonzero(np.bincount(stored.nodes["feature"] + 1)[1:]).tolist()
+        self.scales = dict(zip(used, schema.scales(used)))
+        self.n_features, self.n_outputs = schema.n_features, np.size(base_score)
+        self.least_length = 0 if schema.names is None else self.n_features
+        self.list_roundings(schema.roundings)
         self.row_shape, self.row_cost = np.shape(base_score), 2 * self.n_features
         cdef Py_ssize_t k, t, i, end = source.shape[0]
         cdef Py_ssize_t n_trees = (first.shape[0] - 1) // self.n_outputs
@@ -97,7 +105,8 @@ cdef class Forest:
         cdef Step* steps = <Step*>self.arena.take(end + 1, sizeof(Step))
         cdef uint8_t* default_right = <uint8_t*>self.arena.take_zeros(end + 1, 1)
         cdef double* values = <double*>self.arena.take(end + 1, sizeof(double))
-        cdef const Members* members = self.list_members() if len(stored.members) else NULL
+        cdef const Unordered* unordered = self.list_unordered()
+        cdef const Members* members = NULL if unordered == NULL else self.list_members()
         cdef uint32_t* roots
         cdef int32_t* depths
         cdef int32_t depth
@@ -116,7 +125,7 @@ cdef class Forest:
                 depths[t // LOCKSTEP] = max(depths[t // LOCKSTEP], depth)
                 self.row_cost += 0.5 + 0.25 * depth
             self.walks[k] = Walk(steps, default_right, values, roots, depths, n_trees,
-                                 self.n_features, base, members)
+                                 self.n_features, base, members, unordered)
 
     cdef const Members* list_members(self) except NULL:
         cdef const Node[::1] nodes = self.stored.nodes
@@ -124,11 +133,45 @@ cdef class Forest:
         cdef Members* members = <Members*>self.arena.take_zeros(nodes.shape[0] + 1, sizeof(Members))
         cdef Py_ssize_t i
         for i in range(nodes.shape[0]):
-            if nodes[i].n_members:
-                members[i] = Members(values, nodes[i].n_members,
-                                     self.scales[nodes[i].feature].n_levels)
-                values += nodes[i].n_members
+            members[i] = Members(values, nodes[i].n_members)
+            values += nodes[i].n_members
         return members
+
+    cdef const Unordered* list_unordered(self) except? NULL:
+        """For each feature that has splits, its levels or special codes. NULL if none has any."""
+        if not any([scale.n_levels or scale.special for scale in self.scales.values()]):
+            return NULL
+        cdef Unordered* features = <Unordered*>self.arena.take(self.n_features, sizeof(Unordered))
+        cdef Py_ssize_t j
+        for j in range(self.n_features):
+            features[j] = Unordered(INFINITY, -INFINITY, NULL, 0, 0)
+        for j, scale in self.scales.items():
+            if scale.n_levels:
+                features[j] = Unordered(-INFINITY, INFINITY, NULL, 0, scale.n_levels)
+            elif scale.special:
+                features[j] = Unordered(min(scale.special), max(scale.special),
+                                        self.arena.keep(np.array(scale.special, np.float64)),
+                                        len(scale.special), 0)
+        return features
+
+    cdef int list_roundings(self, dict roundings) except -1:
+        pairs = [(feature, value) for feature, values in roundings.items() for value in values]
+        self.n_roundings = len(pairs)
+        self.roundings = <Rounding*>self.arena.take(self.n_roundings, sizeof(Rounding))
+        for k, (feature, value) in enumerate(pairs):
+            self.roundings[<Py_ssize_t>k] = Rounding(feature, value)
+        return 0
+
+    cdef bint block_has_rounding(self, Source source, Py_ssize_t start) noexcept nogil:
+        """Looking while the block is in the cache is much quicker than a pass of its own."""
+        cdef Py_ssize_t k, count = min(BLOCK_ROWS, source.n_rows - start)
+        cdef double values[BLOCK_ROWS]
+        for k in range(self.n_roundings):
+            if k == 0 or self.roundings[k].feature != self.roundings[k - 1].feature:
+                read(source, self.roundings[k].feature, start, count, values)
+            if kernels.holds_value(values, count, self.roundings[k].value):
+                return True
+        return False
 
     cdef int prepare_batches(self) except -1:
         if self.book is not None:
@@ -219,6 +262,10 @@ cdef class Forest:
 
     def raw_scores(self, Columns columns, int threads):
         """The raw scores of each row. The columns must be the model's features."""
+        return self.scores_and_doubt(columns, threads)[0]
+
+    def scores_and_doubt(self, Columns columns, int threads):
+        """The raw scores, and whether any row holds one of the schema's roundings."""
         scores = np.empty((columns.n_rows,) + self.row_shape)
         cdef Team team = Team(threads)
         cdef Arena arena = Arena()
@@ -226,22 +273,29 @@ cdef class Forest:
             self.prepare_batches()
         cdef Py_ssize_t size = self.scratch_size()
         cdef Batch job = Batch(<void*>self, columns.source, <char*>arena.take(team.size, size),
-                               size, <double*>address(scores))
+                               size, <double*>address(scores), False)
         team.record = self.record  # one call is too short to learn that the machine is busy
         with nogil:
             team.run(score_task, &job, pieces(columns.n_rows, BLOCK_ROWS),
                      columns.n_rows * self.row_cost)
         self.record = team.record
-        return scores
+        return scores, job.has_rounding
 
     def raw_score(self, row):
-        """The raw scores of a list or tuple of plain numbers, or of a float array; else None."""
+        """The raw scores of a list or tuple of plain numbers, or of a float array.
+
+        It is None for any other row, and for one that the schema must look at first.
+        """
+        cdef Py_ssize_t k
         cdef double* values = <double*>PyMem_Malloc(self.n_features * sizeof(double))
         if values == NULL:
             raise MemoryError
         try:
-            if not read_row(row, values, self.n_features, ndarray):
+            if not read_row(row, values, self.n_features, ndarray) or len(row) < self.least_length:
                 return None
+            for k in range(self.n_roundings):
+                if values[self.roundings[k].feature] == self.roundings[k].value:
+                    return None
             if not self.row_shape:
                 return kernels.walk_row(self.walks, values, self.n_features)
             scores = np.empty(self.n_outputs)

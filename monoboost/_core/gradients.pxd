@@ -25,7 +25,7 @@ cdef class Gradients:
     cdef int hess_exponent
     cdef Py_ssize_t small_rows  # fewer rows than this sum to under 2^51
     cdef bint shared  # whether other workers hold some of the rows
-    cdef bint finds_noise
+    cdef public bint finds_noise
     cdef readonly double noise  # if so: sqrt(sum of weight * grad^2 / sum of weight * hess)
 
     cdef Arena arena
@@ -37,6 +37,7 @@ cdef class Gradients:
     # This round's source: a built-in loss with labels and scores, or gradients and hessians.
     cdef LossKernel loss
     cdef const double* inputs[2]
+    cdef const double* exposure  # a factor on each row's derivatives from `loss`, or NULL
     cdef bint unit_hessian
     cdef bint kept  # whether `rows` holds the derivatives from their measuring to their rounding
     cdef int unit_exponent  # takes every unweighted gradient below 1

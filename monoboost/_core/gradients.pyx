@@ -34,13 +34,22 @@ cdef void start_reading(Gradients self, Derivatives* block) noexcept nogil:
         block.hess_buffer[i] = 1
 
 
+cdef void derive(Gradients self, Py_ssize_t start, int count, double* grad,
+                 double* hess) noexcept nogil:
+    cdef int i
+    kernels.derivatives(self.loss.spec, self.inputs[0] + start, self.inputs[1] + start, count,
+                        grad, hess)
+    for i in range(0 if self.exposure == NULL else count):
+        grad[i] *= self.exposure[start + i]
+        hess[i] *= self.exposure[start + i]
+
+
 cdef void read(Gradients self, Py_ssize_t start, int count, Derivatives* block) noexcept nogil:
     if self.kept:
         block.grad = <const double*>self.rows + 2 * start
         block.hess = block.grad + count
     elif self.loss is not None:
-        kernels.derivatives(self.loss.spec, self.inputs[0] + start, self.inputs[1] + start, count,
-                            block.grad_buffer, block.hess_buffer)
+        derive(self, start, count, block.grad_buffer, block.hess_buffer)
     else:
         block.grad = self.inputs[0] + start
         if not self.unit_hessian:
@@ -64,8 +73,7 @@ cdef void measure(Gradients self, Py_ssize_t task) noexcept nogil:
         factors = self.weights.starting_at(start).fractional
         read(self, start, count, &block)
         if self.kept:
-            kernels.derivatives(self.loss.spec, self.inputs[0] + start, self.inputs[1] + start,
-                                count, <double*>block.grad, <double*>block.hess)
+            derive(self, start, count, <double*>block.grad, <double*>block.hess)
         tally.largest_grad = worse(tally.largest_grad, kernels.largest(block.grad, factors, count))
         if factors != NULL or not self.unit_hessian:
             tally.largest_hess = worse(tally.largest_hess,
@@ -124,8 +132,11 @@ cdef class Gradients:
         self.rows = self.arena.take(n_rows, sizeof(Sums))
         self.tallies = <Tally*>self.arena.take(pieces(n_rows, TASK_ROWS), sizeof(Tally))
 
-    def set_from_loss(self, LossKernel loss, const double[::1] y, const double[::1] raw):
+    def set_from_loss(self, LossKernel loss, const double[::1] y, const double[::1] raw,
+                      const double[::1] exposure=None):
+        """Only a log-link loss takes an `exposure`."""
         self.loss, self.unit_hessian = loss, loss.unit_hessian
+        self.exposure = NULL if exposure is None else start_of(exposure)
         self.inputs[0], self.inputs[1] = start_of(y), start_of(raw)
         with nogil:
             self.update(loss.grad_bound, loss.hess_bound)

@@ -3,6 +3,7 @@ from typing_extensions import disjoint_base
 from monoboost._core.eligibility import Eligibility
 from monoboost._core.finder import SplitFinder
 from monoboost._core.gradients import Gradients
+from monoboost._core.level_priors import LevelPriors
 from monoboost._core.tree import PackedTree
 from monoboost._data.arrays import Array
 from monoboost._params import Params
@@ -17,4 +18,6 @@ class Grower:
         params: Params,
         most_step: float,
     ) -> None: ...
-    def grow(self, rows: Array | None, features: Array | None, key: int) -> PackedTree: ...
+    def grow(
+        self, rows: Array | None, features: Array | None, key: int, priors: LevelPriors
+    ) -> PackedTree: ...

@@ -14,12 +14,13 @@ from monoboost._core.envelope cimport divide
 from monoboost._core.finder cimport MOST_FAMILIES, Bud, Family, Span, SplitFinder
 from monoboost._core.gradients cimport Gradients
 from monoboost._core.harvest cimport harvest
+from monoboost._core.level_priors cimport LevelPriors
 from monoboost._core.memory cimport Arena, start_of
 from monoboost._core.team cimport Team, fetch_add
 from monoboost._kernels.arithmetic cimport clamp, shrunk
 from monoboost._kernels.scan cimport lasso_grad, score
 from monoboost._kernels.selection cimport mix
-from monoboost._kernels.structs cimport Envelope, Rules, Split, Sums
+from monoboost._kernels.structs cimport SMOOTHING_ROWS, Envelope, Rules, Split, Sums
 
 from monoboost._core.peers import summed
 
@@ -32,7 +33,6 @@ cdef double NOISE = 2.0 ** -46  # a gain below this share of the node's score is
 
 # On pure noise, the best of n sets scores about log(n) times the noise's variance.
 cdef double CHANCE = 1
-cdef double SMOOTHING = 10  # rows
 
 
 cdef class Grower:
@@ -103,7 +103,8 @@ cdef class Grower:
             return min(n_rows, MOST_LONE_ROWS)
         return min(n_rows // self.team.size, worth_sharing, MOST_LONE_ROWS)
 
-    def grow(self, const uint32_t[::1] rows, const uint32_t[::1] features, uint32_t key):
+    def grow(self, const uint32_t[::1] rows, const uint32_t[::1] features, uint32_t key,
+             LevelPriors priors):
         """Grow a tree on the current gradients of these rows and features; None means all."""
         cdef Bud* root = self.buds
         cdef Py_ssize_t j
@@ -116,10 +117,11 @@ cdef class Grower:
         root.envelope.high = ldexp(self.most_step,
                                    self.gradients.grad_exponent - self.gradients.hess_exponent)
         root.envelope.low = -root.envelope.high
-        self.finder.rules = self.scaled_rules()
+        self.finder.rules, self.finder.priors = self.scaled_rules(), priors.by_column
         cdef Sums total = self.gradients.total
         if rows is not None:
             total = self.gradients.total_of(root.rows, root.count)
+        self.finder.root_hess = total.hess
         try:
             with nogil:
                 self.grow_from(root, total)
@@ -141,7 +143,8 @@ cdef class Grower:
             ldexp(2 * self.params.min_split_gain, 2 * grad - hess),
             <int64_t>clamp(ceil(ldexp(self.params.min_child_weight, hess)), 1, 2.0 ** 62),
             CHANCE * ldexp(self.grain, -hess) * noise * noise,
-            SMOOTHING * self.gradients.total.hess / self.gradients.weights.units,
+            1,
+            <double>SMOOTHING_ROWS * self.gradients.total.hess / self.gradients.weights.units,
         )
 
     cdef int grow_from(self, Bud* root, Sums total) except -1 nogil:
@@ -181,7 +184,7 @@ cdef class Grower:
         cdef double grad = lasso_grad(total.grad, step, rules.reg_alpha)
         bud.unsplit = score(grad, step, 1) / curvature if curvature else 0
         bud.split = Split(rules.min_score + NOISE * fabs(bud.unsplit), Sums(0, 0), -1, 0, 0, False,
-                          False, False, 0)
+                          False, False, 0, 0)
         bud.open = depth < self.max_depth and total.hess // 2 >= rules.min_hess
         if bud.open and self.eligibility.is_limited:
             bud.eligible = <uint8_t*>malloc(self.eligibility.n_features)

@@ -28,12 +28,14 @@ cdef PackedTree harvest(SplitFinder finder, const Bud* root, Py_ssize_t count, d
             nodes[i].feature = nodes[i].left = -1
             nodes[i].value = ldexp(bud.value, hess - grad) * rate + 0.0
             continue
-        nodes[i].feature, nodes[i].left = bud.split.feature, <int>queued
-        if bud.split.is_set:
-            own = members_of(bud.sides, finder.coded.book.rulers + bud.split.feature)
-            nodes[i].n_members = len(own)
-            members += own
-        else:
+        nodes[i].feature = finder.coded.book.features[bud.split.feature]
+        nodes[i].left = <int>queued
+        nodes[i].is_set = bud.split.is_set
+        if bud.sides != NULL:
+            left = members_of(bud.sides, finder.coded.book.rulers + bud.split.feature)
+            nodes[i].n_members = len(left)
+            members += left
+        if not bud.split.is_set:
             nodes[i].threshold = finder.threshold(&bud.split)
         nodes[i].default_left = bud.split.default_left
         nodes[i].gain = ldexp(bud.split.score + bud.split.penalty, hess - 2 * grad - 1)
@@ -43,7 +45,8 @@ cdef PackedTree harvest(SplitFinder finder, const Bud* root, Py_ssize_t count, d
 
 
 cdef list members_of(const uint8_t* sides, const Ruler* ruler):
-    """The values of the codes that go left."""
+    """The levels or the special codes that go left."""
     cdef Py_ssize_t k
-    return [k if ruler.is_category else ruler.uppers[k] for k in range(ruler.n_uppers)
-            if not sides[ruler.first_code + k]]
+    if ruler.is_category:
+        return [k for k in range(ruler.n_uppers) if not sides[1 + k]]
+    return [ruler.special[k] for k in range(ruler.n_special) if not sides[1 + k]]

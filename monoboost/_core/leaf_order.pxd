@@ -20,7 +20,7 @@ cdef struct Quest:
 
 
 cdef struct Filter:
-    # A set split above a box: it holds only these values, or none of them.
+    # A split above a box: of the levels or special codes, it holds only these, or none of them.
     const double* members
     Py_ssize_t count
     bint keeps
@@ -33,7 +33,7 @@ cdef struct Extent:
     double high
     bint ordinary  # whether it holds the ordinary values from low to high
     bint missing
-    const double* codes  # the levels or special codes that it may hold, if they lie there too
+    const double* codes  # the levels or special codes that it holds, if they pass the filters
     Py_ssize_t n_codes
     const Filter* filters
 

@@ -28,9 +28,14 @@ cdef inline bint holds_anything(const Extent* extent) noexcept nogil:
     if extent.missing or extent.ordinary and extent.low <= extent.high:
         return True
     for k in range(extent.n_codes):
-        if extent.low <= extent.codes[k] <= extent.high and passes(extent.filters, extent.codes[k]):
+        if passes(extent.filters, extent.codes[k]):
             return True
     return False
+
+
+cdef inline bint holds_both_sides(const Extent* extent, double threshold) noexcept nogil:
+    """Whether a threshold parts two of the box's ordinary values."""
+    return extent.ordinary and extent.low <= threshold < extent.high
 
 
 @cython.final
@@ -39,7 +44,8 @@ cdef class LeafOrder:
         cdef Py_ssize_t j
         self.arena, self.directions, self.codes = Arena(), directions, []
         self.box = <Extent*>self.arena.take(directions.shape[0], sizeof(Extent))
-        for j, scale in enumerate(scales):
+        for scale in scales:
+            j = scale.feature
             self.box[j] = Extent(-INFINITY, INFINITY, not scale.n_levels, True, NULL, 0, NULL)
             if scale.n_levels or scale.special:
                 codes = np.array(scale.special or range(scale.n_levels), np.float64)
@@ -57,11 +63,13 @@ cdef class LeafOrder:
         cdef const Node* split = self.nodes + at
         cdef Extent* extent = self.box + split.feature
         extent.missing = extent.missing and side != split.default_left
-        if split.n_members:
+        if extent.n_codes:
             room[0] = Filter(self.members[at], split.n_members, side == 0, extent.filters)
             extent.filters = room
             if side == 0:
-                extent.ordinary, extent.codes, extent.n_codes = False, room.members, room.count
+                extent.codes, extent.n_codes = room.members, room.count
+        if split.is_set:
+            extent.ordinary = extent.ordinary and side == 1
         elif side == 0:
             extent.high = min(extent.high, split.threshold)
         elif split.threshold == INFINITY:
@@ -105,7 +113,7 @@ cdef class LeafOrder:
         cdef Extent whole = self.box[node.feature]
         cdef Filter room
         cdef int side, direction = self.directions[node.feature]
-        if direction != 0 and orders(node) and whole.ordinary:
+        if direction != 0 and orders(node) and holds_both_sides(&whole, node.threshold):
             self.feature = node.feature
             self.beside[direction < 0] = node.threshold
             self.beside[direction > 0] = nextafter(node.threshold, INFINITY)
@@ -134,7 +142,7 @@ cdef class LeafOrder:
         cdef const Envelope* below = self.ranges + node.left
         cdef Extent whole = self.box[node.feature]
         cdef Filter room
-        cdef int turn, side, facing = node.n_members > 0 or self.beside[opens_high] > node.threshold
+        cdef int turn, side, facing = node.is_set or self.beside[opens_high] > node.threshold
         # The worse child first, so that the worst pairs are the ones reported.
         cdef int first = (below[1].low < below[0].low if opens_high
                           else below[1].high > below[0].high)

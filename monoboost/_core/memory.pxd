@@ -14,6 +14,7 @@ cdef class Arena:
 
     cdef void* take(self, Py_ssize_t count, Py_ssize_t size) except NULL
     cdef void* take_zeros(self, Py_ssize_t count, Py_ssize_t size) except NULL
+    cdef const double* keep(self, array) except NULL
 
 
 cdef inline void* address(array) except NULL:

@@ -21,3 +21,8 @@ cdef class Arena:
 
     cdef void* take_zeros(self, Py_ssize_t count, Py_ssize_t size) except NULL:
         return memset(self.take(count, size), 0, count * size)
+
+    cdef const double* keep(self, array) except NULL:
+        """The data of a contiguous float64 array, which now lives as long as the arena."""
+        self.buffers.append(array)
+        return <const double*>address(array)

@@ -12,6 +12,7 @@ class Refitter:
     release: float
     unit: float
     most_value: float
+    most_step: float
     overlap: float
     def __init__(
         self, coded: Coded, gradients: Gradients, directions: Array, params: Params

@@ -12,7 +12,7 @@ from monoboost._core.projection cimport Projection
 from monoboost._core.shrinkage cimport doubt_splits, share_ridge
 from monoboost._core.team cimport Team, pieces
 from monoboost._core.tree cimport PackedTree
-from monoboost._kernels.arithmetic cimport shrunk
+from monoboost._kernels.arithmetic cimport clamp, shrunk
 from monoboost._kernels.structs cimport BLOCK_ROWS, CodedTree, Node, Sums
 
 cdef enum:
@@ -30,6 +30,7 @@ cdef class Refitter:
         release: The share of its value that a leaf hands back, for later trees to fit again.
         unit: The leaf value that a Newton step of 1 stands for, in a new tree.
         most_value: The greatest size of a leaf.
+        most_step: The greatest size of a leaf's Newton step.
         overlap: How many times over the steps of all the outputs may answer one error.
     """
 
@@ -40,6 +41,7 @@ cdef class Refitter:
     cdef double reg_lambda
     cdef double reg_alpha
     cdef public double most_value
+    cdef public double most_step
     cdef public double overlap
     cdef public double ridge
     cdef public double release
@@ -126,7 +128,7 @@ cdef class Refitter:
 
     cdef void aim(self, const Node* nodes, const Node* first, Py_ssize_t count, const Sums* sums,
                   const double* steps, Point* points) noexcept nogil:
-        cdef double grad, hess
+        cdef double grad, hess, step
         # The trees in hand and the new one all answer the same gradients. Their steps must add up
         # to less than twice a full one, or the scores would swing ever wider.
         cdef double damping = self.overlap * max(1.0, self.n_trees / (1.8 - min(self.rate, 1.0)))
@@ -140,7 +142,8 @@ cdef class Refitter:
             points[at].weight = damping * hess + self.reg_lambda
             points[at].target = (1 - self.release) * nodes[at].value - first[at].value
             if hess > 0:
-                points[at].target -= grad / points[at].weight
+                step = -grad / points[at].weight
+                points[at].target += clamp(step, -self.most_step, self.most_step)
         if steps == NULL:
             share_ridge(nodes, count, self.ridge, points)
         for at in range(count):

@@ -5,6 +5,7 @@ It shares nothing with the envelope or the refit, so that it can check them.
 
 cimport cython
 from libc.math cimport INFINITY, NAN, floor, nextafter
+from libc.stdint cimport uint8_t
 from libc.string cimport memcpy
 
 import numpy as np
@@ -28,11 +29,16 @@ cdef class Region:
         self.arena, self.roots, self.n_forks = Arena(), stored.starts, len(stored.nodes)
         self.codes, self.trail = [], np.empty(1024, np.uint64)
         self.sides = <Side*>self.arena.take(len(features), sizeof(Side))
+        cdef uint64_t* words = <uint64_t*>self.arena.take_zeros(
+            sum([(len(own.levels) + len(own.special)) // 64 + 1 for own in features]), 8)
+        no_codes = np.empty(0)
         for j, own in enumerate(features):
             codes = range(len(own.levels)) if own.kind == "category" else own.special
-            bits = np.packbits(np.arange((len(codes) // 64 + 1) * 64) <= len(codes), None, "little")
-            self.codes.append((np.array(codes, np.float64), bits))
-            self.sides[j] = Side(-INFINITY, INFINITY, <uint64_t*>address(bits), len(bits) // 8)
+            self.codes.append(np.array(codes, np.float64) if codes else no_codes)
+            self.sides[j] = Side(-INFINITY, INFINITY, words, len(codes) // 64 + 1)
+            for at in range(len(codes) + 1):
+                words[at // 64] |= 1ULL << at % 64
+            words += self.sides[j].n_words
             if own.kind in ("ordered", "category"):
                 self.sides[j].low, self.sides[j].high = 0, n_levels[j] - 1
         self.forks = <Fork*>self.arena.take(self.n_forks, sizeof(Fork))
@@ -47,7 +53,7 @@ cdef class Region:
                     fork.least = min(self.forks[fork.left].least, self.forks[fork.left + 1].least)
                     fork.most = max(self.forks[fork.left].most, self.forks[fork.left + 1].most)
                     self.forks[fork.left].parent = self.forks[fork.left + 1].parent = at
-        cdef unsigned char[::1] coded = np.array([len(own[0]) > 0 for own in self.codes], np.uint8)
+        cdef unsigned char[::1] coded = np.array([len(own) > 0 for own in self.codes], np.uint8)
         for at in range(self.n_forks):
             if nodes[at].feature < 0:
                 continue
@@ -59,7 +65,7 @@ cdef class Region:
     cdef int place_codes(self, Py_ssize_t at, const Node* node, const double* members) except -1:
         """Say which codes go left, and step the ordinary values past any that is a code."""
         cdef Fork* fork = self.forks + at
-        cdef const double[::1] codes = self.codes[fork.feature][0]
+        cdef const double[::1] codes = self.codes[fork.feature]
         cdef uint64_t* bits = <uint64_t*>self.arena.take_zeros(self.sides[fork.feature].n_words, 8)
         cdef Py_ssize_t k, found = 0, count = codes.shape[0]
         cdef bint left
@@ -70,10 +76,8 @@ cdef class Region:
                 bits[found // 64] |= 1ULL << found % 64
             return 0
         for k in range(count):
-            left = codes[k] <= node.threshold
-            if node.n_members:
-                left = found < node.n_members and members[found] == codes[k]
-                found += left
+            left = found < node.n_members and members[found] == codes[k]
+            found += left
             bits[(k + 1) // 64] |= <uint64_t>left << (k + 1) % 64
             if fork.above == codes[k]:
                 fork.above = nextafter(fork.above, INFINITY)
@@ -122,9 +126,15 @@ cdef class Region:
 
     def holds(self, Py_ssize_t feature):
         """The least and the greatest ordinary value, and the codes. Else it holds only missing."""
-        codes, bits = self.codes[feature]
+        cdef const Side* own = self.sides + feature
+        codes = self.codes[feature]
+        bits = np.asarray(<uint8_t[:8 * own.n_words]><uint8_t*>own.bits)
         held = np.unpackbits(bits, bitorder="little")[1:len(codes) + 1].view(bool)
-        return self.sides[feature].low, self.sides[feature].high, codes[held]
+        return own.low, own.high, codes[held]
+
+    def limit(self, Py_ssize_t feature, double low, double high):
+        """Keep only these ordinary values of a feature, both included, for good."""
+        self.sides[feature].low, self.sides[feature].high = low, high
 
     def gaps(self):
         """For each node, the ordinary values on either side of its threshold, or NaN."""
@@ -138,7 +148,7 @@ cdef class Region:
 
 cdef void place_threshold(Fork* fork, const Node* node, Py_ssize_t n_levels) noexcept:
     fork.left_bits = &ONLY_MISSING[node.default_left != 0]
-    if node.n_members:
+    if node.is_set:
         fork.above = -INFINITY
     elif n_levels:
         fork.below, fork.above = floor(node.threshold), floor(node.threshold) + 1

@@ -3,6 +3,10 @@ from libc.stdint cimport uint8_t
 from monoboost._core.sorting cimport Keyed
 from monoboost._kernels.structs cimport Ruler, Search, Split, Sums
 
+cdef enum:
+    EVERY_GROUP = 3  # as Split.left_groups
+    FREE_CHOICE = 4  # the log of as many sets as a threshold has free choices, roughly
+
 
 cdef struct Workspace:
     # One thread's. Each array has room for any feature's codes, and one more.
@@ -14,7 +18,7 @@ cdef struct Workspace:
     const double* log_factorials
 
 
-cdef void scan_feature(const Search* search, const Ruler* ruler, const Sums* cells,
-                       const Workspace* space, Split* best) noexcept nogil
-cdef void write_sides(const Search* search, const Ruler* ruler, const Sums* cells,
-                      const Workspace* space, const Split* split, uint8_t* sides) noexcept nogil
+cdef void scan_sets(const Search* search, const Ruler* ruler, const Sums* cells,
+                    const Workspace* space, Split* best) noexcept nogil
+cdef void write_set_sides(const Search* search, const Ruler* ruler, const Sums* cells,
+                          const Workspace* space, const Split* split, uint8_t* sides) noexcept nogil

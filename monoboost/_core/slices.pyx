@@ -42,8 +42,9 @@ cdef Gate test_of(Slices self, Py_ssize_t column, uint32_t cut, bint or_missing)
 cdef Gate split_test(Slices self, Draft* draft, CodedNode node) noexcept:
     """A gate that holds for the rows that go right. A set first takes one for each end of a run."""
     cdef Py_ssize_t column = node.column // self.stride
+    cdef bint missing_goes_right = <uint8_t>node.shift != 0x80  # as `translate` shifts them
     if node.set < 0:
-        return test_of(self, column, <uint8_t>(node.cut - node.shift), node.shift & 1)
+        return test_of(self, column, <uint8_t>(node.cut - node.shift), missing_goes_right)
     cdef const uint8_t* bits = draft.tree.sets[node.set].bits
     cdef uint32_t code, right = EVERY_ROW if bit_at(bits, 0) else NO_ROW
     cdef Gate gate
@@ -108,4 +109,4 @@ cdef class Slices:
         cdef Py_ssize_t j
         for j in range(self.book.n_columns):
             kernels.slice_column(codes + j * self.stride, self.book.n_codes(j),
-                                 masks + self.firsts[j])
+                                 self.book.rulers[j].first_code, masks + self.firsts[j])

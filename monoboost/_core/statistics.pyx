@@ -58,6 +58,11 @@ cdef class RowWeights:
             weights.fractional += row
         return weights
 
+    @property
+    def are_whole(self):
+        """Whether the weights count repeats."""
+        return self.weights.fractional == NULL
+
     def grain(self):
         """The weight of one observation: whole weights count repeats, and others only compare."""
         return 1.0 if self.weights.fractional == NULL else mean(self.values, None)

@@ -45,35 +45,48 @@ cdef void plan_descent(const Node* nodes, Py_ssize_t count, CodedTree* tree) noe
         start, stop = middle, end
 
 
-cdef void send_left(CodedSet* coded, uint8_t* bits, uint32_t code) noexcept nogil:
-    """Codes must come in ascending order."""
-    cdef int last = coded.n_runs - 1
-    bits[code >> 3] &= ~(1 << (code & 7))
-    if 0 <= last < MOST_RUNS and code == coded.runs[last][0] + coded.runs[last][1] + 1:
-        coded.runs[last][1] += 1
+cdef void send_left(CodedSet* coded, uint8_t* bits, uint32_t first, uint32_t last) noexcept nogil:
+    """Send a range of codes left. Ranges must come in ascending order."""
+    cdef int run = coded.n_runs - 1
+    cdef uint32_t code
+    for code in range(first, last + 1):
+        bits[code >> 3] &= ~(1 << (code & 7))
+    if 0 <= run < MOST_RUNS and first == coded.runs[run][0] + coded.runs[run][1] + 1:
+        coded.runs[run][1] += last - first + 1
         return
     coded.n_runs += 1
     if coded.n_runs <= MOST_RUNS:
-        coded.runs[last + 1][0], coded.runs[last + 1][1] = code, 0
+        coded.runs[run + 1][0], coded.runs[run + 1][1] = first, last - first
 
 
 cdef void translate_set(const Ruler* ruler, const Node* node, const double* members, uint8_t* bits,
                         CodedSet* out) noexcept nogil:
-    cdef Py_ssize_t k
+    cdef uint32_t k, position = 0
     out.bits, out.n_runs = bits, 0
     memset(bits, 0xFF, pieces(ruler.first_code + ruler.n_uppers, 8))
-    if ruler.first_code and node.default_left:
-        send_left(out, bits, 0)
+    if node.default_left:
+        send_left(out, bits, 0, 0)
     for k in range(node.n_members):
-        send_left(out, bits, 1 + <uint32_t>members[k] if ruler.is_category
-                  else last_code_within(ruler, members[k]))
+        if ruler.is_category:
+            position = <uint32_t>members[k]
+        else:
+            while ruler.special[position] != members[k]:
+                position += 1
+        send_left(out, bits, 1 + position, 1 + position)
+    if not node.is_set:
+        send_left(out, bits, ruler.first_code, last_code_within(ruler, node.threshold))
+
+
+cdef inline bint needs_set(const Ruler* ruler, const Node* node) noexcept nogil:
+    """Whether one comparison cannot decide a split. It can if all special codes follow missing."""
+    return node.is_set or node.n_members != (ruler.n_special if node.default_left else 0)
 
 
 cdef int translate(Codebook book, PackedTree tree, const Py_ssize_t* columns,
                    const Py_ssize_t* offsets, Arena arena, CodedTree* out) except -1:
     """Restate a tree for the codes, in memory from `arena`.
 
-    `columns` gives each node's column, if that is not its feature. `offsets` says where each
+    `columns` gives each node's column, if a feature may have several. `offsets` says where each
     column starts, in codes.
     """
     cdef uint32_t sign = 1U << (8 * book.width - 1), shift, cut
@@ -81,9 +94,11 @@ cdef int translate(Codebook book, PackedTree tree, const Py_ssize_t* columns,
     cdef const Node* nodes = tree.at
     cdef const double* members = tree.member_values
     for i in range(tree.count):
-        if nodes[i].n_members:
+        if nodes[i].left < 0:
+            continue
+        column = book.column_of(nodes[i].feature) if columns == NULL else columns[i]
+        if needs_set(book.rulers + column, nodes + i):
             n_sets += 1
-            column = nodes[i].feature if columns == NULL else columns[i]
             n_bytes += pieces(book.n_codes(column), 8)
     cdef CodedNode* coded = <CodedNode*>arena.take(
         tree.count * (sizeof(CodedNode) + sizeof(double)) + n_sets * sizeof(CodedSet)
@@ -98,14 +113,16 @@ cdef int translate(Codebook book, PackedTree tree, const Py_ssize_t* columns,
         if nodes[i].left < 0:
             coded[i] = CodedNode(0, 0, sign - 1, <int32_t>i, -1)
             continue
-        column = nodes[i].feature if columns == NULL else columns[i]
-        if nodes[i].n_members:
-            translate_set(book.rulers + column, nodes + i, members, bits, sets + n_sets)
+        column = book.column_of(nodes[i].feature) if columns == NULL else columns[i]
+        members += nodes[i].n_members
+        if needs_set(book.rulers + column, nodes + i):
+            translate_set(book.rulers + column, nodes + i, members - nodes[i].n_members, bits,
+                          sets + n_sets)
             coded[i] = CodedNode(offsets[column], 0, 0, nodes[i].left, <int32_t>n_sets)
-            members, bits = members + nodes[i].n_members, bits + pieces(book.n_codes(column), 8)
+            bits += pieces(book.n_codes(column), 8)
             n_sets += 1
             continue
-        # Subtracting 1 wraps missing, code 0, round to the top.
+        # Subtracting wraps the codes that are outside the order round to the top.
         shift = sign - (0 if nodes[i].default_left else book.rulers[column].first_code)
         cut = last_code_within(book.rulers + column, nodes[i].threshold)
         coded[i] = CodedNode(offsets[column], shift, cut + shift, nodes[i].left, -1)

@@ -9,13 +9,14 @@ from monoboost._kernels.arithmetic cimport clamp
 
 NODE = np.dtype(
     [("threshold", "f8"), ("value", "f8"), ("gain", "f8"), ("cover", "f8"),
-     ("feature", "i4"), ("left", "i4"), ("n_members", "i4"), ("default_left", "u1")],
+     ("feature", "i4"), ("left", "i4"), ("n_members", "i4"), ("default_left", "u1"),
+     ("is_set", "u1")],
     align=True,
 )
 
 
 cdef class PackedTree:
-    """A contiguous array of NODE, and its set splits' sorted members, end to end, as float64."""
+    """A contiguous array of NODE, and its splits' sorted members, end to end, as float64."""
 
     def __init__(self, nodes, members):
         # A typed memoryview would take microseconds to check the fields of NODE.

@@ -35,6 +35,7 @@ class Cluster:
             raise TypeError(f"client must be a synchronous distributed.Client, not {client!r:.80}")
         self.client, self.needed = client, set[str]()  # the workers that the fit cannot do without
         self._futures = list[Any]()
+        self._last_had_workers = time.monotonic()
 
     def workers(self) -> set[str]:
         """Return the addresses of the workers that are alive."""
@@ -139,7 +140,7 @@ class Cluster:
                 raise RuntimeError(f"a worker was lost, and with it some of the data. {CURE}")
             watch()
             stuck = self.client.run(is_stuck, on_error="ignore")
-            if not (all(stuck.values()) or any(map(stuck.get, self.needed))):
+            if not ((stuck and all(stuck.values())) or any(map(stuck.get, self.needed))):
                 moved = time.monotonic()
             elif time.monotonic() > moved + START_SECONDS:
                 raise RuntimeError(f"a worker stays paused, since its memory is full. {CURE}")
@@ -148,8 +149,18 @@ class Cluster:
         alive = self.workers()
         if lost := sorted(self.needed - alive):
             raise RuntimeError(f"the worker {lost[0]} died or left during the fit. {CURE}")
-        if not alive:
+        if alive:
+            self._last_had_workers = time.monotonic()
+        elif not self._may_get_workers():
             raise RuntimeError("the cluster has no workers")
+
+    def _may_get_workers(self) -> bool:
+        """An adaptive cluster starts workers for waiting tasks, and may stand in a queue to do so.
+
+        Of a cluster that was reached by its address, the client cannot tell.
+        """
+        is_adaptive = getattr(self.client.cluster, "_adaptive", None) is not None
+        return is_adaptive or time.monotonic() < self._last_had_workers + START_SECONDS
 
     def release(self, futures: Iterable[Any]) -> None:
         """Let the workers drop these values."""

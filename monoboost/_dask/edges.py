@@ -200,13 +200,14 @@ class Summary:
 
 def find_scales(
     schema: Schema,
-    fixed: dict[int, Any],
     n_rows: int,
     bins: int,
     ask: Callable[[dict[int, Question]], dict[int, Answer]],
 ) -> list[Scale]:
     """Return each feature's scale. `ask` makes a pass over the training rows."""
     scales = schema.scales()
+    features = enumerate(schema.features)
+    fixed = {j: feature.edges for j, feature in features if feature.edges is not None}
     summaries = {
         j: Summary(own, n_rows, bins, len(scales))
         for j, own in enumerate(scales)

@@ -1,6 +1,7 @@
 """One worker's share of the rows: its labels, which rows they are, and then its part in the fit."""
 
 import sys
+from functools import reduce
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -24,7 +25,15 @@ from monoboost._model.rows import Given, Labels, Rows
 from monoboost._threads import thread_count
 from monoboost._training.coder import Coder
 from monoboost._training.holdout import hold_out
+from monoboost._training.label_checks import huge_label, with_unit_weights
 from monoboost._training.problem import Problem
+from monoboost._training.rare_levels import (
+    Evidence,
+    TableSize,
+    categories_of,
+    level_evidence,
+    row_sizes,
+)
 from monoboost._training.train import fit_rows
 
 Surveys = dict[int, tuple[Any, Given]]  # what the first pass gave, by partition
@@ -38,7 +47,7 @@ class Choice(NamedTuple):
 
     def columns(self, X: Any, schema: Schema) -> Columns:
         """Return the features of these rows."""
-        X = Input(X)
+        X = Input(X, densifies=True)
         chosen = np.unpackbits(self.rows, count=X.n_rows).view(bool)
         columns = schema.columns(X, None if chosen.all() else ~chosen)
         return columns if chosen.all() else columns.take(np.flatnonzero(chosen))
@@ -51,17 +60,67 @@ class Share(NamedTuple):
     choices: dict[int, Choice]
 
 
+class Observed(NamedTuple):
+    """A partition's rows, held out or not, with what `level_evidence` needs of their labels."""
+
+    choice: Choice
+    y: Array
+    sizes: Array
+
+
+class Prepared(NamedTuple):
+    """One worker's labels, checked.
+
+    Attributes:
+        shares: For training and for validation.
+        observed: By partition, if there are categories.
+        table: The size of the whole training table.
+        warnings: About this worker's rows.
+    """
+
+    shares: tuple[Share, Share | None]
+    observed: dict[int, Observed]
+    table: TableSize
+    warnings: list[str]
+
+
 def prepare(
     mailbox: Mailbox, problem: Problem, own: Surveys, others: Surveys | None, empty: list[Labels]
-) -> tuple[Share, Share | None]:
-    """Return the training and validation shares. `others` are the caller's validation rows."""
+) -> Prepared:
+    """Check the labels and hold rows out. `others` are the caller's validation rows."""
     rows = _rows(problem, own, "", empty[0])
-    if others is not None:
-        return _share(rows, own, True), _share(
-            _rows(problem, others, "validation: ", empty[1]), others, False
-        )
-    rows, held = hold_out(rows, None, problem, Given(None, None))
-    return _share(rows, own, True), held and _share(held, own, False)
+    labels, warnings = rows.labels, []
+    assert labels.part is not None
+    if huge := huge_label(labels, problem.loss, problem.params):
+        row = int(rows.columns.feature(0)[huge.row])
+        warnings.append(huge.message(f"row {row} of partition {labels.part[huge.row]}"))
+    observed = {}
+    if categories_of(problem.schema):
+        sizes = row_sizes(labels, problem.loss)
+        for part, choice in _share(rows, own, False).choices.items():
+            in_part = labels.part == part
+            observed[part] = Observed(choice, labels.y[in_part], sizes[in_part])
+    table = TableSize.of(labels)
+    rows = Rows(rows.columns, with_unit_weights(labels, problem.params))
+    if others is None:
+        rows, held = hold_out(rows, None, problem, Given(None, None))
+    else:
+        held = _rows(problem, others, "validation: ", empty[1])
+    shares = (
+        _share(rows, own, True),
+        held and _share(held, own if others is None else others, False),
+    )
+    return Prepared(shares, observed, table, warnings)
+
+
+def evidence(X: Any, observed: Observed, schema: Schema) -> dict[int, Evidence]:
+    """Return what a partition shows of the categories' levels."""
+    return level_evidence(schema, observed.choice.columns(X, schema), observed.y, observed.sizes)
+
+
+def join_evidence(parts: list[dict[int, Evidence]]) -> dict[int, Evidence]:
+    """Return what several partitions show together."""
+    return {j: reduce(Evidence.joined, (part[j] for part in parts)) for j in parts[0]}
 
 
 def _rows(problem: Problem, parts: Surveys, name: str, empty: Labels) -> Rows:
@@ -69,7 +128,7 @@ def _rows(problem: Problem, parts: Surveys, name: str, empty: Labels) -> Rows:
     found, exposures, places = [empty], [np.empty(0)], [np.empty(0, np.uint32)]
     for part, (_, given) in parts.items():
         X = Input(given.X)
-        dropped = dropped_rows(given.weight, X.n_rows)
+        dropped = dropped_rows(given, X)
         with about(f"{name}partition {part}"):
             labels, exposure = checked_labels(X, given, problem.loss, problem.outcome, dropped)
         found.append(labels._replace(part=np.full(len(labels.y), part, np.int32)))
@@ -125,6 +184,7 @@ class _Precoded(Coder):
 
     def __init__(self, coded: list[Coded]) -> None:
         self._coded, self._exact, self._sparse = coded, False, False
+        self.features = np.arange(len(coded[0].book.scales))
 
     def code(self, rows: Rows, *, unseen: bool = False) -> Coded:
         return self._coded[unseen]
@@ -136,8 +196,11 @@ def fit_share(
     held_own: bool,
     first: bool,
     sets: list[tuple[Labels, Array, list[Scale]]],
-) -> str | None:
-    """Boost in step with the others. All arrive at one model, and the first returns its file."""
+) -> tuple[str, list[str]] | None:
+    """Boost in step with the others. All arrive at one model, and the first returns its file.
+
+    With the file come the fit's warnings.
+    """
     wanted = problem.params.n_jobs
     team = Team(thread_count(get_worker().state.nthreads if wanted in (None, -1) else wanted))
     coded = [
@@ -153,5 +216,6 @@ def fit_share(
     def count(round_: int, metric: float | None) -> None:
         mailbox.steps = round_ + 1
 
-    contents = fit_rows(problem, rows, held[0] if held else None, held_own, _Precoded(coded), count)
-    return Model(contents).to_json() if first else None
+    validated = held[0] if held else None
+    contents, warnings = fit_rows(problem, rows, validated, held_own, _Precoded(coded), count)
+    return (Model(contents).to_json(), warnings) if first else None

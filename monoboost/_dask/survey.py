@@ -10,13 +10,15 @@ from monoboost._dask.partitions import mark_of
 from monoboost._data.arrays import Array
 from monoboost._data.classes import ClassLabels
 from monoboost._data.column import Column, Distinct, Numbers, distinct
-from monoboost._data.feature import MEASURED, MOST_LEVELS, NUMBER, learn
+from monoboost._data.feature import MEASURED, NUMBER
+from monoboost._data.inference import learn, refuse_merged_column
 from monoboost._data.inputs import Input
 from monoboost._data.labels import per_row
+from monoboost._data.levels import MOST_LEVELS
 from monoboost._data.schema import Schema, describe
 from monoboost._data.terms import read_term
 from monoboost._data.values import label_of
-from monoboost._model.row_checks import dropped_rows
+from monoboost._model.row_checks import dropped_rows, void_rows
 from monoboost._model.rows import Given
 from monoboost._params import Params
 from monoboost._training.features import declared_schema, set_aside
@@ -49,32 +51,34 @@ def survey(given: Given, params: Params | None, has_classes: bool) -> tuple[Find
 
     `params` is None for validation rows, whose columns teach nothing.
     """
-    X = Input(given.X)
+    X = Input(given.X, densifies=True)
     weight = None if given.weight is None else per_row(given.weight, "weight", X.n_rows)
-    if X.n_rows == 0 or (weight is not None and not weight.any()):
+    if void_rows(given, X, weight).all():
         return None
     if X.is_sparse:
         raise TypeError("monoboost.dask does not take sparse partitions")
-    dropped, columns = dropped_rows(weight, X.n_rows), dict[int, Column]()
+    dropped, columns = dropped_rows(given, X), dict[int, Column]()
     if params is not None:
         set_aside(X, given.named_columns(), params)
         declared = by_position("categories", params.categories, X.n_features, X.names)
 
         def note(j: int, column: Column) -> Array:
+            where = describe(j, X.names)
             if j in declared or isinstance(column, Distinct):
-                columns[j] = _summary(distinct(column, dropped), j in declared)
+                columns[j] = _summary(distinct(column, dropped), j in declared, where)
             else:
-                kind = Blank if np.isnan(column.values).all() else Numbers
+                refuse_merged_column(column, where, dropped)
+                kind = Blank if column.is_blank(dropped) else Numbers
                 columns[j] = kind(np.empty(0), column.kind)
             return np.broadcast_to(0.0, X.n_rows)
 
         X.columns(X.names, declared, note)
-    classes = ClassLabels(given.y, X.n_rows, dropped).column if has_classes else None
-    offset = (
-        given.offset if not isinstance(given.offset, str) else read_term("offset", given.offset, X)
-    )
+    y, offset = X.paired(given.y, "y"), X.paired(given.offset, "offset")
+    classes = ClassLabels(y, X.n_rows, dropped).column if has_classes else None
+    if isinstance(offset, str):
+        offset = read_term("offset", offset, X)
     exposure = None if given.exposure is None else read_term("exposure", given.exposure, X)
-    y = per_row(given.y, "y", X.n_rows) if classes is None else classes
+    y = per_row(y, "y", X.n_rows) if classes is None else classes
     own = (
         None if v is None else v if isinstance(v, Distinct) else np.array(v)
         for v in (y, weight, offset, exposure)
@@ -86,14 +90,13 @@ def survey(given: Given, params: Params | None, has_classes: bool) -> tuple[Find
     return found, Given(np.empty((X.n_rows, 0)), *own)
 
 
-def _summary(column: Distinct, labelled: bool) -> Column:
+def _summary(column: Distinct, labelled: bool, where: str) -> Column:
     """Keep no more than it takes to learn the feature, or to refuse it."""
     kinds = [] if labelled or column.typed else list(column.examples())
-    return (
-        Numbers(np.empty(0), kinds[0])
-        if len(kinds) == 1 and kinds[0] in MEASURED
-        else _tally(column)
-    )
+    if len(kinds) != 1 or kinds[0] not in MEASURED:
+        return _tally(column)
+    refuse_merged_column(column, where, None)
+    return Numbers(np.empty(0), kinds[0])
 
 
 def _tally(column: Distinct) -> Tally:
@@ -108,10 +111,11 @@ def merged(parts: list[Column], where: str) -> Column:
     """Return a column that teaches what all these parts of it would together."""
     tallies = [own for own in parts if isinstance(own, Distinct) and (own.examples() or own.typed)]
     kinds = {own.kind for own in parts if type(own) is Numbers}
-    if not tallies and not kinds:
+    is_blank = not tallies and not kinds
+    if is_blank:
         kinds = {own.kind for own in parts if isinstance(own, Blank)} - {"number"}
     if not tallies and len(kinds) < 2:
-        return Numbers(np.empty(0), *kinds)
+        return Numbers(np.array([np.nan if is_blank else 0.0]), next(iter(kinds), "number"))
     found = {kind for own in tallies for kind in own.examples()}
     orders = {
         tuple(map(label_of, own.values)) if own.typed == "ordered" else None for own in tallies
@@ -122,7 +126,8 @@ def merged(parts: list[Column], where: str) -> Column:
         )
     counts = Counter[Any]()
     for own in tallies:
-        counts.update(dict(zip(own.values, own.counts(), strict=True)))
+        for value, count in zip(own.values, own.counts(), strict=True):
+            counts[value] += count
     return Tally(list(counts), np.array(list(counts.values()), np.int64), tallies[0].typed)
 
 
@@ -137,4 +142,4 @@ def learn_schema(found: list[Findings], params: Params) -> Schema:
         where = describe(j, names)
         column = merged([own.columns[j] for own in found if j in own.columns], where)
         features[j] = learn(column, declared.get(j), where, names[j] if names else None, None)
-    return declared_schema(features, names, params)
+    return declared_schema(Schema(tuple(features), names), params)

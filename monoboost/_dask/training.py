@@ -1,32 +1,44 @@
 """The passes of a fit, in order."""
 
 from collections.abc import Callable
+from itertools import chain
 from typing import Any, NamedTuple
 
 import dask
 import numpy as np
 
-from monoboost._by_feature import by_position
 from monoboost._checks import about
 from monoboost._core.codebook import Scale
 from monoboost._dask import edges
 from monoboost._dask.cluster import Cluster, deal
 from monoboost._dask.partitions import Partitions, in_one_piece
-from monoboost._dask.shares import Choice, Share, code, fit_share, join_codes, prepare
+from monoboost._dask.shares import (
+    Observed,
+    Prepared,
+    code,
+    evidence,
+    fit_share,
+    join_codes,
+    join_evidence,
+    prepare,
+)
 from monoboost._dask.survey import Findings, learn_schema, merged, survey
-from monoboost._data.classes import classes_in
 from monoboost._data.column import Distinct
-from monoboost._losses.classes import Ordinal, Softmax
+from monoboost._data.values import label_of
+from monoboost._losses.logistic import Logistic
 from monoboost._losses.protocol import Loss
 from monoboost._model.contents import output_count
 from monoboost._model.model import Model
 from monoboost._model.row_checks import MOST_ROWS
 from monoboost._model.rows import Given, Labels
 from monoboost._params import Params
-from monoboost._training.coder import AUTO_EXACT_ROWS
+from monoboost._training.classes import Classes, has_classes, read_classes
+from monoboost._training.coder import is_exact
 from monoboost._training.holdout import Validation
 from monoboost._training.problem import Problem, posed
-from monoboost._training.train import train
+from monoboost._training.rare_levels import Evidence, TableSize, categories_of
+from monoboost._training.train import fit_given
+from monoboost._warnings import warn
 
 
 class Surveyed(NamedTuple):
@@ -62,19 +74,21 @@ def fit(
     show: Callable[[int], None],
 ) -> Model:
     """Return the model that `train` would give on all the rows."""
-    has_classes = isinstance(loss, Ordinal | Softmax)
-    own = _survey(cluster, Partitions(cluster, given, ""), params, has_classes)
-    problem, others = _problem(list(own.findings.values()), given, params, loss), None
+    reads_classes = _reads_classes(given.y, params, loss)
+    own = _survey(cluster, Partitions(cluster, given, ""), params, reads_classes)
+    schema, others = learn_schema(list(own.findings.values()), params), None
+    problem = posed(params, schema, loss, Classes(), given, None)
     if validation is not None:
         with about("validation"):
-            held = Partitions(cluster, validation.like(problem.outcome, "training"), "validation: ")
-            others = _survey(cluster, held, None, has_classes)
-    sides, n_rows = _prepare(cluster, problem, own, others, [given, validation or given])
-    if params.tree_method == "auto" and n_rows <= AUTO_EXACT_ROWS:
+            validation_rows = validation.like(problem.outcome, "training")
+            held = Partitions(cluster, validation_rows, "validation: ")
+            others = _survey(cluster, held, None, _reads_classes(validation.y, params, loss))
+    if reads_classes:
+        problem = posed(params, schema, loss, _classes(own, others, params, loss), given, None)
+    problem, sides, n_rows = _prepare(cluster, problem, own, others, [given, validation or given])
+    if is_exact(params, n_rows):
         whole = [in_one_piece(rows) if rows else None for rows in (given, validation)]
-        return Model.from_json(
-            cluster.results([dask.delayed(_train_whole)(*whole, _opaque(params))])[0]
-        )
+        return _model(*cluster.results([dask.delayed(_train_whole)(*whole, _opaque(params))])[0])
     scales = _scales(cluster, problem, sides[0], n_rows)
     books = [scales, [scale._replace(missing=True) for scale in scales]]
     codes = [_code(cluster, problem, side, books[k], k == 0) for k, side in enumerate(sides)]
@@ -90,7 +104,20 @@ def fit(
         )
         for k, worker in enumerate(sides[0].dealt)
     }
-    return Model.from_json(cluster.fetch(cluster.together(fit_share, arguments, show))[0])
+    return _model(*cluster.fetch(cluster.together(fit_share, arguments, show))[0])
+
+
+def _model(text: str, warnings: list[str]) -> Model:
+    warn(warnings)
+    return Model.from_json(text)
+
+
+def _reads_classes(y: Any, params: Params, loss: Loss) -> bool:
+    """One partition may not show that y names classes, so its type decides."""
+    holds_numbers = getattr(getattr(y, "dtype", None), "kind", "f") in "fiub"
+    return (isinstance(loss, Logistic) and not holds_numbers) or has_classes(
+        None, 0, loss, params.positive
+    )
 
 
 def _opaque(value: Any) -> Any:
@@ -99,9 +126,9 @@ def _opaque(value: Any) -> Any:
 
 
 def _survey(
-    cluster: Cluster, partitions: Partitions, params: Params | None, has_classes: bool
+    cluster: Cluster, partitions: Partitions, params: Params | None, reads_classes: bool
 ) -> Surveyed:
-    both = cluster.compute(partitions.first_pass(survey, _opaque(params), has_classes))
+    both = cluster.compute(partitions.first_pass(survey, _opaque(params), reads_classes))
     found = cluster.results([dask.delayed(_first)(own) for own in both])
     findings = {part: own for part, own in enumerate(found) if own is not None}
     n_rows = sum(own.n_rows for own in findings.values())
@@ -117,19 +144,24 @@ def _first(pair: Any) -> Any:
     return pair and pair[0]
 
 
-def _problem(found: list[Findings], given: Given, params: Params, loss: Loss) -> Problem:
-    classes = None
-    if isinstance(loss, Ordinal | Softmax):
-        column = merged([own.classes for own in found if own.classes is not None], "y")
-        assert isinstance(column, Distinct)
-        classes = classes_in(column, isinstance(loss, Ordinal))
-    return posed(params, learn_schema(found, params), loss, classes, given, None)
+def _classes(own: Surveyed, others: Surveyed | None, params: Params, loss: Loss) -> Classes:
+    def tallies(rows: Surveyed | None) -> list[Any]:
+        findings = rows.findings.values() if rows else ()
+        return [found.classes for found in findings if found.classes is not None]
+
+    column = merged(tallies(own), "y")
+    assert isinstance(column, Distinct)
+    validated = {label_of(value) for tally in tallies(others) for value, _ in tally.held()}
+    return read_classes(column, loss, params.positive, False, validated)
 
 
 def _prepare(
     cluster: Cluster, problem: Problem, own: Surveyed, others: Surveyed | None, given: list[Given]
-) -> tuple[list[Side], int]:
-    """Check the labels and hold rows out. Return the sides, and the number of training rows."""
+) -> tuple[Problem, list[Side], int]:
+    """Check the labels, pool rare levels and hold rows out.
+
+    Return the problem as it then is, the sides, and the number of training rows.
+    """
     dealt = own.dealt(sorted(cluster.workers()))
     held = dealt if others is None else {worker: [] for worker in dealt} | others.dealt(list(dealt))
     empty = [_no_labels(problem, rows) for rows in given]
@@ -143,6 +175,17 @@ def _prepare(
         for worker, parts in dealt.items()
     }
     shares = dict(zip(dealt, cluster.together(prepare, arguments), strict=True))
+    remarks = [cluster.on(worker, _remarks, prepared) for worker, prepared in shares.items()]
+    cluster.wait(remarks)
+    tables, warnings = zip(*cluster.fetch(remarks), strict=True)
+    problem = problem._replace(warnings=tuple(chain.from_iterable(warnings)))
+    if categories_of(problem.schema):
+        observed = {
+            part: cluster.on(worker, _observed, shares[worker], part)
+            for worker in dealt
+            for part in dealt[worker]
+        }
+        problem = problem.pooled(_evidence(cluster, problem, own, observed), tables[0])
     sources = [(own, dealt), (others or own, held)][
         : 2 if others or problem.params.validation_fraction else 1
     ]
@@ -169,7 +212,20 @@ def _prepare(
     cluster.release(
         [*shares.values(), *own.labels.values(), *(others.labels.values() if others else ())]
     )
-    return sides, sum(cluster.fetch(sizes))
+    return problem, sides, sum(cluster.fetch(sizes))
+
+
+def _evidence(
+    cluster: Cluster, problem: Problem, own: Surveyed, observed: dict[int, Any]
+) -> dict[int, Evidence]:
+    """Make a pass over the rows, given a future of each partition's `Observed`."""
+    schema = _opaque(problem.schema)
+    tasks = [
+        own.partitions.later_pass(part, evidence, rows, schema) for part, rows in observed.items()
+    ]
+    found: dict[int, Evidence] = cluster.reduce(tasks, join_evidence)
+    cluster.release(observed.values())
+    return found
 
 
 def _no_labels(problem: Problem, given: Given) -> Labels:
@@ -179,36 +235,44 @@ def _no_labels(problem: Problem, given: Given) -> Labels:
     return Labels(none, None if given.weight is None else none, offset, None, np.empty(0, np.int32))
 
 
-def _labels(shares: tuple[Share, ...], side: int) -> Labels:
-    return shares[side].labels
+def _labels(prepared: Any, side: int) -> Any:
+    return prepared.shares[side].labels
 
 
-def _choice(shares: tuple[Share, ...], side: int, part: int) -> Choice:
-    return shares[side].choices[part]
+def _choice(prepared: Any, side: int, part: int) -> Any:
+    return prepared.shares[side].choices[part]
+
+
+def _observed(prepared: Prepared, part: int) -> Observed:
+    return prepared.observed[part]
+
+
+def _remarks(prepared: Prepared) -> tuple[TableSize, list[str]]:
+    return prepared.table, prepared.warnings
 
 
 def _size(labels: Labels) -> int:
     return len(labels.y)
 
 
-def _train_whole(given: dict[str, Any], validation: dict[str, Any] | None, params: Params) -> str:
+def _train_whole(
+    given: dict[str, Any], validation: dict[str, Any] | None, params: Params
+) -> tuple[str, list[str]]:
     held = None if validation is None else Validation(**validation)
-    return train(**given, params=params, validation=held, progress=False).to_json()
+    contents, warnings = fit_given(Given(**given), params, held)
+    return Model(contents).to_json(), warnings
 
 
 def _scales(cluster: Cluster, problem: Problem, side: Side, n_rows: int) -> list[Scale]:
-    schema, params = problem.schema, problem.params
-
     def ask(questions: dict[int, edges.Question]) -> Any:
-        shared = _opaque(schema), _opaque(questions)
+        shared = _opaque(problem.schema), _opaque(questions)
         answers = [
             side.partitions.later_pass(part, edges.answer, choice, *shared)
             for part, choice in sorted(side.choices.items())
         ]
         return cluster.reduce(answers, edges.join)
 
-    fixed = by_position("edges", params.edges, schema.n_features, schema.names)
-    return edges.find_scales(schema, fixed, n_rows, params.max_bins, ask)
+    return edges.find_scales(problem.schema, n_rows, problem.params.max_bins, ask)
 
 
 def _code(

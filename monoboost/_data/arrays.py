@@ -11,6 +11,8 @@ import numpy as np
 
 Array: TypeAlias = np.ndarray[Any, np.dtype[Any]]
 
+WIDE = 2**53  # from here on, float64 cannot hold every integer
+
 
 def any_array(data: Any, name: str) -> Array:
     """Return `data` as an array in which numbers stay numbers, and masked entries are missing."""
@@ -24,14 +26,24 @@ def any_array(data: Any, name: str) -> Array:
         array = np.asarray(data)
     except ValueError as error:
         raise ValueError(f"the rows of {name} differ in length") from error
-    # One string turns the numbers beside it into text too.
-    return np.asarray(data, dtype=object) if array.dtype.kind in "US" else array
+    # One string turns the numbers beside it into text, and one float rounds long integers.
+    is_lossy = array.dtype.kind in "US" or (
+        isinstance(data, list | tuple) and array.dtype == float and has_wide_values(array)
+    )
+    return np.asarray(data, dtype=object) if is_lossy else array
 
 
-def numeric_array(data: Any, name: str) -> Array:
+def has_wide_values(values: Array) -> bool:
+    """Tell whether any number is in the range of the 64-bit integers that float64 would round."""
+    sizes = np.abs(values, dtype=np.float64)
+    return bool(((sizes >= WIDE) & (sizes <= 2.0**64)).any())
+
+
+def numeric_array(data: Any, name: str, first_column: int = 0) -> Array:
     """Return `data` as an array of real numbers, without a copy where it already is one.
 
     None, pandas' NA and masked entries become NaN. Text is refused even if it holds digits.
+    Messages count a matrix's columns from `first_column`.
     """
     if hasattr(data, "toarray"):
         raise TypeError(f"{name} must be dense; pass {name}.toarray()")
@@ -40,8 +52,11 @@ def numeric_array(data: Any, name: str) -> Array:
     if kind == "O":
         for index, value in enumerate(array.flat):  # the likely reason why a column is text
             if not is_plain_number(value):
-                _number(value, name, index, array.shape)
-        values = [_number(value, name, k, array.shape) for k, value in enumerate(array.flat)]
+                _number(value, name, index, array.shape, first_column)
+        values = [
+            _number(value, name, index, array.shape, first_column)
+            for index, value in enumerate(array.flat)
+        ]
         return np.array(values, dtype=np.float64).reshape(array.shape)
     if kind not in "fiub":
         raise TypeError(f"{name} must hold real numbers, not {array.dtype}")
@@ -63,7 +78,7 @@ def is_missing(value: Any) -> bool:
     return value is None or value is na or (np.ndim(value) == 0 and bool(value != value))
 
 
-def _number(value: Any, name: str, index: int, shape: tuple[int, ...]) -> float:
+def _number(value: Any, name: str, index: int, shape: tuple[int, ...], first_column: int) -> float:
     unreal = complex | np.complexfloating | np.timedelta64
     if isinstance(value, numbers.Number | np.bool_) and not isinstance(value, unreal):
         with contextlib.suppress(OverflowError):
@@ -71,4 +86,6 @@ def _number(value: Any, name: str, index: int, shape: tuple[int, ...]) -> float:
     elif is_missing(value):
         return math.nan
     where = f" at row {np.unravel_index(index, shape)[0]}" if shape else ""
+    if len(shape) == 2:
+        where += f", column {first_column + index % shape[1]}"
     raise TypeError(f"{name} must hold real numbers, but has {value!r:.60}{where}")

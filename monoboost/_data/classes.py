@@ -1,36 +1,19 @@
 """Vectors of labels that name things: each row's class, or its query."""
 
 import math
+from collections.abc import Iterable
 from typing import Any
 
 import numpy as np
 
-from monoboost._data.arrays import Array, any_array
-from monoboost._data.column import Column, Distinct, Numbers, array_column, distinct
-from monoboost._data.labels import one_dimension
-from monoboost._data.misreads import refuse_twins
-from monoboost._data.tables import Table, is_table
+from monoboost._data.arrays import Array
+from monoboost._data.column import Distinct, Numbers, distinct
+from monoboost._data.levels import Levels
+from monoboost._data.spellings import refuse_twins
+from monoboost._data.tables import vector_column
 from monoboost._data.values import Label, label_of
 
 MOST_CLASSES = 1000
-
-
-def _column(data: Any, name: str, n_rows: int) -> Column:
-    """Read a vector, with the order of its levels if its type has one."""
-    if isinstance(data, Numbers | Distinct):  # a column of X
-        return data
-    if hasattr(data, "codes") and hasattr(data, "ordered"):  # a pandas Categorical
-        codes = one_dimension(data.codes, name, n_rows)
-        return Distinct(data.categories.tolist(), codes, "ordered" if data.ordered else "category")
-    if hasattr(data, "dictionary_encode"):  # an Arrow array
-        import pyarrow as pa
-
-        data = pa.table({name: data})
-    table = data if is_table(data) else data.to_frame() if hasattr(data, "to_frame") else None
-    if table is not None and table.shape == (n_rows, 1):
-        table = Table(table)
-        return table.column(table.names[0])
-    return array_column(one_dimension(any_array(data, name), name, n_rows), name)
 
 
 def _refuse_missing(missing: Array, dropped: Array | None, name: str) -> None:
@@ -39,22 +22,45 @@ def _refuse_missing(missing: Array, dropped: Array | None, name: str) -> None:
         raise ValueError(f"{name} is missing (NaN or null) at row {missing.argmax()}")
 
 
-def classes_in(column: Distinct, ordered: bool) -> tuple[Label, ...]:
-    """Return the classes that occur: in the order of their type if it has one, else sorted."""
+def names_classes(y: Any, n_rows: int) -> bool:
+    """Tell whether y holds names, or two levels in order, rather than numbers."""
+    if y is None or getattr(getattr(y, "dtype", None), "kind", "O") in "fiub":
+        return False
+    column = vector_column(y, "y", n_rows)
+    if isinstance(column, Numbers):
+        return False
+    is_ordered_pair = column.typed == "ordered" and len(column.held()) == 2
+    return is_ordered_pair or not column.examples().keys() <= {"number"}
+
+
+def classes_in(column: Distinct, ordered: bool, more: Iterable[Any] = ()) -> tuple[Label, ...]:
+    """Return the classes that occur: in the order of their type if it has one, else sorted.
+
+    Args:
+        column: The labels.
+        ordered: Whether the loss needs their order.
+        more: Labels of validation rows. Those that an ordered type lists are classes too.
+    """
     held = column.held()
     if len(held) > MOST_CLASSES:
-        raise ValueError(f"y has {len(held)} classes, and the limit is {MOST_CLASSES}")
+        raise ValueError(
+            f"y has {len(held)} classes, and the limit is {MOST_CLASSES}. For a continuous label, "
+            "choose another loss."
+        )
     found = [k for k in dict.fromkeys(label_of(value) for value, _ in held) if k is not None]
     if len(found) < 2:
         raise ValueError(f"y needs two classes, but has one class or none: {found}")
     if column.typed == "ordered":
-        return tuple(found)
+        wanted = {*found, *more}
+        listed = dict.fromkeys(map(label_of, column.values))
+        return tuple(label for label in listed if label is not None and label in wanted)
     if len({isinstance(label, str) for label in found}) > 1:
         raise ValueError(f"y mixes text and numbers: {found!r:.200}")
     found.sort()
-    if odd := [label for label in found if isinstance(label, float)]:
+    fractions = [label for label in found if isinstance(label, float)]
+    if fractions and len(found) > 2:
         raise ValueError(
-            f"y has the label {odd[0]}, which looks continuous. A class is a whole number or "
+            f"y has the label {fractions[0]}, which looks continuous. A class is a whole number or "
             "a name; for a numeric label, choose another loss."
         )
     if ordered and len(found) > 2 and isinstance(found[0], str):
@@ -70,31 +76,37 @@ def classes_in(column: Distinct, ordered: bool) -> tuple[Label, ...]:
 class ClassLabels:
     """The labels of a loss for classes. What the `dropped` rows hold does not count."""
 
-    def __init__(self, y: Any, n_rows: int, dropped: Array | None) -> None:
-        self.column = distinct(_column(y, "y", n_rows), dropped)
+    def __init__(self, y: Any, n_rows: int, dropped: Array | None, name: str = "y") -> None:
+        self._name = name
+        self.column = distinct(vector_column(y, name, n_rows), dropped)
         blank = self.column.mapped([label_of(own) is None for own in self.column.values])
-        _refuse_missing(blank != 0, dropped, "y")
+        _refuse_missing(blank != 0, dropped, name)
 
     def positions(self, classes: tuple[Label, ...]) -> Array:
         """Return each row's position among the classes."""
-        known = {label: float(place) for place, label in enumerate(classes)}
-        labels = list(map(label_of, self.column.values))
-        for label, count in zip(labels, self.column.counts(), strict=True):
-            if count and label is not None and label not in known:
-                raise ValueError(f"y has the label {label!r}, not one of {list(classes)!r:.200}")
-        return self.column.mapped([known.get(k, math.nan) for k in labels])  # type: ignore[arg-type]
+        known = Levels(classes, is_ordered=False)
+        positions = []
+        for value, count in zip(self.column.values, self.column.counts(), strict=True):
+            label = label_of(value)
+            position = None if label is None else known.find(label)
+            if count and position is None:
+                raise ValueError(
+                    f"{self._name} has the label {label!r}, not one of {list(classes)!r:.200}"
+                )
+            positions.append(math.nan if position is None else position)
+        return self.column.mapped(positions)
 
 
 def query_numbers(group: Any, n_rows: int, dropped: Array | None) -> Array:
     """Return a whole number for each row, which is the same for the rows of one query."""
     try:
-        column = _column(group, "group", n_rows)
+        column = vector_column(group, "group", n_rows)
     except ValueError as error:
         raise ValueError(
             f"{error}. It takes each row's query id, not the queries' sizes."
         ) from error
     if isinstance(column, Numbers):
-        _refuse_missing(np.isnan(column.values), dropped, "group")
+        _refuse_missing(np.isnan(column.with_nan()), dropped, "group")
         return np.unique(column.values, return_inverse=True)[1]
     labels = list(map(label_of, column.values))
     places = {label: float(place) for place, label in enumerate(sorted(set(labels), key=repr))}

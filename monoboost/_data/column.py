@@ -6,14 +6,28 @@ from typing import Any, Literal, NamedTuple, TypeAlias
 import numpy as np
 
 from monoboost._data.arrays import Array, numeric_array
-from monoboost._data.values import measure, number_label
+from monoboost._data.values import measure, number_label, seconds
 
 
 class Numbers(NamedTuple):
-    """Numbers, or times as seconds. `kind` is a key of KINDS."""
+    """Numbers, or times as seconds. `kind` is a key of KINDS.
+
+    Missing is NaN, except among integers that float64 would round. There `nulls` marks it.
+    """
 
     values: Array
     kind: str = "number"
+    nulls: Array | None = None
+
+    def with_nan(self) -> Array:
+        """Return the values, with NaN for missing."""
+        return self.values if self.nulls is None else np.where(self.nulls, np.nan, self.values)
+
+    def is_blank(self, dropped: Array | None = None) -> bool:
+        """Tell whether every row is missing or dropped."""
+        values = self.with_nan() if dropped is None else self.with_nan()[~dropped]
+        # The first value nearly always settles it.
+        return bool(np.isnan(values[:1]).all() and np.isnan(values).all())
 
 
 class Distinct(NamedTuple):
@@ -53,7 +67,9 @@ Column: TypeAlias = Numbers | Distinct
 
 def array_column(values: Array, where: str) -> Column:
     """Return a 1-D array of numbers, text or any objects."""
-    if values.dtype.kind not in "OUT":
+    if values.dtype.kind in "mM":
+        return Numbers(seconds(values), "duration" if values.dtype.kind == "m" else "date")
+    if values.dtype.kind not in "OUTS":
         return Numbers(numeric_array(values, where))
     places: dict[Any, int] = {}
     try:
@@ -66,11 +82,24 @@ def array_column(values: Array, where: str) -> Column:
 def distinct(column: Column, dropped: Array | None) -> Distinct:
     """Return any column as its distinct values, with the `dropped` rows missing."""
     if isinstance(column, Numbers):
-        found, codes = np.unique(column.values, return_inverse=True)
-        values = found.tolist()
+        found, codes = _unique(column.values)
+        # A float32 keeps its type, which says what label it is.
+        values = list(found) if found.dtype == np.float32 else found.tolist()
         if column.kind != "number":
             values = [None if math.isnan(v) else number_label(column.kind, v) for v in values]
+        if column.nulls is not None:
+            codes[column.nulls] = -1
         column = Distinct(values, codes)
     if dropped is None:
         return column
     return Distinct(column.values, np.where(dropped, -1, column.codes), column.typed)
+
+
+def _unique(values: Array) -> tuple[Array, Array]:
+    """As np.unique with its inverse, but far quicker on the two labels of a classifier."""
+    if len(values):
+        low, high = values.min(), values.max()
+        is_high = values == high
+        if low < high and (is_high | (values == low)).all():
+            return np.array([low, high]), is_high.astype(np.intp)
+    return np.unique(values, return_inverse=True)

@@ -1,7 +1,6 @@
-"""What a model makes of one column: learning that, and turning later values into numbers."""
+"""What a model makes of one column, and turning its values into numbers."""
 
 import math
-from collections.abc import Hashable
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any, NoReturn
@@ -10,43 +9,60 @@ import numpy as np
 
 from monoboost._data.arrays import Array
 from monoboost._data.column import Column, Numbers, distinct
-from monoboost._data.misreads import refuse_misread_text, refuse_twins
-from monoboost._data.values import KINDS, Label, folded, label_of, measure, time_of
+from monoboost._data.levels import Levels
+from monoboost._data.rounding import Roundings
+from monoboost._data.values import KINDS, Label, measure, parsed_time, time_of
 
-MOST_LEVELS = 65_535
 MEASURED = ("number", "date", "instant", "duration")
 LABELLED = ("category", "ordered")
 
 
 @dataclass(frozen=True)
 class Feature:
-    """A kind from MEASURED with its special codes, or one from LABELLED with its levels."""
+    """One feature of a model.
+
+    Attributes:
+        kind: One of MEASURED or of LABELLED.
+        levels: The labels of a LABELLED feature.
+        special: The special codes of a MEASURED one.
+        edges: The only thresholds that it may use, or None if it may use any.
+        is_empty: Whether training saw no value in it. Then every later value counts as missing.
+    """
 
     kind: str = "number"
     levels: tuple[Label, ...] = ()
     special: tuple[float, ...] = ()
+    edges: tuple[float, ...] | None = None
+    is_empty: bool = False
 
     @cached_property
-    def _codes(self) -> dict[Label, float]:
-        return {label: float(code) for code, label in enumerate(self.levels)}
+    def lookup(self) -> Levels:
+        """Finds a value among the levels."""
+        return Levels(self.levels, self.kind == "ordered")
 
     @cached_property
-    def _spellings(self) -> dict[Label, Label]:
-        return {folded(label): label for label in self.levels}
-
-    @cached_property
-    def _is_text(self) -> set[bool]:
-        return {isinstance(label, str) for label in self.levels} or {True, False}
+    def roundings(self) -> Roundings:
+        """The special codes and edges that float32 would move."""
+        if self.kind != "number":
+            return Roundings((), ())
+        return Roundings(self.special, self.edges or ())
 
     def encode(self, column: Column, where: str, dropped: Array | None = None) -> Array:
         """Return a column as numbers. What the `dropped` rows hold is never an error."""
+        if self.is_empty:
+            n_rows = len(column.values if isinstance(column, Numbers) else column.codes)
+            return np.full(n_rows, np.nan, np.float32)
         if isinstance(column, Numbers) and self.kind in MEASURED:
-            if column.kind != self.kind and not np.isnan(column.values).all():
+            if column.kind != self.kind and not column.is_blank():
                 self._refuse_kind(KINDS[column.kind], where)
-            return column.values
+            return column.with_nan()
         column = distinct(column, dropped)
-        if column.typed and self.kind in MEASURED and column.examples():
-            self._refuse_kind("categories", where)
+        if column.typed and self.kind == "number" and column.examples():
+            raise TypeError(
+                f"{where} holds categories, but the model takes real numbers there. Convert the "
+                "column. If the model was trained on the categories' codes, as XGBoost before "
+                "3.1 is, pass column.cat.codes.where(column.notna())."
+            )
         numbers, counts = [], None
         for place, value in enumerate(column.values):
             try:
@@ -60,19 +76,20 @@ class Feature:
 
     def encode_value(self, value: Any, where: str) -> float:
         """Return one value as a number: a level as its code, and missing as NaN."""
-        if type(value) is str and value in self._codes:  # the usual case, for predict_one's sake
-            return self._codes[value]
-        if self.kind in MEASURED:
-            kind, number = measure(value)
-            if kind is not None and kind != self.kind:
-                self._refuse_kind(f"{KINDS[kind]}, such as {value!r:.60}", where)
-            return number
-        if not isinstance(value, Hashable):
-            raise TypeError(f"{where} must hold one value in each row, not {value!r:.60}")
-        if (label := label_of(value)) is None:
+        if type(value) is str and value in self.lookup.codes:  # the usual case, for predict_one
+            return self.lookup.codes[value]
+        if self.kind in LABELLED:
+            return self.lookup.code_of(value, where)
+        if self.is_empty:
             return math.nan
-        code = self._codes.get(label)
-        return self._unseen(label, where) if code is None else code
+        if isinstance(value, str) and self.kind in ("date", "instant"):
+            value = parsed_time(value) or value
+        kind, number = measure(value)
+        if kind is not None and kind != self.kind:
+            self._refuse_kind(f"{KINDS[kind]}, such as {value!r:.60}", where)
+        if number in self.roundings.meant:
+            return self.roundings.read_one(number, isinstance(value, np.float32), where)
+        return number
 
     def decode_value(self, number: float) -> Any:
         """Return the label, the time or the number that `encode_value` turns into this one."""
@@ -92,70 +109,13 @@ class Feature:
             return str(time).removesuffix(" 00:00:00").removesuffix(", 0:00:00")
         return f"{number:.{max(digits, 12) if abs(number) >= 10**digits else digits}g}"
 
-    def _unseen(self, label: Label, where: str) -> float:
-        if isinstance(label, str) not in self._is_text:
-            kind = "text" if isinstance(label, str) else "numbers"
-            self._refuse_kind(f"{kind}, such as {label!r:.60}", where)
-        if (twin := self._spellings.get(folded(label))) is not None:
-            raise ValueError(
-                f"{where} has {label!r}, where the model knows {twin!r}. They differ only in "
-                "case, spacing or encoding; give the label as the model knows it."
-            )
-        if self.kind == "ordered":
-            raise ValueError(
-                f"{where} has {label!r:.60}, which has no place in its order "
-                f"{list(self.levels)!r:.200}. List every level in `categories` when training."
-            )
-        return math.nan
-
     def _refuse_kind(self, found: str, where: str) -> NoReturn:
-        known = KINDS.get(self.kind) or f"labels such as {self.levels[0]!r:.60}"
-        raise TypeError(f"{where} holds {found}, but the model takes {known} there")
+        cure = "Convert the column"
+        if self.kind in ("date", "instant"):
+            cure += ", or give ISO 8601 text such as '2024-01-31'"
+        raise TypeError(
+            f"{where} holds {found}, but the model takes {KINDS[self.kind]} there. {cure}."
+        )
 
 
 NUMBER = Feature()
-
-
-def learn(
-    column: Column, declared: Any, where: str, name: str | None, dropped: Array | None
-) -> Feature:
-    """Return the feature for a training column, given its entry in `Params.categories`."""
-    if isinstance(declared, tuple):
-        return Feature("ordered", declared)
-    if isinstance(column, Numbers) and declared is None:
-        return Feature(column.kind)
-    column = distinct(column, dropped)
-    if declared is None and column.typed == "ordered":
-        return Feature("ordered", tuple(_levels(column.values, where)))
-    if declared is None and column.typed is None:
-        examples = column.examples()
-        if "other" in examples:
-            raise TypeError(
-                f"{where} holds {examples['other']!r:.60}, which is no number, text, date or "
-                "duration. Convert the column, declare it in `categories`, or leave it out."
-            )
-        if "text" not in examples:
-            return _measured(examples, where)
-        refuse_misread_text(column, where, name)
-    held = [value for value, _ in column.held()]
-    levels = sorted(_levels(held, where), key=lambda label: (isinstance(label, str), label))
-    if declared is None:
-        refuse_twins(levels, where, "levels, declare the column in `categories`")
-    return Feature("category", tuple(levels))
-
-
-def _measured(examples: dict[str, Any], where: str) -> Feature:
-    if len(examples) > 1:
-        kinds = " and ".join(f"{KINDS[kind]} ({value!r:.60})" for kind, value in examples.items())
-        raise TypeError(f"{where} mixes {kinds}")
-    return Feature(next(iter(examples), "number"))
-
-
-def _levels(values: list[Any], where: str) -> list[Label]:
-    levels = [label for label in dict.fromkeys(map(label_of, values)) if label is not None]
-    if len(levels) > MOST_LEVELS:
-        raise ValueError(
-            f"{where} has {len(levels)} levels, and the limit is {MOST_LEVELS}. "
-            "Leave out an identifier, or group the rare levels."
-        )
-    return levels

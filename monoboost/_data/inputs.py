@@ -1,36 +1,44 @@
 """X in any of its forms, as arrays that the kernels can read."""
 
 from collections.abc import Callable, Collection, Sequence
+from importlib.util import find_spec
 from typing import Any
 
 from monoboost._checks import suggestion
 from monoboost._core.columns import Columns
 from monoboost._data.arrays import Array, any_array, numeric_array
 from monoboost._data.column import Column, array_column
+from monoboost._data.indexes import refuse_other_order
+from monoboost._data.records import Records, is_records
+from monoboost._data.sparse import SparseColumn, canonical, side_by_side
 from monoboost._data.tables import Table, is_table
 
 MOST_FEATURES = 2**24
-MOST_STORED = 2**31 - 1
 
 Convert = Callable[[int, Column], Array]
+
+
+def named_table(X: Any) -> Table | Records | None:
+    """Return X as a table, if its columns have names."""
+    if is_table(X):
+        return Table(X)
+    return Records(X) if is_records(X) else None
 
 
 class Input:
     """A table, a sparse matrix, an array or a list of rows.
 
     Attributes:
+        given: X as it came.
         names: The columns' names, if it is a table.
+        is_sparse: Whether it is a SciPy sparse matrix.
     """
 
-    def __init__(self, X: Any) -> None:
-        self._table = Table(X) if is_table(X) else None
-        if (
-            self._table is None
-            and hasattr(X, "tocsc")
-            and X.shape[:-1] == (1,)
-            and X.shape[1] <= MOST_FEATURES
-        ):
-            X = X.toarray()  # for one row, far quicker than making columns of it
+    def __init__(self, X: Any, *, densifies: bool = False) -> None:
+        """With `densifies`, a table's sparse columns are read as any others."""
+        self.given = X
+        self._densifies = densifies
+        self._table = named_table(X)
         self.is_sparse = self._table is None and hasattr(X, "tocsc")
         self.names = None if self._table is None else self._table.names
         self._data: Any = self._table or (X if self.is_sparse else any_array(X, "X"))
@@ -45,6 +53,11 @@ class Input:
         self.n_features: int = shape[1]
         if self.n_features > MOST_FEATURES:
             raise ValueError(f"X has {self.n_features} features, and the limit is {MOST_FEATURES}")
+
+    def paired(self, vector: Any, name: str) -> Any:
+        """Return a vector, once it is clear that its rows pair with those of X by position."""
+        refuse_other_order(self.given, vector, name)
+        return vector
 
     def column(self, name: str, role: str) -> Column:
         """Return the column of a table that holds the offset, the exposure or the group."""
@@ -73,36 +86,64 @@ class Input:
     ) -> Columns:
         """Return the features, with these `names` if it is a table.
 
-        `convert` makes numbers of a table's columns, and of the `labelled` ones of a matrix.
+        `convert` makes numbers of a table's dense columns, and of the `labelled` ones of any X.
         """
-        if (table := self._table) is not None:
-            return Columns(
-                [convert(j, table.column(n)) for j, n in enumerate(names or self.names or ())]
-            )
-        matrix = _canonical(self._data) if self.is_sparse else self._data
+        if self._table is not None:
+            return self._table_columns(self._table, names or self.names or (), labelled, convert)
+        is_sparse = self.is_sparse and self.n_rows != 1  # one row is far quicker to read dense
+        if is_sparse:
+            matrix = canonical(self._data)
+        else:
+            matrix = self._data.toarray() if self.is_sparse else self._data
         arrays, start = [], 0
         for j in [*sorted(labelled), self.n_features]:
             if start < j:
                 plain = matrix if j - start == self.n_features else matrix[:, start:j]
-                arrays.append(plain if self.is_sparse else numeric_array(plain, "X"))
+                arrays.append(plain if is_sparse else numeric_array(plain, "X", start))
             if j < self.n_features:
-                own = matrix[:, [j]].toarray()[:, 0] if self.is_sparse else matrix[:, j]
-                own = convert(j, array_column(own, f"column {j}"))
-                arrays.append(_canonical(type(matrix)(own[:, None])) if self.is_sparse else own)
+                values = matrix[:, [j]].toarray()[:, 0] if is_sparse else matrix[:, j]
+                values = convert(j, array_column(values, f"column {j}"))
+                arrays.append(canonical(type(matrix)(values[:, None])) if is_sparse else values)
             start = j + 1
         return Columns(arrays)
 
+    def _table_columns(
+        self,
+        table: Table | Records,
+        names: Sequence[str],
+        labelled: Collection[int],
+        convert: Convert,
+    ) -> Columns:
+        # The kernels take features that are all dense or all sparse, so the majority decides.
+        n_sparse = 0 if self._densifies else sum(name in table.sparse for name in names)
+        if 2 * n_sparse <= len(names) or find_spec("scipy") is None:
+            return Columns([convert(j, table.column(name)) for j, name in enumerate(names)])
+        columns = []
+        for j, name in enumerate(names):
+            if name in table.sparse and j not in labelled:
+                array = table.sparse[name]
+                rows = array.sp_index.to_int_index().indices
+                columns.append(SparseColumn(rows, array.sp_values))
+            else:
+                columns.append(SparseColumn.of_dense(convert(j, table.column(name))))
+        return Columns(side_by_side(columns, self.n_rows))
 
-def _canonical(X: Any) -> Any:
-    """Return a sparse matrix as `Columns` takes it, and leave the caller's as it is."""
-    if X.nnz > MOST_STORED:
-        raise ValueError(f"X has {X.nnz} non-zeros, and the limit is {MOST_STORED}")
-    given = X.tocsc()
-    matrix = type(given)(given.shape)
-    matrix.data = numeric_array(given.data, "X")
-    matrix.indices, matrix.indptr = given.indices, given.indptr
-    matrix.check_format(full_check=True)
-    if not matrix.has_canonical_format:
-        matrix = matrix.copy()
-        matrix.sum_duplicates()
-    return matrix
+
+def replace_features(columns: Columns, changed: dict[int, Array]) -> Columns:
+    """Return the columns with other values for some features. Dense ones are not copied."""
+    if not changed:
+        return columns
+    arrays, first = [], 0
+    for array in columns.arrays:
+        matrix = array if array.ndim == 2 else array[:, None]
+        width, start = matrix.shape[1], 0
+        for j in sorted(j - first for j in changed if first <= j < first + width):
+            values = changed[first + j]
+            if start < j:
+                arrays.append(matrix[:, start:j])
+            arrays.append(canonical(type(matrix)(values[:, None])) if columns.sparse else values)
+            start = j + 1
+        if start < width:
+            arrays.append(matrix[:, start:] if start else array)
+        first += width
+    return Columns(arrays)

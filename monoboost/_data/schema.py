@@ -1,20 +1,20 @@
 """Which features a model has, and how later data is matched to them."""
 
-from collections.abc import Mapping
-from dataclasses import dataclass
+from collections.abc import Iterable
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any
 
 import numpy as np
 
 from monoboost._by_feature import by_position, checked_dict
-from monoboost._checks import suggestion
 from monoboost._core.codebook import Scale
 from monoboost._core.columns import Columns
-from monoboost._data.arrays import Array, any_array
+from monoboost._data.arrays import Array
 from monoboost._data.column import Column
-from monoboost._data.feature import Feature
-from monoboost._data.inputs import Input
+from monoboost._data.feature import LABELLED, Feature
+from monoboost._data.inputs import Input, replace_features
+from monoboost._data.rows import has_names, in_feature_order, matched_names
 
 NO_EDGES = np.empty(0)
 
@@ -43,10 +43,39 @@ class Schema:
         return {j: (own, self.describe(j)) for j, own in features if own.kind != "number"}
 
     @cached_property
-    def _inexact_in_float32(self) -> list[tuple[int, float]]:
-        with np.errstate(over="ignore"):
-            codes = [(j, code) for j, own in enumerate(self.features) for code in own.special]
-            return [(j, code) for j, code in codes if float(np.float32(code)) != code]
+    def roundings(self) -> dict[int, list[float]]:
+        """By feature, the float32 values that stand for a special code or an edge."""
+        features = enumerate(self.features)
+        declared = ((j, own.roundings) for j, own in features if own.special or own.edges)
+        return {j: list(roundings.meant) for j, roundings in declared if roundings.meant}
+
+    @cached_property
+    def converted(self) -> set[int]:
+        """The features whose column in a matrix may hold other values than numbers."""
+        empty = (j for j, feature in enumerate(self.features) if feature.is_empty)
+        return {*self.encoded, *empty}
+
+    def with_features(self, changed: dict[int, Feature]) -> "Schema":
+        """Return the schema with other features at some positions."""
+        if not changed:
+            return self
+        features = (changed.get(j, feature) for j, feature in enumerate(self.features))
+        return Schema(tuple(features), self.names)
+
+    def with_edges(self, edges: Any) -> "Schema":
+        """Return the schema with the fixed edges of `Params.edges`."""
+        fixed = by_position("edges", edges, self.n_features, self.names)
+        self.refuse_categories("edges", fixed)
+        return self.with_features({j: replace(self.features[j], edges=fixed[j]) for j in fixed})
+
+    def refuse_categories(self, field: str, positions: Iterable[int]) -> None:
+        """Raise ValueError if a parameter that is about numbers names a category."""
+        for j in positions:
+            if self.features[j].kind in LABELLED:
+                raise ValueError(
+                    f"{field}: {self.describe(j)} is a category, and only numbers, dates and "
+                    "durations can have these"
+                )
 
     def labels(self) -> list[str]:
         """Return what to call each feature in a table or a picture."""
@@ -62,21 +91,40 @@ class Schema:
         """Return a feature as messages call it."""
         return describe(feature, self.names)
 
-    def scales(self) -> list[Scale]:
-        """Return what the kernels need to know of each feature, before it has edges."""
-        return [
-            Scale(j, NO_EDGES, True, False, len(own.levels) * (own.kind == "category"), own.special)
-            for j, own in enumerate(self.features)
-        ]
+    def scales(self, positions: Iterable[int] | None = None) -> list[Scale]:
+        """Return what the kernels need to know of some features, or all, before they have edges."""
+        scales = []
+        for j in range(self.n_features) if positions is None else positions:
+            feature = self.features[j]
+            n_levels = len(feature.levels) if feature.kind == "category" else 0
+            scales.append(Scale(j, NO_EDGES, n_levels=n_levels, special=feature.special))
+        return scales
+
+    def by_name(self, X: Input) -> Input:
+        """Return a list of named tuples or Series in feature order, and any other X as it is."""
+        rows = X.given
+        is_list = isinstance(rows, list | tuple) and X.names is None
+        if self.names and is_list and has_names(rows[0]):
+            return Input([in_feature_order(row, self.names) for row in rows])
+        return X
+
+    def names_in(self, X: Input) -> tuple[str, ...] | None:
+        """Return what X calls each feature, if both have names. Else check the number of them."""
+        if self.names is not None and X.names is not None:
+            return matched_names(self.names, X.names, "X has no column")
+        if X.n_features != self.n_features:
+            raise ValueError(f"X has {X.n_features} features, but the model has {self.n_features}")
+        return None
 
     def columns(self, X: Input, dropped: Array | None = None) -> Columns:
         """Return the features of X: by name if both have names, else by position."""
-        names = self.names
-        if names is not None and X.names is not None:
-            names = self._matched(X.names, "X has no column")
-        elif X.n_features != self.n_features:
-            raise ValueError(f"X has {X.n_features} features, but the model has {self.n_features}")
-        if not (self.encoded or self._inexact_in_float32):
+        return self.without_roundings(self.rounded_columns(X, dropped))
+
+    def rounded_columns(self, X: Input, dropped: Array | None = None) -> Columns:
+        """As `columns`, but the caller must look out for the values in `roundings`."""
+        X = self.by_name(X)
+        names = self.names_in(X)
+        if not (self.encoded or self.roundings):
             matrix = X.matrix(names)
             if matrix is not None:
                 return Columns([matrix])
@@ -84,74 +132,46 @@ class Schema:
         def encode(j: int, column: Column) -> Array:
             return self.features[j].encode(column, self.describe(j), dropped)
 
-        return self.checked(X.columns(names, self.encoded, encode))
-
-    def checked(self, columns: Columns) -> Columns:
-        """Return the columns, if their types can hold their special codes."""
-        for j, code in self._inexact_in_float32:
-            if columns.is_single(j):
-                raise ValueError(
-                    f"{self.describe(j)} is float32, which cannot hold its special code {code} "
-                    "exactly. Read the column as float64."
-                )
+        columns = X.columns(names, self.converted, encode)
+        self._refuse_float32(columns)
         return columns
+
+    def _refuse_float32(self, columns: Columns) -> None:
+        for j in self.roundings:
+            if columns.is_single(j):
+                self.features[j].roundings.refuse_float32(self.describe(j))
+
+    def without_roundings(self, columns: Columns) -> Columns:
+        """Return the columns with each value in `roundings` read as what it stands for."""
+        self._refuse_float32(columns)
+        changed = {}
+        for j in self.roundings:
+            values = columns.feature(j)
+            read = self.features[j].roundings.read(values, columns.is_single(j), self.describe(j))
+            if read is not values:
+                changed[j] = read
+        return replace_features(columns, changed)
 
     def row(self, row: Any, *, plain: bool = True) -> list[Any]:
         """Return one row as a list in feature order, with its labels and times as numbers.
 
         The other values are left as they are, unless `plain` says that they may not be floats.
         """
-        values = self._ordered(row)
-        if len(values) > self.n_features:
-            raise ValueError(
-                f"the row has {len(values)} values, but the model has {self.n_features} features"
-            )
-        if not plain:
-            return [
+        values = in_feature_order(row, self.names)
+        is_short = len(values) < self.n_features and self.names is not None
+        if len(values) <= self.n_features and (is_short or not plain):
+            values = [
                 self.features[j].encode_value(v, self.describe(j)) for j, v in enumerate(values)
             ]
+        if is_short or len(values) > self.n_features:
+            cure = " Give None for a missing value, or pass a dict by name." if is_short else ""
+            raise ValueError(
+                f"the row has {len(values)} values, but the model has {self.n_features} "
+                f"features.{cure}"
+            )
+        if not plain:
+            return values
         for j, (feature, where) in self.encoded.items():
             if j < len(values):
                 values[j] = feature.encode_value(values[j], where)
         return values
-
-    def _ordered(self, row: Any) -> list[Any]:
-        if self.names and hasattr(row, "_fields") and set(row._fields).issuperset(self.names):
-            row = row._asdict()  # a named tuple, as from DataFrame.itertuples
-        if not hasattr(row, "keys") or (self.names is None and not isinstance(row, Mapping)):
-            return _sequence(row)
-        if self.names is None:
-            raise ValueError("the model has no feature names, so the row must be a sequence")
-        if type(row) is not dict or not all(map(row.__contains__, self.names)):
-            row = {str(key): row[key] for key in row.keys()}  # noqa: SIM118
-            return [row[name] for name in self._matched(row, "the row has no key")]
-        return [row[name] for name in self.names]
-
-    def _matched(self, given: Any, lead: str) -> tuple[str, ...]:
-        """Return the given name of each feature. LightGBM's models have "_" for a name's spaces."""
-        needed, present = self.names or (), set(given)
-        if present.issuperset(needed):
-            return needed
-        spare = sorted(present.difference(needed))
-        spelt = {name.replace(" ", "_"): name for name in spare} | {name: name for name in present}
-        if absent := [name for name in needed if name not in spelt]:
-            more = f" (nor {', '.join(map(repr, absent[1:6]))})" if len(absent) > 1 else ""
-            hint = suggestion(absent[0], spare)
-            raise ValueError(f"{lead} {absent[0]!r}{more}, which the model needs.{hint}")
-        return tuple(spelt[name] for name in needed)
-
-
-def _sequence(row: Any) -> list[Any]:
-    if type(row) in (list, tuple) and not any(
-        hasattr(v, "__len__") for v in row[:1] if type(v) is not str
-    ):
-        return list(row)
-    if hasattr(row, "toarray") and row.shape[:-1] in ((), (1,)):  # a row of a sparse matrix
-        row = row.toarray().ravel()
-    if isinstance(row, np.ma.MaskedArray):
-        row = any_array(row, "the row")
-    times = getattr(getattr(row, "dtype", None), "kind", "O") in "mM"
-    values = np.asarray(row, dtype=None if times else object)
-    if values.ndim != 1:
-        raise ValueError(f"predict_one takes one row, not shape {values.shape}; use predict")
-    return list(values)

@@ -7,8 +7,9 @@ from typing import Any
 
 import numpy as np
 
-from monoboost._data.arrays import Array, numeric_array
+from monoboost._data.arrays import Array, any_array, has_wide_values, numeric_array
 from monoboost._data.column import Column, Distinct, Numbers, array_column
+from monoboost._data.labels import one_dimension
 from monoboost._data.values import seconds
 
 MACHINE_TYPES = {"Float64", "Float32", "Int64", "Int32", "double", "float", "int64", "int32"}
@@ -19,6 +20,10 @@ FEW_CELLS = 50_000
 def is_table(data: Any) -> bool:
     """Tell a table from an array or a list, without importing a table library."""
     return hasattr(type(data), "columns") or hasattr(type(data), "column_names")
+
+
+def _is_zero(value: Any) -> bool:
+    return isinstance(value, int | float | np.number | np.bool_) and bool(value == 0)
 
 
 class Table:
@@ -87,6 +92,17 @@ class Table:
         position, dtype = self._plain[name]
         return self._cells[:, position].astype(dtype)
 
+    @cached_property
+    def sparse(self) -> dict[str, Any]:
+        """By name, the arrays of the sparse pandas columns whose absent entries are 0."""
+        if self._library != "pandas" or len(self._plain) == len(self.names):
+            return {}
+        return {
+            name: self._native[self._labels[name]].array
+            for name, dtype in zip(self.names, self._native.dtypes.tolist(), strict=True)
+            if _is_zero(getattr(dtype, "fill_value", None)) and dtype.kind in "fiub"
+        }
+
     def matrix(self, names: Sequence[str]) -> Array | None:
         """Return these columns at once, if the table is small and float64 holds all its values."""
         library, native = self._library, self._native
@@ -108,27 +124,62 @@ class Table:
 
         where = f"column {name!r}"
         if name in self._plain:
-            return Numbers(numeric_array(self._numbers(name), where))
+            values = numeric_array(self._numbers(name), where)
+            # A null turns the integers of polars and Arrow into floats.
+            was_integer = values.dtype == float and str(self._plain[name][1]).lower() == "int64"
+            if not (was_integer and has_wide_values(values)):
+                return Numbers(values)
         series = self._frame.get_column(self._labels[name])
         dtype = series.dtype
         if dtype.is_numeric() or dtype == nw.Boolean:
-            if dtype in (nw.Decimal, nw.Int128, nw.UInt128):  # a direct cast may round twice
-                series = series.cast(nw.String).cast(nw.Float64)
-            elif dtype == nw.Boolean and series.null_count():
-                series = series.cast(nw.Float32)
-            return Numbers(numeric_array(series.to_numpy(), where))
+            return _numeric_column(series, where)
         if dtype in (nw.String, nw.Categorical, nw.Enum):
             values, codes, ordered = _factorised(series, dtype == nw.String)
             typed: Any = None if dtype == nw.String else "ordered" if ordered else "category"
             return Distinct(values, codes, typed)
         array = series.to_numpy()
-        if array.dtype.kind == "m":
-            return Numbers(seconds(array), "duration")
-        if array.dtype.kind == "M":
-            return Numbers(seconds(array), "instant" if getattr(dtype, "time_zone", 0) else "date")
+        if array.dtype.kind == "M" and getattr(dtype, "time_zone", None):
+            return Numbers(seconds(array), "instant")
         if array.ndim != 1:
             raise TypeError(f"{where} must hold one value in each row, not {dtype}")
         return array_column(array, where)
+
+
+def _numeric_column(series: Any, where: str) -> Column:
+    """Return numbers of any type. Long integers stay exact, since they may be labels."""
+    import narwhals.stable.v2 as nw
+
+    dtype = series.dtype
+    if dtype in (nw.Decimal, nw.Int128, nw.UInt128):  # a direct cast may round twice
+        values = numeric_array(series.cast(nw.String).cast(nw.Float64).to_numpy(), where)
+        if has_wide_values(values):
+            return array_column(np.array(series.to_list(), object), where)
+        return Numbers(values)
+    if dtype == nw.Boolean and series.null_count():
+        series = series.cast(nw.Float32)
+    values = numeric_array(series.to_numpy(), where)
+    if dtype in (nw.Int64, nw.UInt64) and values.dtype == float and has_wide_values(values):
+        return Numbers(series.fill_null(0).to_numpy(), nulls=series.is_null().to_numpy())
+    return Numbers(values)
+
+
+def vector_column(data: Any, name: str, n_rows: int) -> Column:
+    """Read a vector in any container, with the order of its levels if its type has one."""
+    if isinstance(data, Numbers | Distinct):  # it has been read
+        one_dimension(data.values if isinstance(data, Numbers) else data.codes, name, n_rows)
+        return data
+    if hasattr(data, "codes") and hasattr(data, "ordered"):  # a pandas Categorical
+        codes = one_dimension(data.codes, name, n_rows)
+        return Distinct(data.categories.tolist(), codes, "ordered" if data.ordered else "category")
+    if hasattr(data, "dictionary_encode"):  # an Arrow array
+        import pyarrow as pa
+
+        data = pa.table({name: data})
+    table = data if is_table(data) else data.to_frame() if hasattr(data, "to_frame") else None
+    if table is not None and table.shape == (n_rows, 1):
+        table = Table(table)
+        return table.column(table.names[0])
+    return array_column(one_dimension(any_array(data, name), name, n_rows), name)
 
 
 def table_like(other: Any, columns: dict[str, Array]) -> Any:
@@ -177,6 +228,15 @@ def _factorised(series: Any, text: bool) -> tuple[list[Any], Any, bool]:
     chunks = pa.chunked_array(
         native.array.__arrow_array__() if hasattr(native, "array") else native
     )
-    array = chunks.dictionary_encode().unify_dictionaries().combine_chunks()
-    codes = array.indices.cast(pa.int32()).fill_null(-1).to_numpy().astype(np.intp)
-    return array.dictionary.to_pylist(), codes, array.type.ordered
+    chunks = chunks.dictionary_encode()
+    # Arrow's own unify_dictionaries refuses a dictionary that has a null entry.
+    places: dict[Any, int] = {}
+    codes = [np.empty(0, np.intp)]
+    dictionary = None
+    for chunk in chunks.chunks:
+        if dictionary is None or not chunk.dictionary.equals(dictionary):
+            dictionary = chunk.dictionary
+            found = [places.setdefault(value, len(places)) for value in dictionary.to_pylist()]
+            unified = np.array([*found, -1], np.intp)
+        codes.append(unified[chunk.indices.cast(pa.int32()).fill_null(-1).to_numpy()])
+    return list(places), np.concatenate(codes), chunks.type.ordered

@@ -14,7 +14,7 @@ def read_term(name: str, given: Any, X: Input, outputs: int | None = None) -> Ar
     """Return a number for each row; for a model with `outputs`, one or that many in each row."""
     if isinstance(given, str):
         given = NUMBER.encode(X.column(given, name), f"{name}: column {given!r}")
-    values = numeric_array(given, name)
+    values = numeric_array(X.paired(given, name), name)
     if values.shape == (X.n_rows, outputs):
         return values.astype(np.float64)
     values = per_row(values if values.ndim else np.full(X.n_rows, values), name, X.n_rows)

@@ -3,7 +3,7 @@
 import datetime
 import math
 import numbers
-import unicodedata
+import re
 from typing import Any, TypeAlias
 
 import numpy as np
@@ -11,6 +11,8 @@ import numpy as np
 from monoboost._data.arrays import Array, is_missing
 
 Label: TypeAlias = str | int | float
+
+ISO_DATE = re.compile(r"\d{4}-\d\d-\d\d")
 
 # Each kind of value, as messages call a column of them. Times are seconds, from 1970 in UTC.
 KINDS = {
@@ -35,7 +37,7 @@ def seconds(times: Array) -> Array:
 
 def measure(value: Any) -> tuple[str | None, float]:
     """Return a value's kind, or None if it is missing, and its number if it has one."""
-    if isinstance(value, str):
+    if isinstance(value, str | bytes):
         return "text" if value.strip() else None, math.nan
     if is_missing(value):
         return None, math.nan
@@ -65,17 +67,34 @@ def _time(value: Any) -> tuple[str, float]:
 def label_of(value: Any) -> Label | None:
     """Return a value as a category's label, or None if it is missing.
 
-    Equal numbers give one label, whatever their type. What is neither text nor a number, such as an
-    interval, goes by its `str`.
+    Equal values give one label, whatever their type: bytes are text, and a float32 is the decimal
+    that it prints as. What is neither text nor a number, such as an interval, goes by its `str`.
     """
     kind, number = measure(value)
-    if kind == "number" and isinstance(value, bool | np.bool_):
+    if kind is None:
+        return None
+    if isinstance(value, bytes):
+        return value.decode(errors="backslashreplace")
+    if kind in ("text", "other"):
+        return str(value)
+    if isinstance(value, bool | np.bool_):
         return bool(value)
-    if kind == "number" and isinstance(value, numbers.Integral):
+    if kind == "number" and number.is_integer() and int(value) == value:
         return int(value)
-    if kind is None or kind in ("text", "other"):
-        return kind and str(value)
+    if isinstance(value, np.float32 | np.float16):
+        number = float(str(value))
     return number_label(kind, number)
+
+
+def parsed_time(text: str) -> datetime.datetime | None:
+    """Return the date or time that ISO 8601 text spells, if it does."""
+    text = text.strip()
+    if not ISO_DATE.match(text):
+        return None
+    try:
+        return datetime.datetime.fromisoformat(text)
+    except ValueError:
+        return None
 
 
 def number_label(kind: str, number: float) -> Label:
@@ -95,14 +114,3 @@ def time_of(kind: str, number: float) -> datetime.datetime | datetime.timedelta 
         return span if kind == "duration" else datetime.datetime(1970, 1, 1, tzinfo=zone) + span
     except (OverflowError, ValueError):
         return None
-
-
-def folded(label: Label) -> Label:
-    """Return what a label shares with its other spellings.
-
-    That is all but its case, its spacing, invisible characters and how Unicode composes it.
-    """
-    if not isinstance(label, str):
-        return label
-    words = unicodedata.normalize("NFKC", label).casefold().split()
-    return " ".join(w if w.isprintable() else "".join(filter(str.isprintable, w)) for w in words)

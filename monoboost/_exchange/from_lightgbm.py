@@ -3,15 +3,17 @@
 import json
 import re
 import tempfile
+from collections.abc import Collection
 from itertools import combinations, islice
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
+from monoboost._by_feature import by_position, checked_dict
 from monoboost._data.arrays import Array
 from monoboost._data.feature import Feature
-from monoboost._exchange.source import Source, labelled, log_link, loss_like
+from monoboost._exchange.source import Source, directions_in, labelled, log_link, loss_like
 from monoboost._losses.protocol import Loss
 from monoboost._losses.regression import Huber, Quantile
 
@@ -29,7 +31,7 @@ ZERO = float(np.float32(1e-35))  # LightGBM reads anything as small as this as 0
 ZERO_IS_MISSING = 1  # in bits 2 and 3 of a split's decision_type
 
 
-def lightgbm_source(text: str, treelite: Any) -> Source:
+def lightgbm_source(text: str, treelite: Any, categorical: Any) -> Source:
     """Read the text form, since the JSON dump rewrites infinite thresholds."""
     text = text.replace("\r\n", "\n")
     head, _, body = text.partition("\nTree=")
@@ -45,11 +47,16 @@ def lightgbm_source(text: str, treelite: Any) -> Source:
     if "average_output" in header:
         scale /= trees.num_tree / int(header["num_tree_per_iteration"])
     listed = re.search(r"^pandas_categorical:(.*)$", body, re.MULTILINE)
-    features = _features(header["feature_infos"].split(), params, listed and json.loads(listed[1]))
-    unnamed = names == [f"Column_{j}" for j in range(len(names))]
-    return Source(
-        "LightGBM", trees, loss, None if unnamed else names, features, _thresholds, scale=scale
+    named = checked_dict("categorical", dict.fromkeys(categorical or ()), lambda *_: None)
+    positions = (
+        None if categorical is None else by_position("categorical", named, len(names), names)
     )
+    lists = (listed and json.loads(listed[1])) or []
+    features = _features(header["feature_infos"].split(), params, lists, positions)
+    unnamed = names == [f"Column_{j}" for j in range(len(names))]
+    source = Source("LightGBM", trees, loss, None if unnamed else names, features, _thresholds)
+    monotone = directions_in(header.get("monotone_constraints", ""))
+    return source._replace(scale=scale, monotone=monotone)
 
 
 def _refuse_what_has_no_form(body: str, options: list[str]) -> None:
@@ -77,30 +84,50 @@ def _loss(name: str, params: dict[str, str]) -> Loss:
     return loss_like(name, LOSSES, WITHOUT_LINK)
 
 
-def _features(infos: list[str], params: dict[str, str], lists: Any) -> dict[int, Feature]:
+def _features(
+    infos: list[str], params: dict[str, str], lists: Any, named: Collection[int] | None
+) -> dict[int, Feature]:
     """Return the categories. `infos` has each feature's [range], its codes, or "none"."""
     codes = {j: [*map(int, own.split(":"))] for j, own in enumerate(infos) if own[0] not in "[n"}
     declared = re.fullmatch(r"[\d,]+", params.get("categorical_feature", ""))
     unordered = {*codes, *map(int, declared[0].split(",") if declared else ())}
     features = {j: labelled("category", range(max(codes.get(j, [-1])) + 1), j) for j in unordered}
-    for j, labels in zip(_owners(infos, unordered, lists or []), lists or [], strict=True):
+    for j, labels in zip(_owners(infos, unordered, lists, named), lists, strict=True):
         features[j] = labelled("category" if j in unordered else "ordered", labels, j)
     return features
 
 
-def _owners(infos: list[str], unordered: set[int], lists: list[list[Any]]) -> list[int]:
+def _owners(
+    infos: list[str], unordered: set[int], lists: list[list[Any]], named: Collection[int] | None
+) -> list[int]:
     """Return the column of each list of pandas labels, which LightGBM stores in order, unnamed.
 
-    It reads an ordered column as numbers, whose range is then that of its codes.
+    It reads an ordered column as numbers, whose range is then within that of its codes: training
+    need not have held every level. The user may have `named` the columns.
     """
-    ranges = {f"[0:{len(labels) - 1}]" for labels in lists}
-    maybe = [j for j, info in enumerate(infos) if info in ranges]
 
     def fits(j: int, labels: list[Any]) -> bool:
-        if j not in unordered:
-            return infos[j] == f"[0:{len(labels) - 1}]"
-        return infos[j] == "none" or max(map(int, infos[j].split(":"))) < len(labels)
+        if infos[j] == "none":  # it held one value
+            return j in unordered or named is not None
+        if j in unordered:
+            return max(map(int, infos[j].split(":"))) < len(labels)
+        codes = re.fullmatch(r"\[(\d+):(\d+)\]", infos[j])
+        if codes is None:
+            return False
+        low, high = int(codes[1]), int(codes[2])
+        # Else every flag of 0 and 1 would be a rival to a column of many levels.
+        is_flag = high <= 1 and len(labels) > 3
+        return high < len(labels) and (named is not None or (low < high and not is_flag))
 
+    if named is not None:
+        if len(named) != len(lists) or not all(map(fits, sorted(named), lists)):
+            raise ValueError(
+                f"categorical must name the {len(lists)} columns that had pandas categories. In "
+                f"column order, their levels were {lists!r:.300}."
+            )
+        return sorted(named)
+    others = (j for j in range(len(infos)) if j not in unordered)
+    maybe = [j for j in others if any(fits(j, labels) for labels in lists)]
     spare = len(lists) - len(unordered)
     if spare >= 0:
         tries = (sorted([*unordered, *more]) for more in combinations(maybe, spare))
@@ -110,7 +137,8 @@ def _owners(infos: list[str], unordered: set[int], lists: list[list[Any]]) -> li
     found = [own for own in tried if all(map(fits, own, lists))]
     if len(found) != 1 or len(tried) > 100_000:
         raise ValueError(
-            "it does not say which columns its pandas categories belong to. Train with every "
-            "category column and no other in categorical_feature, or with ordered ones as numbers."
+            "it does not say which columns its pandas categories belong to, and their ranges do "
+            "not settle it. Name all the columns that had the category type, as in "
+            "import_model(source, categorical=X.select_dtypes('category').columns)."
         )
     return found[0]

@@ -31,4 +31,8 @@ def sklearn_source(model: Any, treelite: Any) -> Source:
     bare = copy(model)
     bare._preprocessor, bare.loss = None, "squared_error" if classes is None else "log_loss"
     names, trees = getattr(model, "feature_names_in_", None), treelite.sklearn.import_model(bare)
-    return Source("scikit-learn", trees, loss, names, features, classes=classes, columns=columns)
+    monotone = () if model.monotonic_cst is None else model.monotonic_cst
+    if isinstance(monotone, dict):
+        monotone = [monotone.get(name, 0) for name in model.feature_names_in_]
+    source = Source("scikit-learn", trees, loss, names, features, classes=classes, columns=columns)
+    return source._replace(monotone=[int(direction) for direction in monotone])

@@ -12,26 +12,36 @@ from monoboost._extras import extra
 from monoboost._model.model import Model
 
 
-def import_model(source: Any) -> Model:
+def import_model(source: Any, *, categorical: Any = None) -> Model:
     """Return a Model that predicts as the source does. It claims no direction.
+
+    It remembers the constraints that the source records, and `verify` checks those.
 
     Args:
         source: A booster or estimator of XGBoost or LightGBM, the path of one's saved file, or
             a scikit-learn HistGradientBoostingRegressor or HistGradientBoostingClassifier.
+        categorical: The names or positions of the columns that had pandas categories. Only
+            LightGBM does not record them, and it needs them only where several could be meant.
     """
+    if isinstance(categorical, str):
+        raise TypeError(f"categorical must be a list of columns, such as [{categorical!r}]")
+    columns = None if categorical is None else list(categorical)
     treelite = extra("treelite", "import_model")
     try:
-        return Model(converted(_read(source, treelite)))
+        found = _read(source, treelite, columns)
+        if columns is not None and found.library != "LightGBM":
+            raise ValueError(f"categorical is for LightGBM, and it is from {found.library}")
+        return Model(converted(found))
     except (ValueError, treelite.TreeliteError) as error:
         raise ValueError(f"cannot import the model: {error}") from error
 
 
-def _read(source: Any, treelite: Any) -> Source:
+def _read(source: Any, treelite: Any, categorical: list[Any] | None) -> Source:
     if isinstance(source, str | os.PathLike):
         content = Path(source).read_bytes()
         try:
             if content.removeprefix(b"\xef\xbb\xbf").startswith(b"tree"):
-                return lightgbm_source(content.decode("utf-8-sig"), treelite)
+                return lightgbm_source(content.decode("utf-8-sig"), treelite, categorical)
             return xgboost_file(content, treelite)
         except (KeyError, IndexError, TypeError, AttributeError) as error:
             raise ValueError(
@@ -41,7 +51,8 @@ def _read(source: Any, treelite: Any) -> Source:
     if kinds & {("xgboost", "Booster"), ("xgboost", "XGBModel")}:
         return xgboost_source(source, treelite)
     if kinds & {("lightgbm", "Booster"), ("lightgbm", "LGBMModel")}:
-        found = lightgbm_source(getattr(source, "booster_", source).model_to_string(), treelite)
+        text = getattr(source, "booster_", source).model_to_string()
+        found = lightgbm_source(text, treelite, categorical)
         return found._replace(classes=getattr(source, "classes_", None))
     if ("sklearn", "BaseHistGradientBoosting") in kinds:
         return sklearn_source(source, treelite)

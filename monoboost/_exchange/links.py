@@ -3,6 +3,8 @@
 from typing import Literal, TypeAlias
 
 from monoboost._data.feature import Feature
+from monoboost._data.spellings import other_forms
+from monoboost._data.values import Label
 from monoboost._losses.classes import Ordinal, Softmax
 from monoboost._losses.log_link import LogLink
 from monoboost._losses.logistic import Logistic
@@ -56,3 +58,17 @@ def has_text_labels(feature: Feature, where: str) -> bool:
             f"{where} mixes text and numbers among its labels, which no export can hold"
         )
     return True in kinds
+
+
+def level_forms(feature: Feature) -> dict[Label, int]:
+    """Return the position of each level or special code, under each form in which it may come."""
+    known = feature.levels or feature.special
+    forms = {label: position for position, label in enumerate(known)}
+    for rounded, meant in feature.roundings.meant.items():
+        if meant in feature.special:
+            forms[rounded] = forms[meant]
+    for position, level in enumerate(feature.levels):
+        for form in other_forms(level):
+            if feature.lookup.find(form) == position:
+                forms[form] = position
+    return forms

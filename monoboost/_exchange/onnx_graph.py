@@ -47,6 +47,10 @@ class Graph:
         """Add a cast."""
         return self.apply("Cast", operand, to=self._onnx.TensorProto.DOUBLE)
 
+    def to_integer(self, operand: str) -> str:
+        """Add a cast."""
+        return self.apply("Cast", operand, to=self._onnx.TensorProto.INT64)
+
     def model(self, result: str, name: str, width: int | None, metadata: dict[str, str]) -> Any:
         """Return the ModelProto. Its output is a matrix of this width, or else a vector."""
         helper, shape = self._onnx.helper, ["rows"] if width is None else ["rows", width]

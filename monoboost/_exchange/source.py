@@ -1,7 +1,8 @@
 """From trees that treelite has loaded, and what their library says of them, to a model."""
 
+import re
 from collections.abc import Callable, Sequence
-from itertools import chain
+from itertools import chain, repeat
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -15,6 +16,7 @@ from monoboost._declarations import MOST_SPECIAL, checked_levels
 from monoboost._losses.classes import Softmax
 from monoboost._losses.foreign import Foreign
 from monoboost._losses.log_link import Poisson, Tweedie
+from monoboost._losses.logistic import Logistic
 from monoboost._losses.protocol import Loss
 from monoboost._losses.registry import decode_loss
 from monoboost._model.contents import Contents, Outcome, output_count
@@ -45,6 +47,12 @@ class Source(NamedTuple):
     n_trees: int | None = None  # that count, from the first
     scale: float = 1.0  # of every leaf
     columns: Array | None = None  # the user's column, for each of the trees' features
+    monotone: Sequence[int] = ()  # its constraints, by the user's column; later ones are 0
+
+
+def directions_in(text: str) -> list[int]:
+    """Return the constraints in a library's text, such as "(1,0,-1)"."""
+    return [int(number) for number in re.findall(r"-?\d+", text)]
 
 
 def labelled(kind: str, labels: Any, position: int) -> Feature:
@@ -68,12 +76,7 @@ def converted(source: Source) -> Contents:
     """Return the model's contents."""
     header = source.trees.get_header_accessor()
     bases = header.get_field("base_scores").tolist()
-    classes = None
-    if isinstance(source.loss, Softmax):
-        classes = tuple(
-            map(label_of, range(len(bases)) if source.classes is None else source.classes)
-        )
-    outcome = Outcome(classes)  # type: ignore[arg-type]
+    outcome = _outcome(source, len(bases))
     outputs = output_count(source.loss, outcome)
     if len(bases) != (outputs or 1):
         raise ValueError(
@@ -90,18 +93,36 @@ def converted(source: Source) -> Contents:
     refuse_unsound_trees(trees, schema)
     params = Params(loss=source.loss, n_estimators=len(order) // len(bases))
     base_score = tuple(bases) if outputs else bases[0]
-    monotone = (0,) * schema.n_features
     return Contents(
-        schema,
-        monotone,
-        source.loss,
-        params,
-        outcome,
-        base_score,
-        None,
-        trees,
-        None,
-        source.library,
+        schema=schema,
+        monotone=(0,) * schema.n_features,
+        loss=source.loss,
+        params=params,
+        outcome=outcome,
+        base_score=base_score,
+        history=None,
+        trees=trees,
+        source=source.library,
+        source_monotone=_constraints(source, schema),
+    )
+
+
+def _outcome(source: Source, n_outputs: int) -> Outcome:
+    labels: Any = None if source.classes is None else tuple(map(label_of, source.classes))
+    if isinstance(source.loss, Softmax):
+        return Outcome(classes=labels or tuple(range(n_outputs)))
+    is_binary = isinstance(source.loss, Logistic) and len(labels or ()) == 2
+    return Outcome(binary=labels if is_binary and labels != (0, 1) else None)
+
+
+def _constraints(source: Source, schema: Schema) -> tuple[int, ...] | None:
+    """Return the source's constraints, as far as they mean something: only on an order."""
+    if isinstance(source.loss, Softmax) or not any(source.monotone):
+        return None
+    given = chain(source.monotone, repeat(0))
+    return tuple(
+        direction * (feature.kind != "category")
+        for feature, direction in zip(schema.features, given, strict=False)
     )
 
 
@@ -150,6 +171,7 @@ def _tree(source: Source, position: int) -> PackedTree:
     nodes["default_left"] = split & default_left[order]
     nodes["value"] = np.where(split, 0, source.scale * own["leaf_value"][order].astype(np.float64))
     nodes["n_members"] = [len(sets.get(node, ())) for node in order]
+    nodes["is_set"] = nodes["n_members"] > 0
     # Each library's gain lacks the factor 1/2. Only XGBoost records the hessian.
     for field, name, factor in (
         ("gain", "gain", split / 2),

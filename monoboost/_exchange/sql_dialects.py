@@ -5,6 +5,9 @@ from collections.abc import Sequence
 
 from monoboost._data.values import Label
 
+ISO_DATE = "^[0-9]{4}-[0-9]{2}-[0-9]{2}"
+ISO_ZONE = ".[0-9:.]+(Z|[+-][0-9:]+)$"
+
 
 class Dialect:
     """What DuckDB and PostgreSQL share."""
@@ -35,6 +38,32 @@ class Dialect:
         seconds = f"EXTRACT(EPOCH FROM {column})"
         return f"CAST({column if kind == 'number' else seconds} AS DOUBLE PRECISION)"
 
+    def holds_value(self, column: str, kind: str) -> str | None:
+        """Return a condition that a value is of this kind or missing, if types allow another."""
+        return None
+
+    def exact_text(self, text: str) -> str:
+        """Return text that compares byte for byte, whatever its column's collation."""
+        return f'({text} COLLATE "C")'
+
+    def is_float32(self, column: str) -> str:
+        """Return a condition that a column is of single precision."""
+        raise NotImplementedError
+
+    def matches(self, text: str, pattern: str) -> str:
+        """Return a condition that a regular expression is found in some text."""
+        raise NotImplementedError
+
+    def seconds_of_label(self, column: str) -> str:
+        """Return the seconds since 1970 of a column of any type of time, or of ISO text."""
+        text = self.exact_text(f"CAST({column} AS TEXT)")
+        zoned = self.value(f"CAST({text} AS TIMESTAMPTZ)", "instant")
+        plain = self.value(f"CAST({text} AS TIMESTAMP)", "date")
+        return (
+            f"CASE WHEN {self.matches(text, ISO_DATE + ISO_ZONE)} THEN {zoned} "
+            f"WHEN {self.matches(text, ISO_DATE)} THEN {plain} END"
+        )
+
     def without_nan(self, value: str) -> str:
         """Return a double with NULL for NaN, which is otherwise above every number."""
         return f"NULLIF({value}, {self.number(math.nan)})"
@@ -57,6 +86,12 @@ class Dialect:
 class DuckDB(Dialect):
     """It would turn a subquery into a join, which reorders the rows."""
 
+    def is_float32(self, column: str) -> str:
+        return f"typeof({column}) = 'FLOAT'"
+
+    def matches(self, text: str, pattern: str) -> str:
+        return f"regexp_matches({text}, {self.text(pattern)})"
+
     def score(self, position: int) -> str:
         return f"scores[{position + 1}]"
 
@@ -69,6 +104,12 @@ class DuckDB(Dialect):
 
 class PostgreSQL(Dialect):
     """Its bare numbers are decimals, and a setting decides what a backslash means."""
+
+    def is_float32(self, column: str) -> str:
+        return f"pg_typeof({column}) = 'real'::regtype"
+
+    def matches(self, text: str, pattern: str) -> str:
+        return f"{text} ~ {self.text(pattern)}"
 
     def number(self, value: float) -> str:
         return f"'{value:.17e}'::float8"
@@ -95,7 +136,22 @@ class SQLite(Dialect):
         if kind in ("date", "instant"):
             whole, seconds, part = (f"strftime('%{code}', {column})" for code in "sSf")
             return f"({whole} + ({part} - {seconds}))"
-        return f"CAST(NULLIF({column}, '') AS REAL)"  # its CSV import leaves '' for missing
+        # A cast alone would read any text as a number: 'NaN' as 0, and '1,5' as 1.
+        return f"CASE WHEN CAST({column} AS NUMERIC) = {column} THEN CAST({column} AS REAL) END"
+
+    def holds_value(self, column: str, kind: str) -> str | None:
+        # Its CSV import leaves '' for missing.
+        is_missing = f"LOWER(TRIM(COALESCE({column}, ''))) IN ('', 'nan', 'nat')"
+        return f"({self.value(column, kind)} IS NOT NULL OR {is_missing})"
+
+    def exact_text(self, text: str) -> str:
+        return f"({text} COLLATE BINARY)"
+
+    def is_float32(self, column: str) -> str:
+        return "1 = 0"
+
+    def seconds_of_label(self, column: str) -> str:
+        return self.value(column, "date")
 
     def without_nan(self, value: str) -> str:
         return value

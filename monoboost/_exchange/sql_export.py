@@ -1,7 +1,7 @@
 """A model as one SQL expression."""
 
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from itertools import pairwise
 from typing import Any
 
@@ -9,7 +9,8 @@ import numpy as np
 
 from monoboost._checks import suggestion, whole_number
 from monoboost._data.feature import LABELLED
-from monoboost._exchange.links import EXP_LIMIT, Link, has_text_labels, link_of, term_names
+from monoboost._exchange.links import EXP_LIMIT, Link, link_of, term_names
+from monoboost._exchange.sql_columns import SqlColumn
 from monoboost._exchange.sql_dialects import DIALECTS, Dialect
 from monoboost._losses.classes import Ordinal
 from monoboost._model.model import Model, as_model
@@ -67,12 +68,18 @@ def to_sql(
     checks = [
         f"{own} >= 0" if term == "exposure" else f"{own} IS NOT NULL" for term, own in given.items()
     ]
-    return f"CASE WHEN {' AND '.join(checks)} THEN {whole} END" if checks else whole
+    checks += trees.checks
+    return f"CASE WHEN {_joined(checks, 'AND')} THEN {whole} END" if checks else whole
 
 
 def _sum(terms: list[str]) -> str:
-    groups = ["(" + "\n+ ".join(terms[k : k + GROUP]) + ")" for k in range(0, len(terms), GROUP)]
-    return groups[0] if len(groups) == 1 else _sum(groups)
+    return _joined(terms, "+")
+
+
+def _joined(terms: list[str], operator: str) -> str:
+    runs = (terms[k : k + GROUP] for k in range(0, len(terms), GROUP))
+    groups = ["(" + f"\n{operator} ".join(run) + ")" for run in runs]
+    return groups[0] if len(groups) == 1 else _joined(groups, operator)
 
 
 def _linked(model: Model, link: Link, sql: Dialect, scores: list[str]) -> list[str]:
@@ -123,16 +130,16 @@ def _chosen(found: list[str], output: int | None, sql: Dialect, several: bool) -
 
 
 class _Trees:
-    """Writes trees over these columns."""
+    """Writes trees over these columns. `checks` fail for a row that `predict` would refuse."""
 
     def __init__(self, model: Model, sql: Dialect, columns: list[str]) -> None:
-        self._sql, self._schema, self._values = sql, model._contents.schema, []
-        for j, (feature, column) in enumerate(zip(self._schema.features, columns, strict=True)):
-            if feature.kind not in LABELLED:
-                column = sql.value(column, feature.kind)
-            elif has_text_labels(feature, self._schema.describe(j)):
-                column = f"CAST({column} AS TEXT)"
-            self._values.append(column)
+        self._sql, self._schema = sql, model._contents.schema
+        used = np.flatnonzero(model.feature_importance("splits")).tolist()
+        self._columns = {
+            j: SqlColumn(self._schema.features[j], columns[j], self._schema.describe(j), sql)
+            for j in used
+        }
+        self.checks = [check for column in self._columns.values() for check in column.checks]
 
     def case(self, nodes: tuple[Node, ...]) -> str:
         """Return a tree. Its deeper side goes on in the same CASE, since SQLite nests only 18."""
@@ -157,17 +164,24 @@ class _Trees:
         """Return a condition that is true exactly on the side that missing values do not take."""
         sql = self._sql
         feature = self._schema.features[node.feature]
-        value = self._values[node.feature]
+        column = self._columns[node.feature]
         if feature.kind in LABELLED:
-            left = set(
-                node.members or [k for k in range(len(feature.levels)) if k <= node.threshold]
-            )
-            own = [
-                label for k, label in enumerate(feature.levels) if (k in left) != node.default_left
-            ]
-            return f"{value} IN ({', '.join(map(sql.label, own))})" if own else "1 = 0"
-        value = sql.without_nan(value) if node.default_left else value
+            positions = range(len(feature.levels))
+            left = set(node.members or [k for k in positions if k <= node.threshold])
+            return column.is_among({k for k in positions if (k in left) != node.default_left})
+        value = sql.without_nan(column.value) if node.default_left else column.value
+
+        def listed(codes: Iterable[float]) -> str:
+            return f"({', '.join(map(sql.number, codes))})"
+
         if node.members:
-            codes = ", ".join(map(sql.number, node.members))
-            return f"{value} {'NOT IN' if node.default_left else 'IN'} ({codes})"
-        return f"{value} {'>' if node.default_left else '<='} {sql.number(node.threshold)}"
+            return f"{value} {'NOT IN' if node.default_left else 'IN'} {listed(node.members)}"
+        condition = f"{value} {'>' if node.default_left else '<='} {sql.number(node.threshold)}"
+        # Name only the special codes that the comparison would send the wrong way.
+        goes_left = {code: code in (node.special_left or ()) for code in feature.special}
+        wrong = [code for code, left in goes_left.items() if left != (code <= node.threshold)]
+        if removed := [code for code in wrong if goes_left[code] == node.default_left]:
+            condition += f" AND {value} NOT IN {listed(removed)}"
+        if added := [code for code in wrong if goes_left[code] != node.default_left]:
+            condition += f" OR {value} IN {listed(added)}"
+        return condition

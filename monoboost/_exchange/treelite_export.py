@@ -19,12 +19,11 @@ POSTPROCESSORS = {
 MOST_COPIES = 5_000_000  # nodes, beyond the model's own
 
 
-class Span(NamedTuple):
-    """The values of one feature that reach a node."""
+class Reaching(NamedTuple):
+    """The special codes of one feature that reach a node, and whether any other value does."""
 
-    low: float = -math.inf
-    high: float = math.inf
-    missing: bool = True
+    codes: tuple[float, ...]
+    has_others: bool = True
 
 
 def to_treelite(model: Any, *, raw: bool = False) -> Any:
@@ -73,77 +72,84 @@ def to_treelite(model: Any, *, raw: bool = False) -> Any:
 class _Writer:
     """Treelite's sets hold only small whole numbers, and take in the fractions above them.
 
-    So a set of special codes becomes thresholds on both sides of each, with copies of the subtrees.
+    So a special code that a threshold would send the wrong way gets a test for equality before the
+    split, with a copy of the subtree that it goes to.
     """
 
     def __init__(self, builder: Any, model: Model) -> None:
         self._builder, self._schema = builder, model._contents.schema
         self._room = MOST_COPIES + len(model._contents.trees.nodes)
+        self._waiting: list[tuple[Node, dict[int, Reaching]]] = []
 
     def write(self, nodes: tuple[Node, ...]) -> None:
         """Add one tree."""
-        builder, waiting = self._builder, [(nodes[0], dict[int, Span]())]
+        builder = self._builder
+        self._waiting = [(nodes[0], {})]
         builder.start_tree()
-        for key, (node, spans) in enumerate(waiting):
-            while (child := self._only_child(node, spans)) is not None:
+        for key, (node, reaching) in enumerate(self._waiting):
+            while (child := self._only_child(node, reaching)) is not None:
                 node = nodes[child]
             builder.start_node(key)
-            keys = {"left_child_key": len(waiting), "right_child_key": len(waiting) + 1}
             if node.leaf:
                 builder.leaf(node.value)
-            elif node.members and not self._schema.features[node.feature].special:
-                members = {"category_list": list(node.members), "category_list_right_child": False}
-                builder.categorical_test(
-                    node.feature, default_left=node.default_left, **members, **keys
-                )
-                waiting += [(nodes[node.left], spans), (nodes[node.right], spans)]
             else:
-                cut, default_left, halves = _cut(node, spans.get(node.feature, Span()))
-                builder.numerical_test(
-                    node.feature, cut, default_left=default_left, opname="<=", **keys
-                )
-                after = (node, node) if node.members else (nodes[node.left], nodes[node.right])
-                waiting += [
-                    (own, spans | {node.feature: half})
-                    for own, half in zip(after, halves, strict=True)
-                ]
+                self._write_split(node, nodes[node.left], nodes[node.right], reaching)
             builder.sum_hess(node.cover)
             builder.end_node()
             self._room -= 1
             if self._room < 0:
                 raise ValueError(
-                    "treelite has no split for special codes, and these take too many thresholds"
+                    "treelite has no split for special codes, and these take too many copies of "
+                    "the trees. Use to_onnx or to_sql, or train with a smaller max_depth."
                 )
         builder.end_tree()
 
-    def _only_child(self, node: Node, spans: dict[int, Span]) -> int | None:
+    def _reaching(self, node: Node, reaching: dict[int, Reaching]) -> Reaching:
+        return reaching.get(node.feature, Reaching(self._schema.features[node.feature].special))
+
+    def _only_child(self, node: Node, reaching: dict[int, Reaching]) -> int | None:
         """Return the child of a split that all its inputs go to, if there is such a one."""
-        if node.leaf or (node.members and not self._schema.features[node.feature].special):
+        if node.leaf or not self._schema.features[node.feature].special:
             return None
-        low, high, missing = spans.get(node.feature, Span())
-        sides = {node.default_left} if missing else set()
-        if low <= high and node.members:
-            inside = any(low <= code <= high for code in node.members)
-            sides |= {inside} if low == high or not inside else {True, False}
-        elif low <= high:
-            sides |= {low <= node.threshold, high <= node.threshold}
-        return None if len(sides) > 1 else node.left if True in sides else node.right
+        codes, has_others = self._reaching(node, reaching)
+        if not has_others:
+            return node.left if codes[0] in _codes_left(node) else node.right
+        if node.members and not node.default_left and set(codes).isdisjoint(node.members):
+            return node.right
+        return None
 
-
-def _cut(node: Node, span: Span) -> tuple[float, bool, tuple[Span, Span]]:
-    """Return this split's threshold or its next one, the way for missing, and both sides."""
-    cut, default_left = node.threshold, node.default_left
-    if node.members:
-        code = next((own for own in node.members if span.low <= own <= span.high), math.inf)
-        if span.low < code < math.inf:
-            cut = math.nextafter(code, -math.inf)
-            default_left = not node.default_left
+    def _write_split(
+        self, node: Node, left: Node, right: Node, reaching: dict[int, Reaching]
+    ) -> None:
+        first = len(self._waiting)
+        keys = {"left_child_key": first, "right_child_key": first + 1}
+        if node.members and not self._schema.features[node.feature].special:
+            members = {"category_list": list(node.members), "category_list_right_child": False}
+            self._builder.categorical_test(
+                node.feature, default_left=node.default_left, **members, **keys
+            )
+            self._waiting += [(left, reaching), (right, reaching)]
+            return
+        codes = self._reaching(node, reaching).codes
+        below = tuple(code for code in codes if not node.members and code <= node.threshold)
+        above = tuple(code for code in codes if code not in below)
+        exceptions = [code for code in codes if (code in below) != (code in _codes_left(node))]
+        if exceptions:
+            test = "==", exceptions[0], False
+            others = tuple(code for code in codes if code != exceptions[0])
+            sides = (node, Reaching((exceptions[0],), has_others=False)), (node, Reaching(others))
+        elif node.members:  # only missing goes left
+            test = "<=", math.inf, False
+            sides = (right, Reaching(codes)), (left, Reaching(()))
         else:
-            cut = code
-            default_left = node.default_left and code < span.high
-    above = math.nextafter(cut, math.inf) if cut < math.inf else math.nan
-    left = Span(span.low, min(cut, span.high), span.missing and default_left)
-    right = Span(
-        span.low if span.low > above else above, span.high, span.missing and not default_left
-    )
-    return cut, default_left, (left, right)
+            test = "<=", node.threshold, node.default_left
+            sides = (left, Reaching(below)), (right, Reaching(above))
+        operator, threshold, default_left = test
+        self._builder.numerical_test(
+            node.feature, threshold, default_left=default_left, opname=operator, **keys
+        )
+        self._waiting += [(child, reaching | {node.feature: side}) for child, side in sides]
+
+
+def _codes_left(node: Node) -> tuple[float, ...]:
+    return node.members or node.special_left or ()

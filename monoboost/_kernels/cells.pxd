@@ -6,6 +6,14 @@ from libc.stdint cimport int64_t
 from monoboost._kernels.structs cimport Sums
 
 
+cdef inline Sums plus(Sums a, Sums b) noexcept nogil:
+    return Sums(a.grad + b.grad, a.hess + b.hess)
+
+
+cdef inline Sums minus(Sums a, Sums b) noexcept nogil:
+    return Sums(a.grad - b.grad, a.hess - b.hess)
+
+
 cdef inline void add_cells(Sums* cells, const Sums* other, Py_ssize_t count) noexcept nogil:
     cdef Py_ssize_t c
     for c in range(2 * count):
@@ -37,5 +45,4 @@ cdef inline Sums cell_at(const Sums* running, Py_ssize_t code) noexcept nogil:
     """One code's own sums."""
     if code == 0:
         return running[0]
-    return Sums(running[code].grad - running[code - 1].grad,
-                running[code].hess - running[code - 1].hess)
+    return minus(running[code], running[code - 1])

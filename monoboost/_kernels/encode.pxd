@@ -48,6 +48,14 @@ cdef inline void search(Ruler ruler, const double* values, int count,
             found[i] += half & -<uint32_t>(probes[found[i]] < values[i])
 
 
+cdef inline bint holds_value(const double* values, Py_ssize_t count, double x) noexcept nogil:
+    cdef int64_t found = 0
+    cdef Py_ssize_t i
+    for i in range(count):
+        found |= -<int64_t>(values[i] == x)
+    return found != 0
+
+
 cdef inline void number_levels(double n_levels, const double* values, int count,
                                uint32_t* found) noexcept nogil:
     cdef Py_ssize_t i
@@ -62,6 +70,8 @@ cdef inline void encode(const Ruler* ruler, const double* values, int count, voi
     """Write the codes of up to BLOCK_ROWS values, each `width` bytes wide. NaN gives 0."""
     cdef uint32_t found[BLOCK_ROWS]
     cdef uint32_t first_code = ruler.first_code
+    cdef uint32_t k
+    cdef double special
     cdef Py_ssize_t i
     if ruler.is_category:
         number_levels(ruler.n_uppers, values, count, found)
@@ -77,6 +87,10 @@ cdef inline void encode(const Ruler* ruler, const double* values, int count, voi
         search(ruler[0], values, count, found)
     for i in range(count):
         found[i] = (found[i] + first_code) & -<uint32_t>(values[i] == values[i])
+    for k in range(ruler.n_special):
+        special = ruler.special[k]
+        for i in range(count):
+            found[i] = 1 + k if values[i] == special else found[i]
     if width == 1:
         for i in range(count):
             (<uint8_t*>out)[i] = <uint8_t>found[i]

@@ -164,7 +164,7 @@ cdef inline void offer(const Search* search, Cuts cuts, Sums missing, bint defau
         cuts.count -= 1
     if cuts.count > 0:
         keep_best(search, cuts, extra,
-                  Split(0, extra, search.feature, 0, 0, default_left, True, False, 0), best)
+                  Split(0, extra, search.feature, 0, 0, default_left, True, False, 0, 0), best)
 
 
 cdef inline void offer_cuts(const Search* search, Cuts cuts, Sums missing,
@@ -179,7 +179,7 @@ cdef inline void finish(const Search* search, Sums missing, Split* best) noexcep
     cdef Sums present = Sums(search.total.grad - missing.grad, search.total.hess - missing.hess)
     if min(missing.hess, present.hess) >= search.rules.min_hess:
         keep_best(search, Cuts(&present, 1, search.n_codes - 1), Sums(0, 0),
-                  Split(0, present, search.feature, 0, 0, False, False, False, 0), best)
+                  Split(0, present, search.feature, 0, 0, False, False, False, 0, 0), best)
     elif best.feature == search.feature and not differ(missing, Sums(0, 0)):
         best.default_left = best.left.hess >= search.total.hess - best.left.hess
 

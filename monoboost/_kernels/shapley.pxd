@@ -11,8 +11,8 @@
 
 from libc.stdint cimport int32_t
 
-from monoboost._kernels.structs cimport Node, Unfolding, Walk
-from monoboost._kernels.walk cimport set_sends_right
+from monoboost._kernels.structs cimport Node, Unfolding, Unordered, Walk
+from monoboost._kernels.walk cimport may_be_unordered, unordered_goes_right
 
 
 cdef struct Edge:
@@ -34,12 +34,15 @@ cdef inline void send_right(const Walk* walk, Py_ssize_t at, const double* value
     """Write 1 for each value that a split sends right, else 0."""
     cdef double threshold = walk.steps[at].threshold, missing = walk.default_right[at]
     cdef Py_ssize_t i
-    if walk.members != NULL and walk.members[at].count:
+    for i in range(count):
+        right[i] = 0.0 if values[i] <= threshold else 1.0 if values[i] == values[i] else missing
+    if walk.unordered == NULL:
+        return
+    cdef const Unordered* feature = walk.unordered + walk.steps[at].feature
+    if feature.n_levels or feature.n_special:
         for i in range(count):
-            right[i] = set_sends_right(walk.members + at, values[i], walk.default_right[at])
-    else:
-        for i in range(count):
-            right[i] = 1.0 if values[i] > threshold else 0.0 if values[i] <= threshold else missing
+            if may_be_unordered(feature, values[i]):
+                right[i] = unordered_goes_right(walk, at, values[i])
 
 
 cdef inline Edge edge_at(double t, double weight, double before, double share,

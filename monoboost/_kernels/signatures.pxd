@@ -12,7 +12,8 @@ cdef struct Kernels:
     void (*encode)(const Ruler*, const double*, int, void*, int) noexcept nogil
     void (*find_leaves)(const CodedTree*, const void*, int, int, int32_t*) noexcept nogil
     void (*add_trees)(const CodedTree*, Py_ssize_t, const void*, int, int, double*) noexcept nogil
-    void (*slice_column)(const void*, uint32_t, Mask*) noexcept nogil
+    bint (*holds_value)(const double*, Py_ssize_t, double) noexcept nogil
+    void (*slice_column)(const void*, uint32_t, uint32_t, Mask*) noexcept nogil
     void (*add_sliced)(const SlicedTree*, Py_ssize_t, Mask*, int, double*) noexcept nogil
     double (*walk_row)(const Walk*, const double*, Py_ssize_t) noexcept nogil
     void (*unfold)(const Unfolding*, Py_ssize_t, double*, double*) noexcept nogil

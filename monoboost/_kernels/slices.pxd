@@ -68,21 +68,26 @@ cdef inline void rows_above(const Mask* bits, Mask* above) noexcept nogil:
             above[value].words[w] = found
 
 
-cdef inline void slice_column(const void* codes, uint32_t n_codes, Mask* masks) noexcept nogil:
+cdef inline void slice_column(const void* codes, uint32_t n_codes, uint32_t first_code,
+                              Mask* masks) noexcept nogil:
+    """Here every code before `first_code` counts as missing."""
     cdef Mask bits[8]
     cdef Mask high[16]
     cdef Mask missing
+    cdef uint64_t level
     cdef int half, w
+    cdef uint32_t last = first_code - 1
     memcpy(bits, codes, BLOCK_ROWS)
     transpose(bits)
     rows_above(bits, masks + LOW)
     if n_codes <= 16:
         for w in range(MASK_WORDS):
-            masks[MISSING].words[w] = ~masks[LOW].words[w]
+            masks[MISSING].words[w] = ~masks[LOW + last].words[w]
         return
     rows_above(bits + 4, high)
     for w in range(MASK_WORDS):
-        missing.words[w] = ~(masks[LOW].words[w] | high[0].words[w])
+        level = high[(last >> 4) - 1].words[w] if last >> 4 else ~0ULL
+        missing.words[w] = ~(high[last >> 4].words[w] | level & masks[LOW + (last & 15)].words[w])
     for half in range((n_codes + 15) // 16):
         for w in range(MASK_WORDS):
             masks[high_place(half, False)].words[w] = high[half].words[w]

@@ -13,12 +13,8 @@ cdef enum:
     FEW_ROWS = 64  # a node of no more may sort them, rather than scan histograms
     MOST_FORKS = 128
     MOST_RUNS = 24  # a set with more runs of codes is looked up, rather than compared with each
+    SMOOTHING_ROWS = 10  # the least that are added to a level, to rank it
     LOCKSTEP = 10  # trees that one row walks at once
-
-cdef enum:
-    # What a code is, in a feature that has special codes.
-    SPECIAL = 1
-    NO_CUT = 2  # its upper edge only fences a special code, and is no threshold
 
 cdef enum LossKind:
     SQUARED_ERROR
@@ -71,6 +67,7 @@ cdef struct Rules:
     double min_score  # twice min_split_gain
     int64_t min_hess
     double chance  # the score that a set split pays for each factor e of sets that it chose from
+    double doubt  # a factor on the log of that number, from the feature's LevelPrior
     double smoothing  # the hessian that is added to a level's, to rank it
 
 cdef struct Split:
@@ -83,6 +80,7 @@ cdef struct Split:
     bint orders  # false for present against missing, and for a set
     bint is_set  # then the ranked levels before `cut` go left, or those from it on if `above`
     double penalty  # already taken off the score
+    int left_groups  # at a threshold: which special codes go left; see special_codes.pyx
 
 cdef struct Search:
     # One feature at one node.
@@ -95,7 +93,7 @@ cdef struct Search:
     Rules rules
     int32_t feature
     int direction
-    uint32_t first_code  # 1 if code 0 stands for missing, else 0
+    uint32_t first_code  # as in Ruler
     uint32_t n_codes
 
 cdef struct Entry:
@@ -151,10 +149,11 @@ cdef struct Ruler:
     double last_bucket
     uint32_t window  # a power of two above the most uppers in one bucket
     uint32_t n_uppers
-    uint32_t first_code
+    uint32_t first_code  # the codes before it are outside the order: missing, then each special
     bint is_category  # then a value is its level's number, and any other value is missing
     bint by_value  # whether the uppers are the feature's own values, rather than thresholds
-    const uint8_t* roles  # for each code, if some are special
+    const double* special  # ascending; the k-th has the code 1 + k
+    uint32_t n_special
 
 cdef struct Node:
     # Trees are stored breadth first, so the k-th split has children 2k + 1 and 2k + 2.
@@ -164,8 +163,9 @@ cdef struct Node:
     double cover
     int32_t feature  # -1 in a leaf
     int32_t left  # -1 in a leaf
-    int32_t n_members  # if not 0, these many values go left, in place of a threshold
+    int32_t n_members  # of the feature's levels or special codes, these many go left
     uint8_t default_left
+    uint8_t is_set  # then there is no threshold, and every ordinary value goes right
 
 cdef struct CodedNode:
     # A row moves to `left` + (code + shift > cut), in signed arithmetic of the codes' width.
@@ -209,13 +209,22 @@ cdef struct SlicedTree:
 
 cdef struct Step:
     # A row moves to `left` + (row[feature] > threshold). A leaf leads to itself.
+    # A set split has the threshold NaN, which no value is at or below.
     double threshold
     uint32_t feature
     uint32_t left
 
 cdef struct Members:
+    # The levels or special codes that one split sends left.
     const double* values  # ascending
     uint32_t count
+
+cdef struct Unordered:
+    # The values of one feature that no threshold decides. All lie from `low` to `high`.
+    double low
+    double high
+    const double* special  # ascending
+    uint32_t n_special
     uint32_t n_levels  # of a category, in which any other value is missing
 
 cdef struct Walk:
@@ -228,7 +237,8 @@ cdef struct Walk:
     Py_ssize_t n_trees
     Py_ssize_t n_features
     double base_score
-    const Members* members  # for each step; NULL if the model has no set
+    const Members* members  # for each step
+    const Unordered* unordered  # for each feature; NULL if no split is on levels or special codes
 
 cdef struct Unfolding:
     # One tree's Shapley values by cover, on a block of rows. Arrays over rows are `stride` long.

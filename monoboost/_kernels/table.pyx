@@ -6,7 +6,7 @@ Kernels must be `cdef inline` in a .pxd: any other function would run as baselin
 from cpython.pycapsule cimport PyCapsule_New
 
 from monoboost._kernels.cells cimport accumulate, add_cells, subtract_cells
-from monoboost._kernels.encode cimport encode
+from monoboost._kernels.encode cimport encode, holds_value
 from monoboost._kernels.histogram cimport add_rows, empty_scratch, sum_by_leaf
 from monoboost._kernels.losses cimport derivatives, links, row_losses, softmax
 from monoboost._kernels.pairs cimport pull_pairs
@@ -27,6 +27,7 @@ cdef Kernels kernels
 kernels.encode = encode
 kernels.find_leaves = find_leaves
 kernels.add_trees = add_trees
+kernels.holds_value = holds_value
 kernels.slice_column = slice_column
 kernels.add_sliced = add_sliced
 kernels.walk_row = walk_row

@@ -4,7 +4,7 @@ from libc.math cimport NAN
 from libc.stdint cimport int32_t, uint32_t
 
 from monoboost._kernels.prefetch cimport prefetch
-from monoboost._kernels.structs cimport LOCKSTEP, Members, Step, Walk
+from monoboost._kernels.structs cimport LOCKSTEP, Members, Step, Unordered, Walk
 
 cdef enum:
     CROWD_GROUPS = 10
@@ -23,16 +23,35 @@ ctypedef fused walkers:
 
 cdef inline bint is_among(const double* ascending, uint32_t count, double x) noexcept nogil:
     cdef uint32_t half
+    if count == 0:
+        return False
     while count > 1:
         half = count // 2
         ascending, count = ascending + (half & -<uint32_t>(ascending[half] <= x)), count - half
     return ascending[0] == x
 
 
-cdef inline bint set_sends_right(const Members* members, double x,
-                                 bint default_right) noexcept nogil:
-    if x != x or members.n_levels and not (0 <= x < members.n_levels and <int32_t>x == x):
-        return default_right
+cdef inline bint may_be_unordered(const Unordered* feature, double x) noexcept nogil:
+    """A quick test that passes every level and special code, and few ordinary values."""
+    return (feature.low <= x) & (x <= feature.high)
+
+
+cdef inline bint ordinary_goes_right(const Walk* walk, Py_ssize_t at, double x) noexcept nogil:
+    """Where a split sends an ordinary or a missing value."""
+    cdef bint is_missing = x != x
+    return (is_missing & walk.default_right[at]
+            | (not is_missing) & (not x <= walk.steps[at].threshold))
+
+
+cdef inline bint unordered_goes_right(const Walk* walk, Py_ssize_t at, double x) noexcept nogil:
+    """Where a split sends a value that may be a level or a special code."""
+    cdef const Unordered* feature = walk.unordered + walk.steps[at].feature
+    cdef const Members* members = walk.members + at
+    if feature.n_levels:
+        if not (0 <= x < feature.n_levels and <int32_t>x == x):
+            return walk.default_right[at]
+    elif not is_among(feature.special, feature.n_special, x):
+        return ordinary_goes_right(walk, at, x)
     return not is_among(members.values, members.count, x)
 
 
@@ -58,11 +77,14 @@ cdef inline double walk_groups(const Walk* walk, const double* row, Py_ssize_t l
             for k in range(count * LOCKSTEP):
                 step = steps + at[k]
                 x = row[step.feature] if not missing or step.feature < length else NAN
-                right = x > step.threshold
-                if missing:
-                    right |= (x != x) & walk.default_right[at[k]]
-                if sets and walk.members[at[k]].count:
-                    right = set_sends_right(walk.members + at[k], x, walk.default_right[at[k]])
+                if not missing:
+                    right = x > step.threshold
+                elif not sets:
+                    right = (x > step.threshold) | (x != x) & walk.default_right[at[k]]
+                elif may_be_unordered(walk.unordered + step.feature, x) & (step.left != at[k]):
+                    right = unordered_goes_right(walk, at[k], x)
+                else:
+                    right = ordinary_goes_right(walk, at[k], x)
                 at[k] = step.left + right
                 if walkers is Crowd:
                     prefetch(steps + at[k])
@@ -76,7 +98,7 @@ cdef inline double walk_trees(const Walk* walk, const double* row, Py_ssize_t le
                               walkers* trees) noexcept nogil:
     cdef int missing = length < walk.n_features
     cdef Py_ssize_t j
-    if walk.members != NULL:
+    if walk.unordered != NULL:
         return walk_groups(walk, row, length, True, True, trees)
     for j in range(length):
         missing |= row[j] != row[j]

@@ -27,6 +27,5 @@ class Logistic(CompiledLoss):
         return sigmoids(raw)
 
     def _check_labels(self, y: Floats, rows: Any) -> None:
-        refuse_rows(
-            ~((y >= 0) & (y <= 1)), y, rows, "y", "the logistic loss needs labels in [0, 1]"
-        )
+        rule = "the logistic loss needs labels in [0, 1]. For two others, set positive in Params"
+        refuse_rows(~((y >= 0) & (y <= 1)), y, rows, "y", rule)

@@ -58,7 +58,7 @@ def decode_loss(name: str, params: dict[str, Any]) -> Loss:
     except (TypeError, KeyError) as error:
         raise ValueError(
             f"the loss {name!r} cannot be made from the parameters {params}: {error}. A loss with "
-            "a parameter is passed as an object, such as Huber(delta=1) or Quantile(alpha=0.9)."
+            "a parameter is passed as an object, such as Tweedie(power=1.5) or Quantile(alpha=0.9)."
         ) from error
     if not isinstance(loss, Loss):
         raise TypeError(f"the decoder of the loss {name!r} returned {loss!r}, not a Loss")

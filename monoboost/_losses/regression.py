@@ -43,17 +43,21 @@ class Huber(CompiledLoss):
     """Squared error within `delta` of the label and absolute error beyond it.
 
     It starts at the weighted median. Its hessian is taken as 1, since the true one is 0 outside
-    the band. Its metric is the mean loss.
+    the band. Its metric is the mean loss. Without a `delta`, training takes one from the spread of
+    the labels, and the model's own loss holds it.
     """
 
-    delta: float
+    delta: float | None = None
     name = "huber"
     _of_residuals = True
 
     def __post_init__(self) -> None:
-        object.__setattr__(self, "delta", real_number("Huber's delta", self.delta, "(0, inf)"))
+        if self.delta is not None:
+            object.__setattr__(self, "delta", real_number("Huber's delta", self.delta, "(0, inf)"))
 
     def _kernel(self) -> LossKernel:
+        if self.delta is None:
+            raise ValueError("this Huber has no delta yet; give one, or use a trained model's loss")
         return LossKernel("huber", self.delta)
 
     def init_score(self, y: Floats, weight: Floats | None = None) -> float:

@@ -41,12 +41,13 @@ class Metric:
 def other_rows(given: Given, schema: Schema, loss: Loss, outcome: Outcome) -> Rows:
     """Return labelled rows that are read as the training rows were."""
     given, X = given.like(outcome, "training"), Input(given.X)
-    dropped = dropped_rows(given.weight, X.n_rows)
+    dropped = dropped_rows(given, X)
     return checked_rows(schema.columns(X, dropped), X, given, loss, outcome, dropped)
 
 
 def scored(model: Model, given: Given) -> tuple[Rows, Array]:
     """Return the rows, and the model's raw scores with their offsets, in a row for each output."""
+    model._contents.refuse_sparse(Input(given.X))
     rows = other_rows(given, model._contents.schema, model.loss, model._contents.outcome)
     scores = model._forest.raw_scores(rows.columns, thread_count(None))
     return rows, rows.labels.with_offset(np.atleast_2d(scores.T))

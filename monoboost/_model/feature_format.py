@@ -21,6 +21,8 @@ def write_features(schema: Schema, monotone: tuple[int, ...]) -> list[dict[str, 
             own["levels"] = feature.levels
         elif feature.special:
             own["special"] = feature.special
+        if feature.is_empty:
+            own["empty"] = True
         written.append(own)
     return written
 
@@ -54,7 +56,9 @@ def _read_feature(own: dict[str, Any], where: str) -> Feature:
     if own.get("kind") in LABELLED:
         levels = record(own, (*KEYS, "levels"), where)["levels"]
         return Feature(own["kind"], read_labels(levels, f"{where}.levels"))
-    if record(own, (*KEYS, *own.keys() & {"special"}), where)["kind"] not in MEASURED:
+    if record(own, (*KEYS, *own.keys() & {"special", "empty"}), where)["kind"] not in MEASURED:
         raise ValueError(f"{where} is of the unknown kind {own['kind']!r}")
     special = numbers_from(own["special"], f"{where}.special").tolist() if "special" in own else []
-    return Feature(own["kind"], special=checked_special(where, special) if special else ())
+    if own.get("empty", True) is not True:
+        raise ValueError(f"{where}.empty must be true, or absent")
+    return Feature(own["kind"], special=checked_special(where, special), is_empty="empty" in own)

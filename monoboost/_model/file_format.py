@@ -12,13 +12,15 @@ from monoboost._model.claims import broken_claim
 from monoboost._model.contents import Contents, output_count, refuse_conflicts
 from monoboost._model.feature_format import read_features, write_features
 from monoboost._model.json_values import exactly, numbers_from, numbers_to, record, written
-from monoboost._model.outcome_format import read_base_score, read_outcome
+from monoboost._model.migration import with_added_keys, with_special_left
+from monoboost._model.origin_format import read_blend, read_source_monotone
+from monoboost._model.outcome_format import read_base_score, read_outcome, write_outcome
 from monoboost._model.tree_format import read_trees, write_trees
 from monoboost._params import Params
 from monoboost._strict_json import parse
 
 FORMAT = "monoboost"
-VERSION = 1
+VERSION = 2
 KEYS = (
     "format",
     "version",
@@ -26,12 +28,16 @@ KEYS = (
     "loss",
     "params",
     "classes",
+    "negative",
+    "positive",
     "offset",
     "exposure",
     "base_score",
     "history",
     "out_of_fold",
+    "blend",
     "source",
+    "source_monotone",
     "trees",
 )
 SAVED_PARAMS = tuple(field.name for field in fields(Params) if field.name != "n_jobs")
@@ -45,11 +51,13 @@ def to_json(model: Contents) -> bytes:
         "features": write_features(model.schema, model.monotone),
         "loss": {"name": model.loss.name, "params": saved_params(model.loss)},
         "params": _write_params(model.params, model.loss),
-        **model.outcome._asdict(),
+        **write_outcome(model.outcome),
         "base_score": model.base_score,
         "history": None if model.history is None else numbers_to(model.history),
         "out_of_fold": None if model.out_of_fold is None else numbers_to([model.out_of_fold])[0],
+        "blend": None if model.blend is None else [part._asdict() for part in model.blend],
         "source": model.source,
+        "source_monotone": model.source_monotone,
     }
     head = f'{written(document)[:-1]},"trees":['.encode()
     return b"".join([head, *write_trees(model.trees), b"]}"])
@@ -75,6 +83,8 @@ def _read(document: Any, loss: Loss | None) -> Contents:
     version = whole_number("version", document.get("version"), 1)
     if version > VERSION:
         raise ValueError(f"it has format version {version}; upgrade monoboost to read it")
+    if version == 1:
+        document = with_added_keys(document, KEYS)
     record(document, KEYS, "the model")
     schema, monotone = read_features(document["features"])
     named = record(document["loss"], ("name", "params"), "loss")
@@ -84,6 +94,7 @@ def _read(document: Any, loss: Loss | None) -> Contents:
     params = _read_params(document["params"], loss, named["name"])
     if directions_by_position(params.monotone, schema.n_features, schema.names) != monotone:
         raise ValueError("params.monotone disagrees with the features' directions")
+    schema = schema.with_edges(params.edges)
     history = document["history"]
     if history is not None:
         history = tuple(numbers_from(history, "history", infinite=True).tolist())
@@ -96,11 +107,24 @@ def _read(document: Any, loss: Loss | None) -> Contents:
     outcome = read_outcome(document, loss)
     refuse_conflicts(loss, monotone, params, outcome)
     trees = read_trees(document["trees"], schema)
+    if version == 1:
+        trees = with_special_left(trees, schema)
     if fault := broken_claim(trees, schema, monotone):
         raise ValueError(f"it claims directions, but is {fault}")
     base_score = read_base_score(document, output_count(loss, outcome))
     return Contents(
-        schema, monotone, loss, params, outcome, base_score, history, trees, score, source
+        schema=schema,
+        monotone=monotone,
+        loss=loss,
+        params=params,
+        outcome=outcome,
+        base_score=base_score,
+        history=history,
+        trees=trees,
+        out_of_fold=score,
+        blend=read_blend(document["blend"]),
+        source=source,
+        source_monotone=read_source_monotone(document["source_monotone"], schema),
     )
 
 

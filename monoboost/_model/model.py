@@ -28,7 +28,7 @@ class Model:
         if not isinstance(contents, Contents):
             raise TypeError("a Model comes from train, load or Model.from_json")
         self._contents = contents
-        self._forest = Forest(contents.trees, contents.schema.scales(), contents.base_score)
+        self._forest = Forest(contents.trees, contents.schema, contents.base_score)
         self._plain = not contents.schema.encoded
         self._trees: tuple[Tree, ...] | None = None
         self._response = Response(contents)
@@ -57,9 +57,14 @@ class Model:
         """
         n_jobs, X = checked_n_jobs(n_jobs), Input(X)
         terms = self._response.terms(X, offset, exposure)
-        columns = self._contents.schema.columns(X)
+        self._contents.refuse_sparse(X)
+        schema = self._contents.schema
+        columns = schema.rounded_columns(X)
         serial = columns.n_rows * self._forest.row_cost < SERIAL_COST
-        scores = self._forest.raw_scores(columns, 1 if serial else thread_count(n_jobs))
+        threads = 1 if serial else thread_count(n_jobs)
+        scores, has_rounding = self._forest.scores_and_doubt(columns, threads)
+        if has_rounding:
+            scores = self._forest.raw_scores(schema.without_roundings(columns), threads)
         predictions: Floats = self._response.finish(scores, raw, *terms)
         return predictions
 
@@ -80,7 +85,8 @@ class Model:
         """Return one row of `predict`, with the same bits: a float, or an array of several.
 
         Args:
-            row: A mapping by name, or a sequence. A short sequence is missing in its last places.
+            row: A mapping by name, or a sequence. If the model has no feature names, a short
+                sequence is missing in its last places.
             raw: As for `predict`.
             offset: A number, or a key of the row.
             exposure: Likewise.
@@ -96,6 +102,8 @@ class Model:
     def _score_other(self, row: Any) -> Any:
         """Score a row that is not a list, a tuple or a float array of plain numbers."""
         schema = self._contents.schema
+        if self._contents.source is not None and hasattr(row, "tocsc"):
+            self._contents.refuse_sparse(Input(row.reshape(1, -1)))
         score = self._forest.raw_score(schema.row(row))
         if score is None:
             score = self._forest.raw_score(schema.row(row, plain=False))
@@ -106,7 +114,7 @@ class Model:
 
         A level is its position in `levels`, a time is seconds, and missing or unseen is NaN.
         """
-        return self._contents.schema.columns(Input(X)).by_feature().T.copy()
+        return self._contents.columns(Input(X)).by_feature().T.copy()
 
     def feature_importance(self, kind: str = "gain") -> Floats:
         """Return each feature's total "gain", or its number of "splits". Neither is normalised."""
@@ -142,6 +150,7 @@ class Model:
             f"{self.n_features} features",
         ]
         facts.append(f"{len(directions)} constrained" + (f" ({shown})" if shown else ""))
+        facts += [f"positive {self.positive!r}"] if contents.outcome.binary else []
         facts += [f"{len(self.classes)} classes"] if self.classes else []
         facts += [
             f"with an {term}" for term in ("offset", "exposure") if getattr(contents.outcome, term)
@@ -197,6 +206,14 @@ class Model:
     def classes(self) -> tuple[Label, ...] | None:
         """The label of each column of probabilities, under the ordinal or softmax loss."""
         return self._contents.outcome.classes
+
+    @property
+    def positive(self) -> Label | None:
+        """Of two classes, the one whose probability the directions are about; else None.
+
+        It is 1 for labels of 0 and 1. Under the logistic loss, `predict` gives its probability.
+        """
+        return self._contents.positive
 
     @property
     def base_score(self) -> BaseScore:

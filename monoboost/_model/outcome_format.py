@@ -5,9 +5,22 @@ from typing import Any
 from monoboost._checks import real_number
 from monoboost._losses.classes import Ordinal, Softmax
 from monoboost._losses.protocol import Loss
+from monoboost._losses.regression import Huber
 from monoboost._model.contents import BaseScore, Outcome
 from monoboost._model.feature_format import read_labels
 from monoboost._model.json_values import numbers_from
+
+
+def write_outcome(outcome: Outcome) -> dict[str, Any]:
+    """Return the keys that describe the labels."""
+    negative, positive = outcome.binary or (None, None)
+    return {
+        "classes": outcome.classes,
+        "negative": negative,
+        "positive": positive,
+        "offset": outcome.offset,
+        "exposure": outcome.exposure,
+    }
 
 
 def read_outcome(document: dict[str, Any], loss: Loss) -> Outcome:
@@ -20,7 +33,14 @@ def read_outcome(document: dict[str, Any], loss: Loss) -> Outcome:
         raise ValueError(f"classes does not suit the loss {loss.name!r}")
     if isinstance(loss, Ordinal) and len(loss.cut_points) != len(classes or ()) - 1:
         raise ValueError("there must be one cut point between each two classes")
-    return Outcome(classes, document["offset"], document["exposure"])
+    if loss == Huber():
+        raise ValueError("the huber loss has no delta")
+    binary = None
+    if document["negative"] is not None or document["positive"] is not None:
+        binary = read_labels([document["negative"], document["positive"]], "negative and positive")
+        if classes is not None:
+            raise ValueError("a model with classes has no negative and positive")
+    return Outcome(classes, document["offset"], document["exposure"], binary)
 
 
 def read_base_score(document: dict[str, Any], outputs: int | None) -> BaseScore:

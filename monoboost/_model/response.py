@@ -9,6 +9,7 @@ from monoboost._core.losses import exp, logs, sigmoid
 from monoboost._data.arrays import Array
 from monoboost._data.inputs import Input
 from monoboost._data.labels import refuse_rows
+from monoboost._data.rows import as_mapping
 from monoboost._data.terms import check_offset, read_term
 from monoboost._losses.classes import Ordinal
 from monoboost._losses.log_link import LogLink
@@ -37,7 +38,8 @@ class Response:
             self._bounds = -math.inf if low is None else low, math.inf if high is None else high
         known = [link for kind, link in LINKS.items() if inherits(self._loss, "transform", kind)]
         self.link: Any = known[0] if known and self._outputs is None else None
-        self.is_bare = bool(self.link) and self._outcome[1:] == (False, False) and not self._bounds
+        takes_terms = self._outcome.offset is not False or self._outcome.exposure is not False
+        self.is_bare = bool(self.link) and not takes_terms and not self._bounds
 
     def terms(self, X: Input, offset: Any, exposure: Any) -> tuple[Array | None, Array | None]:
         """Return each row's offset and exposure, if the model takes them."""
@@ -57,7 +59,8 @@ class Response:
         self, X: Input, offset: Any, exposure: Any
     ) -> tuple[Array | None, Array | None]:
         """As `terms`, but where there is none to be had, the offset is 0 and the exposure 1."""
-        terms = zip((offset, exposure), self._outcome[1:], (0.0, 1.0), strict=True)
+        used = self._outcome.offset, self._outcome.exposure
+        terms = zip((offset, exposure), used, (0.0, 1.0), strict=True)
         given = (
             neutral if own is None and used is not False and used not in (X.names or ()) else own
             for own, used, neutral in terms
@@ -124,7 +127,7 @@ def _is_plain(term: Any, least: float) -> bool:
 def _from_row(row: Any, name: str, term: Any) -> Any:
     if not isinstance(term, str):
         return term
-    keyed = row._asdict() if hasattr(row, "_asdict") else row
-    if not hasattr(keyed, "keys") or term not in keyed:
+    keyed = row if type(row) is dict else as_mapping(row)
+    if keyed is None or term not in keyed:
         raise ValueError(f"the row has no key {term!r} for its {name}. Add it, or pass {name}=.")
     return math.nan if keyed[term] is None else keyed[term]

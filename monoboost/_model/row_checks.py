@@ -6,9 +6,9 @@ import numpy as np
 
 from monoboost._core.columns import Columns
 from monoboost._core.losses import logs
-from monoboost._core.statistics import mean
 from monoboost._data.arrays import Array
-from monoboost._data.classes import ClassLabels, query_numbers
+from monoboost._data.classes import ClassLabels, names_classes, query_numbers
+from monoboost._data.column import Distinct
 from monoboost._data.inputs import Input
 from monoboost._data.labels import per_row, read_only, refuse_rows
 from monoboost._data.terms import check_offset, read_term
@@ -24,26 +24,39 @@ MOST_ROWS = 2**31 - 1
 LEAST_SCALE = 1e-270  # below it, no double can scale the gradients up to full integers
 
 
-def checked_weights(weight: Any, n_rows: int) -> Array | None:
+def checked_weights(weight: Any, X: Input) -> Array | None:
     """Return the weights, if any, once they and the number of rows have been checked."""
-    if n_rows == 0:
+    if X.n_rows == 0:
         raise ValueError("X is empty: it has no rows")
-    if n_rows > MOST_ROWS:
-        raise ValueError(f"X has {n_rows} rows, and the limit is {MOST_ROWS}")
+    if X.n_rows > MOST_ROWS:
+        raise ValueError(f"X has {X.n_rows} rows, and the limit is {MOST_ROWS}")
     if weight is None:
         return None
-    values = per_row(weight, "weight", n_rows)
+    values = per_row(X.paired(weight, "weight"), "weight", X.n_rows)
     bad = ~np.isfinite(values) | (values < 0)
     refuse_rows(bad, values, None, "weight", "weights must be finite and not negative")
     if not values.any():
-        raise ValueError(f"every weight is zero, from row 0 to row {n_rows - 1}")
+        raise ValueError(f"every weight is zero, from row 0 to row {X.n_rows - 1}")
     return values
 
 
-def dropped_rows(weight: Any, n_rows: int) -> Array | None:
-    """Mark the rows of weight 0, if there are any, once the weights have been checked."""
-    values = checked_weights(weight, n_rows)
-    return None if values is None or values.all() else values == 0
+def dropped_rows(given: Given, X: Input) -> Array | None:
+    """Mark the rows that say nothing, if there are any, once the weights have been checked."""
+    dropped = void_rows(given, X, checked_weights(given.weight, X))
+    if dropped.all():
+        raise ValueError("no row has both a weight and an exposure above 0")
+    return dropped if dropped.any() else None
+
+
+def void_rows(given: Given, X: Input, weight: Array | None) -> Array:
+    """Mark the rows of weight 0, and those with neither an exposure nor a total."""
+    void = np.zeros(X.n_rows, bool) if weight is None else weight == 0
+    if given.exposure is not None:
+        unexposed = read_term("exposure", given.exposure, X) == 0
+        if unexposed.any():
+            y = per_row(X.paired(given.y, "y"), "y", X.n_rows)
+            void |= unexposed & ((y == 0) | np.isnan(y))
+    return void
 
 
 def checked_rows(
@@ -67,17 +80,15 @@ def checked_labels(
         return labels, None
     exposure = read_term("exposure", given.exposure, X)[slice(None) if kept is None else kept]
     bad = ~np.isfinite(exposure) | (exposure < LEAST_SCALE)
-    refuse_rows(bad, exposure, kept, "exposure", "it must be above 0, or the row's weight 0")
+    rule = "it must be above 0, unless the row's label or its weight is 0"
+    refuse_rows(bad, exposure, kept, "exposure", rule)
     return labels, exposure
 
 
 def _read_labels(
     X: Input, given: Given, loss: Loss, outcome: Outcome, dropped: Array | None
 ) -> Labels:
-    if outcome.classes is None:
-        y = per_row(given.y, "y", X.n_rows)
-    else:
-        y = read_only(ClassLabels(given.y, X.n_rows, dropped).positions(outcome.classes))
+    y = _read_y(X.paired(given.y, "y"), X.n_rows, outcome, dropped)
     weight = None if given.weight is None else per_row(given.weight, "weight", X.n_rows)
     offset = query = None
     if given.offset is not None:
@@ -90,9 +101,21 @@ def _read_labels(
             f"the loss is {loss.name!r}."
         )
     if (group := given.group) is not None:
-        group = X.column(group, "group") if isinstance(group, str) else group
+        group = X.column(group, "group") if isinstance(group, str) else X.paired(group, "group")
         query = query_numbers(group, X.n_rows, dropped)
     return Labels(y, weight, offset, query)
+
+
+def _read_y(y: Any, n_rows: int, outcome: Outcome, dropped: Array | None) -> Array:
+    """Return numbers as they are, and classes as their positions."""
+    labels = outcome.labels
+    if isinstance(y, Distinct):  # a classifier's
+        labels = labels or (0, 1)
+    elif outcome.binary and isinstance(outcome.binary[1], str) and not names_classes(y, n_rows):
+        labels = None  # then 1 stands for the positive class
+    if labels is None:
+        return per_row(y, "y", n_rows)
+    return read_only(ClassLabels(y, n_rows, dropped).positions(labels))
 
 
 def _check_labels(labels: Labels, loss: Loss, kept: Array | None) -> None:
@@ -122,5 +145,4 @@ def exposed(labels: Labels, exposure: Array | None, loss: Loss) -> Labels:
     if loss.power == 1:
         offset = logs(exposure)
         return labels._replace(offset=offset if labels.offset is None else labels.offset + offset)
-    weight = labels.weight_array() * (exposure / mean(exposure, labels.weight))
-    return labels._replace(y=read_only(labels.y / exposure), weight=read_only(weight))
+    return labels._replace(y=read_only(labels.y / exposure), exposure=read_only(exposure))

@@ -51,6 +51,7 @@ class Labels(NamedTuple):
     offset: Array | None  # a vector, or a matrix with a row for each row
     query: Array | None
     part: Array | None = None  # among peers: the number of the row's partition, ascending
+    exposure: Array | None = None  # if y is a rate: what it is per, which multiplies the weight
 
     def take(self, rows: Array) -> "Labels":
         """Return these rows only."""
@@ -73,8 +74,15 @@ class Labels(NamedTuple):
         return self._replace(offset=np.array(self.offset[:, output % self.offset.shape[1]]))
 
     def weight_array(self) -> Array:
-        """Return the weights as a loss takes them."""
-        return read_only(np.ones(len(self.y))) if self.weight is None else self.weight
+        """Return the weights as a loss takes them, with any exposure."""
+        return read_only(self.exposed(np.ones(len(self.y)) if self.weight is None else self.weight))
+
+    def exposed(self, values: Array) -> Array:
+        """Return each row's value times its exposure, if y is a rate.
+
+        A whole weight multiplies after that, so that it acts exactly as repeated rows do.
+        """
+        return values if self.exposure is None else values * self.exposure
 
     def with_offset(self, scores: Array) -> Array:
         """Return scores, which have a row for each output, plus the offset."""

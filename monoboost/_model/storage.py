@@ -1,10 +1,15 @@
 """Reading and writing model files."""
 
+import errno
+import io
 import os
+import stat
 from pathlib import Path
 from typing import IO, Any, TypeAlias
 
 PathOrFile: TypeAlias = str | os.PathLike[str] | IO[str] | IO[bytes]
+
+ANY_WRITE = stat.S_IWUSR | stat.S_IWGRP | stat.S_IWOTH
 
 
 def read(source: Any) -> str | bytes:
@@ -23,7 +28,18 @@ def write(target: Any, data: bytes) -> None:
     elif not hasattr(target, "write"):
         raise TypeError(f"save takes a path or an open file, not {type(target).__name__}")
     else:
-        target.write(data.decode() if hasattr(target, "encoding") else data)
+        _write_whole(target, data.decode() if hasattr(target, "encoding") else data)
+
+
+def _write_whole(file: Any, data: str | bytes) -> None:
+    """An unbuffered file may take only a part of the data, and say how much."""
+    while data:
+        count = file.write(data)
+        if count is None and not isinstance(file, io.RawIOBase):  # it does not count
+            return
+        if not count:
+            raise BlockingIOError(errno.EAGAIN, "the file took only a part of the data")
+        data = data[count:]
 
 
 def _replace(path: Path, data: bytes) -> None:
@@ -32,14 +48,30 @@ def _replace(path: Path, data: bytes) -> None:
         return
     path = path.resolve()
     path.parent.stat()  # so that a missing folder is reported under its own name
+    old = path.stat() if path.exists() else None
+    # A rename would ignore the file's own permissions, and root passes os.access whatever they are.
+    if old is not None and not (old.st_mode & ANY_WRITE and os.access(path, os.W_OK)):
+        raise PermissionError(errno.EACCES, "the file is read-only", str(path))
     draft = path.with_name(f".monoboost-{os.urandom(8).hex()}.tmp")
     try:
         with draft.open("xb") as file:
-            if path.exists():
-                draft.chmod(path.stat().st_mode & 0o7777)
+            if old is not None:
+                _copy_permissions(old, draft, path)
             file.write(data)
             file.flush()
             os.fsync(file.fileno())
         draft.replace(path)
     finally:
         draft.unlink(missing_ok=True)
+
+
+def _copy_permissions(old: os.stat_result, draft: Path, path: Path) -> None:
+    """Give the draft the owner, the group and the mode of the file that it will replace."""
+    new = draft.stat()
+    if (new.st_uid, new.st_gid) != (old.st_uid, old.st_gid):
+        try:
+            os.chown(draft, old.st_uid, old.st_gid)
+        except PermissionError as error:
+            reason = "replacing the file would change its owner or group; save under another name"
+            raise PermissionError(errno.EPERM, reason, str(path)) from error
+    draft.chmod(stat.S_IMODE(old.st_mode))

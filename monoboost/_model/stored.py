@@ -1,13 +1,16 @@
 """Trees as a model stores them."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from itertools import islice, pairwise
+from typing import TypeAlias
 
 import numpy as np
 
 from monoboost._core.tree import NODE, PackedTree
 from monoboost._data.arrays import Array
+
+Members: TypeAlias = tuple[float, ...] | None
 
 
 def right_children(left: Array) -> Array:
@@ -15,10 +18,20 @@ def right_children(left: Array) -> Array:
     return np.where(left < 0, -1, left + 1)
 
 
-def members_by_node(tree: PackedTree) -> list[tuple[float, ...] | None]:
-    """Return each node's members, with whole numbers as int."""
+def members_by_node(tree: PackedTree) -> tuple[list[Members], list[Members]]:
+    """Return the levels or special codes that each node sends left, with whole numbers as int.
+
+    The first list has those of the set splits, and the second those of the threshold splits.
+    """
     values = (int(value) if value.is_integer() else value for value in tree.members.tolist())
-    return [tuple(islice(values, count)) or None for count in tree.nodes["n_members"].tolist()]
+    of_sets: list[Members] = []
+    of_thresholds: list[Members] = []
+    nodes = tree.nodes
+    for count, is_set in zip(nodes["n_members"].tolist(), nodes["is_set"].tolist(), strict=True):
+        members = tuple(islice(values, count)) or None
+        of_sets.append(members if is_set else None)
+        of_thresholds.append(None if is_set else members)
+    return of_sets, of_thresholds
 
 
 @dataclass(frozen=True, eq=False)
@@ -27,7 +40,7 @@ class StoredTrees:
 
     nodes: Array
     starts: Array
-    members: Array  # of every set split, end to end
+    members: Array  # the levels or special codes that each split sends left, end to end
 
     @classmethod
     def join(cls, trees: Sequence[PackedTree]) -> "StoredTrees":
@@ -43,9 +56,35 @@ class StoredTrees:
     def thresholds(self, feature: int) -> Array:
         """Return the threshold of each split on a feature, other than those by a set."""
         nodes = self.nodes
-        return np.array(
-            nodes["threshold"][(nodes["feature"] == feature) & (nodes["n_members"] == 0)]
-        )
+        return np.array(nodes["threshold"][(nodes["feature"] == feature) & (nodes["is_set"] == 0)])
+
+    def with_members(self, at: Array, added: Array) -> "StoredTrees":
+        """Return the trees with more members: the node at[i] also sends added[i] left."""
+        owners = np.repeat(np.arange(len(self.nodes)), self.nodes["n_members"])
+        owners = np.concatenate([owners, at])
+        members = np.concatenate([self.members, added])
+        nodes = self.nodes.copy()
+        nodes["n_members"] = np.bincount(owners, minlength=len(nodes))
+        return StoredTrees(nodes, self.starts, members[np.lexsort((members, owners))])
+
+    def with_special_codes(self, codes: Mapping[int, Sequence[float]]) -> "StoredTrees":
+        """Return trees that predict the same once these numbers are special codes, by feature.
+
+        Each threshold split then lists the codes that its comparison used to send left.
+        """
+        trees = self
+        for feature, values in codes.items():
+            nodes = trees.nodes
+            splits = np.flatnonzero((nodes["feature"] == feature) & (nodes["is_set"] == 0))
+            split, code = np.nonzero(nodes["threshold"][splits, None] >= np.array(values))
+            trees = trees.with_members(splits[split], np.array(values)[code])
+        return trees
+
+    def with_new_levels(self, feature: int, codes: range) -> "StoredTrees":
+        """Return trees that send a category's new levels with missing, as when they were unseen."""
+        nodes = self.nodes
+        splits = np.flatnonzero((nodes["feature"] == feature) & (nodes["default_left"] != 0))
+        return self.with_members(np.repeat(splits, len(codes)), np.tile(codes, len(splits)))
 
     def split(self) -> list[PackedTree]:
         """Return each tree."""

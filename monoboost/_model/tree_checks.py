@@ -28,7 +28,7 @@ def _check_depth(trees: StoredTrees) -> None:
 def _check_sets(trees: StoredTrees, schema: Schema) -> None:
     splits, members = trees.nodes[trees.nodes["left"] >= 0], trees.members
     categories = [j for j, (own, _) in schema.encoded.items() if own.kind == "category"]
-    if np.isin(splits["feature"][splits["n_members"] == 0], categories).any():
+    if np.isin(splits["feature"][splits["is_set"] == 0], categories).any():
         raise ValueError("a split on an unordered category has no members")
     owner = np.repeat(np.arange(len(splits)), splits["n_members"])
     if ((owner[1:] == owner[:-1]) & (members[1:] <= members[:-1])).any():

@@ -18,6 +18,7 @@ from monoboost._model.tree_checks import refuse_unsound_trees
 from monoboost._strict_json import Unparsed
 
 KEYS = ("feature", "threshold", "default_left", "left", "right", "value", "gain", "cover")
+LISTS = ("members", "special_left")  # as members_by_node returns them; a tree may lack either
 NO_MEMBERS = np.empty(0)
 
 
@@ -37,7 +38,9 @@ def write_trees(trees: StoredTrees) -> Iterator[bytes]:
             if t in owners:
                 lists[key] = numbers_to(lists[key].tolist())
         if len(tree.members):
-            lists["members"] = orjson.Fragment(written(members_by_node(tree)))
+            for key, by_node in zip(LISTS, members_by_node(tree), strict=True):
+                if any(by_node):
+                    lists[key] = orjson.Fragment(written(by_node))
         text = orjson.dumps(lists, option=orjson.OPT_SERIALIZE_NUMPY)
         yield b"," * (t > 0)
         yield respelt(text) if t in exponents else text
@@ -71,18 +74,26 @@ def read_trees(trees: Any, schema: Schema) -> StoredTrees:
 
 
 def _read_tree(lists: Any) -> PackedTree:
-    record(lists, (*KEYS, *exactly(dict, lists, "it").keys() & {"members"}), "it")
+    record(lists, (*KEYS, *exactly(dict, lists, "it").keys() & set(LISTS)), "it")
     sizes = {len(exactly(list, values, key)) for key, values in lists.items()}
     count = sizes.pop()
     if sizes or not count:
         raise ValueError("its arrays must be equally long, and not empty")
-    if "members" not in lists:
+    if lists.keys().isdisjoint(LISTS):
         return tree_from_lists(lists, count, NO_MEMBERS)
-    sets = lists["members"]
-    counts = [0 if own is None else len(exactly(list, own, "members")) for own in sets]
-    if [] in sets:
+    of_sets, of_thresholds = (lists.get(key, [None] * count) for key in LISTS)
+    if [] in of_sets:
         raise ValueError("a set split has no members")
-    members = numbers_from(list(chain.from_iterable(filter(None, sets))), "members")
-    tree = tree_from_lists(lists, count, members)
-    tree.nodes["n_members"] = counts
+    by_node = []
+    for members, special_left in zip(of_sets, of_thresholds, strict=True):
+        if members is None:
+            by_node.append([] if special_left is None else exactly(list, special_left, LISTS[1]))
+        elif special_left is None:
+            by_node.append(exactly(list, members, "members"))
+        else:
+            raise ValueError("a node has both members and special_left")
+    values = numbers_from(list(chain.from_iterable(by_node)), "members")
+    tree = tree_from_lists(lists, count, values)
+    tree.nodes["n_members"] = list(map(len, by_node))
+    tree.nodes["is_set"] = [members is not None for members in of_sets]
     return tree

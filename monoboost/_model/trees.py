@@ -1,5 +1,6 @@
 """Trees as people read them."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -15,7 +16,8 @@ from monoboost._model.stored import members_by_node, right_children
 class Node:
     """One node. A split sends a row left if its feature is at most the threshold.
 
-    A set split sends a row left if its feature is one of the `members`.
+    A set split sends a row left if its feature is one of the `members`. A special code is never
+    compared with a threshold: it goes left if it is in `special_left`.
 
     Attributes:
         leaf: Whether this is a leaf.
@@ -29,6 +31,7 @@ class Node:
         cover: The weighted hessian of the training rows that reached this node.
         members: The codes of the levels, or the special codes, that go left at a set split.
             None in any other node.
+        special_left: The special codes that go left at a threshold split. None if none does.
     """
 
     leaf: bool
@@ -41,6 +44,7 @@ class Node:
     gain: float
     cover: float
     members: tuple[float, ...] | None = None
+    special_left: tuple[float, ...] | None = None
 
 
 class Tree:
@@ -62,9 +66,8 @@ class Tree:
             *(stored["default_left"] != 0, left, right_children(left)),
             *(stored["gain"], stored["cover"]),
         )
-        return tuple(
-            map(Node, *(column.tolist() for column in columns), members_by_node(self._packed))
-        )
+        lists = [column.tolist() for column in columns]
+        return tuple(map(Node, *lists, *members_by_node(self._packed)))
 
     def __eq__(self, other: object) -> bool:
         return isinstance(other, Tree) and self.nodes == other.nodes
@@ -90,9 +93,12 @@ class Tree:
     def _conditions(self, node: Node, digits: int = 17) -> tuple[str, str]:
         names, feature = self._schema.names, self._schema.features[node.feature]
         name = f"x[{node.feature}]" if names is None else names[node.feature]
-        if node.threshold == np.inf and not node.default_left:
+        parts_missing = node.threshold == np.inf and not node.default_left
+        if parts_missing and not feature.special:
             return f"{name} present", f"{name} missing"
-        if node.members is not None:
+        if parts_missing:
+            left, right = f"{name} ordinary", f"{name} missing"
+        elif node.members is not None:
             shown = [feature.levels[int(m)] if feature.levels else m for m in node.members]
             left, right = f"{name} in {shown}", f"{name} not in {shown}"
         else:
@@ -102,4 +108,15 @@ class Tree:
             elif feature.kind in ("date", "instant") and abs(node.threshold) < 1e12:
                 limit = number_label(feature.kind, node.threshold)
             left, right = f"{name} <= {limit!r}", f"{name} > {limit!r}"
+        if node.members is None:
+            left += _codes(node.special_left or ())
+            right += _codes(sorted(set(feature.special).difference(node.special_left or ())))
+        if parts_missing:
+            return left, right
         return (f"{left} or missing", right) if node.default_left else (left, f"{right} or missing")
+
+
+def _codes(special: Sequence[float]) -> str:
+    """Return the words that add some special codes to a condition."""
+    shown = ", ".join(f"{code:.15g}" for code in special)
+    return f" or in [{shown}]" if special else ""

@@ -8,6 +8,9 @@ from sklearn.utils import Tags, check_random_state
 from sklearn.utils.validation import check_is_fitted, column_or_1d, validate_data
 
 from monoboost._data.arrays import Array, numeric_array
+from monoboost._data.indexes import refuse_other_order
+from monoboost._data.records import Records, is_records
+from monoboost._data.rows import has_names
 from monoboost._data.tables import is_table
 from monoboost._model.model import Model
 from monoboost._params import Params
@@ -45,10 +48,17 @@ class ModelEstimator(BaseEstimator):
             and not hasattr(self, "feature_names_in_")
         ):
             return X  # scikit-learn's checks would take far longer than predicting a row
-        if (
-            is_table(X) or self._takes_labels()
-        ):  # scikit-learn would make numbers of the labels, or fail to
+        if is_records(X):
+            if reset:  # scikit-learn does not know these forms. Later, the model matches the names
+                self.feature_names_in_ = np.array(Records(X).names, object)
+                self.n_features_in_ = len(self.feature_names_in_)
+            return X
+        if is_table(X) or self._takes_labels():
+            # scikit-learn would make numbers of the labels, or fail to.
             return validate_data(self, X, reset=reset, skip_check_array=True)
+        is_named_rows = isinstance(X, list | tuple) and len(X) > 0 and has_names(X[0])
+        if is_named_rows and not reset and self.model_.feature_names:
+            return X  # scikit-learn would take them by position
         return validate_data(
             self,
             _unmasked(X, "X"),
@@ -85,6 +95,12 @@ class ModelEstimator(BaseEstimator):
         tags.input_tags.allow_nan = True
         tags.input_tags.sparse = self._takes_sparse
         return tags
+
+
+def refuse_unpaired(X: Any, y: Any, sample_weight: Any) -> None:
+    """Raise ValueError for vectors in another order than X, before they lose their indexes."""
+    refuse_other_order(X, y, "y")
+    refuse_other_order(X, sample_weight, "sample_weight")
 
 
 def label_vector(y: Any) -> Array:

@@ -3,51 +3,33 @@
 from typing import Any
 
 import numpy as np
-from sklearn.utils.multiclass import check_classification_targets
 
-from monoboost._data.arrays import Array, is_missing
+from monoboost._data.arrays import Array
+from monoboost._data.classes import ClassLabels
+from monoboost._data.column import Distinct
 from monoboost._data.labels import per_row
+from monoboost._data.values import Label, label_of
+from monoboost._sklearn.base import label_vector
 
 
-def counted_rows(labels: Array, weight: Any) -> Array | slice:
-    """Return the rows whose labels matter: all but those of weight 0."""
-    if weight is None:
-        return slice(None)
-    counted = per_row(weight, "weight", len(labels)) != 0
-    return counted if counted.any() else slice(None)  # training names that fault
+def class_labels(y: Any, weight: Any, name: str) -> ClassLabels:
+    """Read the labels of all rows but those of weight 0, with their order if their type has one."""
+    vector = label_vector(y)
+    dropped = None if weight is None else per_row(weight, "weight", len(vector)) == 0
+    if dropped is not None and dropped.all():  # training names that fault
+        dropped = None
+    is_plain = isinstance(y, np.ndarray) or not hasattr(y, "__len__")
+    return ClassLabels(vector if is_plain else y, len(vector), dropped, name)
 
 
-def distinct(labels: Array, rows: Array | slice, name: str) -> Array:
-    """Return the sorted classes among those rows, none of which may be missing."""
-    own = labels[rows]
-    if own.dtype != object and len(own):
-        pair = own[[0, (own != own[0]).argmax()]]
-        if ((own == pair[0]) | (own == pair[1])).all():  # far quicker than np.unique on all
-            own = pair
-    found = set(own) if own.dtype == object else np.unique(own)
-    if any(map(is_missing, found)):
-        row = next(i for i in np.arange(len(labels))[rows] if is_missing(labels[i]))
-        raise ValueError(f"{name} is missing (NaN or null) at row {row}")
-    return np.unique(np.array(list(found), labels.dtype))
-
-
-def sorted_classes(labels: Array, weight: Any) -> Array:
-    """Return the classes of the training labels."""
-    rows = counted_rows(labels, weight)
-    classes = distinct(labels, rows, "y")
-    if len(classes) > 2:
-        check_classification_targets(labels[rows])
-    if len(classes) < 2:
-        raise ValueError(f"y needs two classes, but has one class or none: {classes.tolist()}")
-    return classes
-
-
-def is_second_class(labels: Array, weight: Any, classes: Array, name: str) -> Array:
-    """Return whether each label is classes[1], having made sure that it is one of the two."""
-    rows = counted_rows(labels, weight)
-    unknown = set(distinct(labels, rows, name).tolist()).difference(classes.tolist())
-    if unknown:
-        raise ValueError(f"{name} has the label {min(unknown)!r}, not one of {classes.tolist()}")
-    second = np.zeros(len(labels), bool)
-    second[rows] = labels[rows] == classes[1]
-    return second
+def sorted_classes(labels: tuple[Label, ...], column: Distinct, y: Any) -> Array:
+    """Return `classes_`: the model's labels as y spells them, in sorted order."""
+    spelt = {label_of(value): value for value in column.values}
+    classes = np.empty(len(labels), object)
+    classes[:] = sorted(spelt.get(label, label) for label in labels)
+    if not spelt.keys() >= set(labels):  # init_model knows more of them
+        return np.array(classes.tolist())
+    dtype = np.asarray(y).dtype
+    if dtype.kind == "O" and not isinstance(classes[0], str):  # its metrics refuse such numbers
+        return np.array(classes.tolist())
+    return classes.astype(dtype)

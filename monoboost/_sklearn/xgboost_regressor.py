@@ -10,9 +10,9 @@ from sklearn.utils import Tags
 from monoboost._checks import real_number, suggestion
 from monoboost._data.arrays import Array, numeric_array
 from monoboost._data.feature import NUMBER
+from monoboost._data.inputs import named_table
 from monoboost._data.labels import refuse_rows
-from monoboost._data.tables import Table, is_table
-from monoboost._sklearn.base import ModelEstimator, label_vector
+from monoboost._sklearn.base import ModelEstimator, label_vector, refuse_unpaired
 from monoboost._sklearn.thresholds import with_xgboosts_thresholds
 
 # Each parameter's default, and its other spellings.
@@ -93,6 +93,7 @@ class XGBoostRegressor(RegressorMixin, ModelEstimator):
         real_number("learning_rate", fields["learning_rate"], "(0, 1]")
         fields["min_split_gain"] = real_number("gamma", fields.pop("gamma"), "[0, inf)")
         fields["monotone"] = fields.pop("monotone_constraints")
+        refuse_unpaired(X, y, sample_weight)
         X = self._features(X, reset=True)
         self._train(X, label_vector(y), fields, weight=sample_weight)
         self.model_ = with_xgboosts_thresholds(self.model_, X)
@@ -102,10 +103,14 @@ class XGBoostRegressor(RegressorMixin, ModelEstimator):
         """Return one prediction for each row."""
         return self._predict(X)
 
+    def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
+        """Return R²."""
+        refuse_unpaired(X, y, sample_weight)
+        return float(super().score(X, y, sample_weight))
+
     def _features(self, X: Any, *, reset: bool = False) -> Any:
         X = super()._features(X, reset=reset)
-        if is_table(X):
-            table = Table(X)
+        if (table := named_table(X)) is not None:
             for name in table.names:
                 values = NUMBER.encode(table.column(name), f"column {name!r}")
                 _refuse_non_finite(values, repr(name))

@@ -14,6 +14,7 @@ from monoboost._core.team import Team
 from monoboost._data.arrays import Array
 from monoboost._losses.classes import Ordinal
 from monoboost._losses.protocol import Loss
+from monoboost._model.contents import BlendPart
 from monoboost._model.evaluation import Metric
 from monoboost._model.model import Model
 from monoboost._model.rows import Given, Labels, Rows
@@ -22,13 +23,16 @@ from monoboost._training.balance import Balance, is_balanced
 from monoboost._training.booster import Booster
 from monoboost._training.coder import Coder
 from monoboost._training.holdout import draw_folds
+from monoboost._training.label_checks import small_delta
 from monoboost._training.monitor import Monitor
 from monoboost._training.objective import Fit, Objective, checked_objective
-from monoboost._training.portfolio import portfolio
+from monoboost._training.portfolio import CHOSEN, portfolio
 from monoboost._training.problem import checked_problem
 from monoboost._training.progress import Progress
+from monoboost._training.review import Review
 from monoboost._training.scores import Scores
 from monoboost._training.train import boost
+from monoboost._warnings import warn
 
 MOST_FOLDS = 100
 SHARES = 4  # the average is made of this many equal parts, and a setting may fill several
@@ -63,7 +67,8 @@ def autofit(
         X: The features, as for `train`.
         y: One finite label for each row.
         params: The loss, the directions and the like. The rounds, the rate, the depth, the
-            regularisation, the sampling and the refit are chosen here, whatever it says.
+            regularisation, the sampling and the refit are chosen here, where they are left at
+            their defaults. Any other `n_estimators` is the most rounds of each fit.
         weight: One non-negative weight for each row. Rows of weight 0 are dropped.
         folds: Into how many parts the rows are dealt, at random and stratified by class. A
             query stays whole.
@@ -75,10 +80,11 @@ def autofit(
     started, folds = time.monotonic(), whole_number("folds", folds, 2, MOST_FOLDS)
     problem, rows = checked_problem(Given(X, y, weight, offset, exposure, group), params)
     fold_of = draw_folds(rows.labels, problem, folds)
-    settings = portfolio(problem.params, rows.labels, problem.loss)
-    objective = checked_objective(problem, rows, settings[0])
+    first_setting = portfolio(problem.params, rows.labels, problem.loss)[0]
+    objective = checked_objective(problem, rows, first_setting)
+    settings = portfolio(objective.problem.params, rows.labels, objective.loss)
     trials = [Trial(own, [], objective.start(rows)) for own in settings]
-    coder = Coder(rows, problem.schema, problem.params)
+    coder = Coder(rows, problem)
     with closing(Progress(folds * len(trials), "fit", progress, started)) as bar:
         for fold in range(folds):
             for _ in run_fold(trials, rows, fold_of == fold, coder, objective):
@@ -89,12 +95,28 @@ def autofit(
                 blend = [(trials[t], share / SHARES) for t, share in shares.most_common()]
                 bar.skip((len(trials) - len(blend)) * (folds - 1 - fold))
                 trials = [trial for trial, _ in blend]
-    rounds = round(sum(len(fit.trees) for fit in trials[0].fits) / folds / len(trials[0].raw))
+    parts = tuple(blend_part(trial, share) for trial, share in blend)
+    rounds = int(parts[0].settings["n_estimators"])
     leading = replace(trials[0].params, n_estimators=rounds, early_stopping_rounds=None)
-    fit = average(blend, objective)
-    if is_balanced(fit.objective.loss):
-        fit = Balance(objective.loss, [Scores(rows, coder.code(rows), objective)]).settle(fit)
-    return Model(replace(fit.contents(), params=leading, out_of_fold=score))
+    fit, coded = average(blend, objective), coder.code(rows)
+    scores = Scores(rows, coded, objective)
+    review, raw = Review(rows, coded, objective), scores.of(fit)
+    review.refuse_divergence(fit, raw)
+    warnings = review.opposed_directions(fit, raw) + small_delta(problem.loss, rows.labels, leading)
+    if problem.params.validation_fraction:
+        warnings.append("validation_fraction has no effect in autofit, which validates on `folds`.")
+    warn([*problem.warnings, *warnings])
+    if is_balanced(objective):
+        fit = Balance(objective, [scores]).settle(fit)
+    return Model(replace(fit.contents(), params=leading, out_of_fold=score, blend=parts))
+
+
+def blend_part(trial: Trial, share: float) -> BlendPart:
+    """Describe one setting of the average. Its rounds are the mean of its fits'."""
+    n_trees = sum(len(fit.trees) for fit in trial.fits)
+    settings = {name: float(getattr(trial.params, name)) for name in CHOSEN}
+    settings["n_estimators"] = float(round(n_trees / len(trial.fits) / len(trial.raw)))
+    return BlendPart(share, len(trial.fits), dict(sorted(settings.items())))
 
 
 def run_fold(
@@ -107,7 +129,7 @@ def run_fold(
         seed = (trial.params.random_state + len(trial.fits)) % 2**64
         params = replace(trial.params, random_state=seed)
         booster = Booster(training, coded, coder, objective, params)
-        balance = Balance(objective.loss, [Scores(training, coded, objective)])
+        balance = Balance(objective, [Scores(training, coded, objective)])
         scores = Scores(validation, held_coded, objective)
         trial.fits.append(balance.settle(boost(booster, Monitor(scores, balance), params)))
         trial.raw[:, held] = scores.of(trial.fits[-1])

@@ -6,22 +6,25 @@ from monoboost._core.losses import exps, log
 from monoboost._core.statistics import total
 from monoboost._data.arrays import Array
 from monoboost._losses.log_link import LogLink
-from monoboost._losses.protocol import Loss, inherits
+from monoboost._losses.protocol import inherits
 from monoboost._training.booster import Round
-from monoboost._training.objective import Fit
+from monoboost._training.objective import Fit, Objective
 from monoboost._training.scores import Scores
 
 
-def is_balanced(loss: Loss) -> bool:
-    """Tell whether a model of this loss matches its total."""
-    return all(inherits(loss, method, LogLink) for method in ("grad_hess", "transform"))
+def is_balanced(objective: Objective) -> bool:
+    """Tell whether the model is to match its total."""
+    has_log_link = all(
+        inherits(objective.loss, name, LogLink) for name in ("grad_hess", "transform")
+    )
+    return has_log_link and objective.problem.params.balance
 
 
 class Balance:
     """The shift of every raw score that matches the total over some rows; 0 for other losses."""
 
-    def __init__(self, loss: Loss, parts: list[Scores]) -> None:
-        self._parts = parts if is_balanced(loss) else []
+    def __init__(self, objective: Objective, parts: list[Scores]) -> None:
+        self._parts = parts if is_balanced(objective) else []
         self._observed = self._total([part.labels.y for part in self._parts])
 
     def follow(self, round_: Round, followed: Scores) -> float:
@@ -47,4 +50,4 @@ class Balance:
 
     def _total(self, values: list[Array]) -> float:
         each = zip(values, self._parts, strict=True)
-        return sum(total(own, part.labels.weight) for own, part in each)
+        return sum(total(part.labels.exposed(own), part.labels.weight) for own, part in each)

@@ -7,6 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 from monoboost._core.coded import Coded
+from monoboost._core.level_priors import LevelPriors
 from monoboost._core.peers import has_peers
 from monoboost._core.refit import Refitter
 from monoboost._core.sampling import random_keys, sample
@@ -50,6 +51,7 @@ class Booster:
         self, rows: Rows, coded: Coded, coder: Coder, objective: Objective, params: Params
     ) -> None:
         self._columns, self._objective, self._params = rows.columns, objective, params
+        self._coder = coder
         labels, loss, problem = rows.labels, objective.loss, objective.problem
         self._team, self._descent = coded.team, descent_for(loss, labels, coded.team)
         self._raw, self._round = labels.with_offset(objective.start(rows)), objective.rounds_done()
@@ -60,7 +62,11 @@ class Booster:
         directions = np.array(problem.monotone, np.int8)
         apart = not count and _suits_threads_apart(rows, len(self._raw), coded.team.size)
         codes = [coded.with_team(Team(1)) for _ in range(coded.team.size)] if apart else [coded]
-        self._shops = [Workshop(labels, own, coder, problem, params) for own in codes]
+        most_step = self._descent.most_growth_step
+        if count:  # the refit makes the scores confident sooner than plain boosting does
+            most_step = min(most_step, self._descent.most_refit_step / min(params.learning_rate, 1))
+        self._shops = [Workshop(labels, own, coder, problem, params, most_step) for own in codes]
+        self._priors = [LevelPriors(coded, problem.noise_shares) for _ in self._raw]
         self._renewals, self._refits, shop = list[Renewal](), list[Refit](), self._shops[0]
         if renews_leaves(loss):
             starts = zip(output_losses(loss), np.ravel(objective.base_score).tolist(), strict=True)
@@ -69,6 +75,7 @@ class Booster:
         for _ in self._raw if count else ():
             refitter = Refitter(coded, shop.gradients, directions, params)
             refitter.most_value, refitter.overlap = self._most_value, self._descent.overlap
+            refitter.most_step = self._descent.most_refit_step
             self._refits.append(Refit(refitter, count, shop.weights, params))
 
     def next_round(self) -> Round:
@@ -89,6 +96,10 @@ class Booster:
         self._round += 1
         return Round(news, self._ensembles[0].pace, self._descent.loss)
 
+    def scores(self) -> Array:
+        """Return the training rows' latest raw scores, in a row for each output."""
+        return self._raw
+
     def state(self) -> State:
         """Return what `fit` needs to go back to this round."""
         return State([own.entries.copy() for own in self._ensembles], self._descent.loss)
@@ -102,10 +113,14 @@ class Booster:
     def _grow(self, shop: Workshop, output: int, rows: Array | None) -> PackedTree:
         params, number, key = self._params, self._round * len(self._raw) + output, 0
         features = self._draw("features", self._columns.n_features, params.colsample_bytree, number)
+        if features is not None and len(self._coder.features) < self._columns.n_features:
+            features = self._coder.columns_of(features)
         if params.colsample_bylevel < 1 or params.colsample_bynode < 1:
             key = random_keys(1, ("nodes", params.random_state, number)).item()
         self._descent.load(shop.gradients, output)
-        tree, unit = shop.grower.grow(rows, features, key), 1.0
+        priors = self._priors[output]
+        priors.follow(shop.gradients)
+        tree, unit = shop.grower.grow(rows, features, key, priors), 1.0
         if self._renewals:
             grown = leaf_size(tree) if self._refits else 0
             shop.residuals.group(tree, self._raw[output], rows)

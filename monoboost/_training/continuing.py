@@ -7,21 +7,64 @@ from typing import Any
 import numpy as np
 
 from monoboost._by_feature import by_position
+from monoboost._data.schema import Schema
+from monoboost._declarations import special_by_position
 from monoboost._directions import directions_by_position
 from monoboost._interactions import Groups, interactions_by_position
 from monoboost._losses.protocol import Loss
 from monoboost._losses.registry import saved_params
+from monoboost._losses.regression import Huber
 from monoboost._model.claims import broken_claim
 from monoboost._model.contents import Contents
 from monoboost._model.stored import StoredTrees
 from monoboost._params import Params
+from monoboost._training.classes import Classes
 
-INHERITED = ("loss", "categories", "special", "edges", "interactions", "bounds", "base_score")
+INHERITED = (
+    "loss",
+    "categories",
+    "special",
+    "edges",
+    "interactions",
+    "bounds",
+    "base_score",
+    "positive",
+)
+
+
+def same_params(prior: Contents, has_validation: bool) -> Params:
+    """Return the parameters of a continued fit that was given none: the model's own."""
+    params = prior.params
+    if has_validation or params.validation_fraction:
+        return params
+    return replace(params, early_stopping_rounds=None)
+
+
+def inherited_classes(params: Params, prior: Contents) -> Classes:
+    """Return the classes of a model that has them."""
+    if params.positive not in (None, prior.positive) and prior.positive is not None:
+        raise ValueError(
+            f"positive is {params.positive!r}, but init_model has {prior.positive!r}. Leave it out."
+        )
+    return Classes(prior.outcome.classes, prior.outcome.binary)
+
+
+def with_schema(prior: Contents, schema: Schema) -> Contents:
+    """Return a model that predicts as before, under a schema whose categories have more levels."""
+    trees = prior.trees
+    for j in schema.encoded:
+        new = range(len(prior.schema.features[j].levels), len(schema.features[j].levels))
+        if new:
+            trees = trees.with_new_levels(j, new)
+    return replace(prior, schema=schema, trees=trees)
 
 
 def inherited_params(params: Params, prior: Contents) -> Params:
     """Return the parameters, with the model's own wherever they are silent."""
     loss, schema = params.loss, prior.schema
+    if loss == Huber() and isinstance(prior.loss, Huber):  # it keeps the delta that it has
+        loss = prior.loss
+        params = replace(params, loss=loss)
     if isinstance(loss, Loss) and loss != prior.loss and _described(loss) != _described(prior.loss):
         raise ValueError(f"loss is {loss!r}, but init_model has {prior.loss!r}. Leave it out.")
     if params.base_score not in (None, prior.base_score, prior.params.base_score):
@@ -30,7 +73,7 @@ def inherited_params(params: Params, prior: Contents) -> Params:
         own = schema.features[j]
         if levels != {"category": "unordered", "ordered": own.levels}.get(own.kind):
             raise ValueError(f"categories: init_model reads {schema.describe(j)} otherwise")
-    for j, codes in by_position("special", params.special, *_named(prior)).items():
+    for j, codes in special_by_position(params.special, schema).items():
         if codes != schema.features[j].special:
             raise ValueError(f"special: init_model has other codes in {schema.describe(j)}")
     taken = {

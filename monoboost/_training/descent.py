@@ -1,5 +1,7 @@
 """The derivatives that trees grow on, for each family of losses."""
 
+import math
+
 import numpy as np
 
 from monoboost._core.gradients import Gradients
@@ -11,12 +13,15 @@ from monoboost._data.arrays import Array
 from monoboost._losses.classes import Ordinal, Softmax
 from monoboost._losses.compiled import CompiledLoss, floats
 from monoboost._losses.log_link import LogLink
+from monoboost._losses.logistic import Logistic
 from monoboost._losses.protocol import Loss, inherits
 from monoboost._losses.ranking import Ranking
 from monoboost._losses.regression import Quantile, output_losses
 from monoboost._losses.results import checked_derivatives
 from monoboost._model.rows import Labels
 from monoboost._training.cut_points import CutPoints
+
+MOST_LOG_STEP = 2.0
 
 
 class Descent:
@@ -25,9 +30,11 @@ class Descent:
     Attributes:
         loss: The loss as fitted so far.
         overlap: How many times over the outputs' full steps may answer one error.
+        most_growth_step: The greatest size of a new leaf, before the learning rate.
     """
 
     overlap = 1.0
+    most_growth_step = math.inf
 
     def __init__(self, loss: Loss, labels: Labels, team: Team) -> None:
         self.loss, self._labels, self._team = loss, labels, team
@@ -41,20 +48,34 @@ class Descent:
             return []
         return [own._kernel() for own in output_losses(self.loss) if isinstance(own, CompiledLoss)]
 
+    @property
+    def most_refit_step(self) -> float:
+        """The greatest Newton step of a refitted leaf.
+
+        On the scale of a logarithm or of log-odds, the hessian of a confident score is near 0, and
+        so a step from there could be of any size.
+        """
+        is_logarithmic = isinstance(self.loss, Logistic | Ordinal | Softmax | Ranking | LogLink)
+        return min(self.most_growth_step, MOST_LOG_STEP if is_logarithmic else math.inf)
+
     def refresh(self, raw: Array) -> None:
         """Take note of new scores."""
         self._inputs = raw
 
     def derivatives(self, output: int) -> tuple[Array, Array]:
-        """Return one output's unweighted gradients and hessians."""
+        """Return one output's gradients and hessians, with any exposure but without weights."""
+        labels, inputs = self._labels, self._inputs[output]
         if self._kernels:
-            return self._kernels[output].derivatives(self._labels.y, self._inputs[output])
-        return checked_derivatives(self.loss, self._labels.y, self._inputs[output])
+            grad, hess = self._kernels[output].derivatives(labels.y, inputs)
+        else:
+            grad, hess = checked_derivatives(self.loss, labels.y, inputs)
+        return labels.exposed(grad), labels.exposed(hess)
 
     def load(self, gradients: Gradients, output: int) -> None:
         """Give `gradients` one output's derivatives."""
         if self._kernels:
-            gradients.set_from_loss(self._kernels[output], self._labels.y, self._inputs[output])
+            kernel, labels = self._kernels[output], self._labels
+            gradients.set_from_loss(kernel, labels.y, self._inputs[output], labels.exposure)
         else:
             grad, hess = self.derivatives(output)
             gradients.set_from_arrays(grad, None if (hess == 1).all() else hess)
@@ -69,7 +90,13 @@ class LogLinkDescent(Descent):
     loss: LogLink
 
     def _make_kernels(self) -> list[LossKernel]:
-        return [LossKernel("log_link", self.loss.power, self._factor(), self.loss.power / 4)]
+        power = self.loss.power
+        blend = power / 4
+        if power == 2:
+            # Every claim counts once, whatever its size. That leaves the steps to be bounded.
+            blend = 0.0
+            self.most_growth_step = 4 / power
+        return [LossKernel("log_link", power, self._factor(), blend)]
 
     def _factor(self) -> float:
         """Return what makes a typical label above 0 worth a hessian of 1, whatever its unit."""
@@ -77,9 +104,10 @@ class LogLinkDescent(Descent):
         are_counts = power == 1 and largest(labels.y * labels.weight_array()) >= 0.5
         if are_counts or power == 2 or not largest(labels.y):
             return 1.0
-        share = mean(floats(labels.y > 0), labels.weight)
+        share = mean(labels.exposed(floats(labels.y > 0)), labels.weight)
         # The geometric mean, since one huge claim could set the plain one.
-        log_size = mean(logs(np.where(labels.y > 0, labels.y, 1.0)), labels.weight) / share
+        log_sizes = labels.exposed(logs(np.where(labels.y > 0, labels.y, 1.0)))
+        log_size = mean(log_sizes, labels.weight) / share
         return share * exp((power - 2) * (log(share) + log_size))
 
 

@@ -8,9 +8,11 @@ from monoboost._by_feature import by_position
 from monoboost._core.columns import Columns
 from monoboost._data.arrays import Array
 from monoboost._data.column import Column
-from monoboost._data.feature import LABELLED, NUMBER, Feature, learn
+from monoboost._data.feature import NUMBER
+from monoboost._data.inference import learn, with_new_levels
 from monoboost._data.inputs import Input
 from monoboost._data.schema import Schema, describe
+from monoboost._declarations import special_by_position
 from monoboost._params import Params
 
 
@@ -50,22 +52,40 @@ def read_features(X: Input, params: Params, dropped: Array | None) -> tuple[Sche
         return features[j].encode(column, where, dropped)
 
     columns = X.columns(X.names, declared, convert)
-    schema = declared_schema(features, X.names, params)
-    return schema, schema.checked(columns)
+    schema = declared_schema(Schema(tuple(features), X.names), params)
+    return schema, schema.without_roundings(columns)
 
 
-def declared_schema(
-    features: list[Feature], names: tuple[str, ...] | None, params: Params
-) -> Schema:
-    """Return the schema of these features, once they have their special codes."""
-    for j, codes in by_position("special", params.special, len(features), names).items():
-        features[j] = replace(features[j], special=codes)
-    schema = Schema(tuple(features), names)
-    for field in ("special", "edges"):
-        for j in by_position(field, getattr(params, field), len(features), names):
-            if features[j].kind in LABELLED:
-                raise ValueError(
-                    f"{field}: {schema.describe(j)} is a category, and only numbers, dates and "
-                    "durations can have these"
-                )
-    return schema
+def read_more_features(
+    X: Input, known: Schema, params: Params, dropped: Array | None
+) -> tuple[Schema, Columns]:
+    """As `read_features`, for a model that is being continued. Its categories gain new levels."""
+    X = known.by_name(X)
+    names = known.names_in(X)
+    if names is not None and X.names is not None and len(X.names) > len(names):
+        new = next(name for name in X.names if name not in names)
+        raise ValueError(
+            f"X has the column {new!r}, which init_model lacks, and a continued model cannot gain "
+            "a feature. Leave the column out, or train a new model."
+        )
+    changed = {}
+
+    def convert(j: int, column: Column) -> Array:
+        feature, where = known.features[j], known.describe(j)
+        if feature.is_empty:
+            learned = learn(column, None, where, None, dropped)
+            changed[j] = feature = feature if learned.is_empty else learned
+        elif feature.kind == "category":
+            changed[j] = feature = with_new_levels(feature, column, where, dropped)
+        return feature.encode(column, where, dropped)
+
+    columns = X.columns(names, known.converted, convert)
+    schema = declared_schema(known.with_features(changed), params)
+    return schema, schema.without_roundings(columns)
+
+
+def declared_schema(schema: Schema, params: Params) -> Schema:
+    """Return the schema with the special codes and the edges that the parameters declare."""
+    special = special_by_position(params.special, schema)
+    changed = {j: replace(schema.features[j], special=codes) for j, codes in special.items()}
+    return schema.with_features(changed).with_edges(params.edges)

@@ -1,5 +1,6 @@
 """What a fit minimises, and where it starts."""
 
+from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
@@ -12,12 +13,14 @@ from monoboost._core.tree import PackedTree
 from monoboost._data.arrays import Array
 from monoboost._losses.classes import Ordinal
 from monoboost._losses.protocol import Loss
+from monoboost._losses.regression import Huber
 from monoboost._model.contents import BaseScore, Contents, output_count
 from monoboost._model.rows import Labels, Rows
 from monoboost._model.stored import StoredTrees
 from monoboost._params import Params
 from monoboost._threads import thread_count
 from monoboost._training.descent import descent_for
+from monoboost._training.label_checks import huber_for
 from monoboost._training.problem import Problem
 from monoboost._training.start import best_constant
 
@@ -34,7 +37,7 @@ class Objective(NamedTuple):
         prior = self.problem.prior
         if prior is None:
             return np.repeat(np.reshape(self.base_score, (-1, 1)), rows.columns.n_rows, axis=1)
-        forest = Forest(prior.trees, prior.schema.scales(), self.base_score)
+        forest = Forest(prior.trees, prior.schema, self.base_score)
         scores = forest.raw_scores(rows.columns, thread_count(self.problem.params.n_jobs))
         return np.ascontiguousarray(np.atleast_2d(scores.T))
 
@@ -52,9 +55,18 @@ class Fit(NamedTuple):
 
     def contents(self) -> Contents:
         """Return the whole model, without a history."""
-        (params, schema, _, monotone, outcome, prior), loss, base_score = self.objective
-        trees = StoredTrees.join(self.trees if prior is None else prior.trees.split() + self.trees)
-        return Contents(schema, monotone, loss, params, outcome, base_score, None, trees)
+        problem, loss, base_score = self.objective
+        earlier = [] if problem.prior is None else problem.prior.trees.split()
+        return Contents(
+            schema=problem.schema,
+            monotone=problem.monotone,
+            loss=loss,
+            params=problem.params,
+            outcome=problem.outcome,
+            base_score=base_score,
+            history=None,
+            trees=StoredTrees.join(earlier + self.trees),
+        )
 
 
 def checked_objective(problem: Problem, rows: Rows, params: Params) -> Objective:
@@ -62,6 +74,9 @@ def checked_objective(problem: Problem, rows: Rows, params: Params) -> Objective
     loss, labels, outputs = problem.loss, rows.labels, output_count(problem.loss, problem.outcome)
     if isinstance(loss, Ordinal) and problem.prior is None:
         loss = loss._started(labels.y, labels.weight, len(problem.outcome.classes or ()))
+    if loss == Huber():
+        loss = huber_for(labels)
+        problem = problem._replace(loss=loss, params=replace(problem.params, loss=loss))
     base_score: BaseScore
     if problem.prior is not None:
         base_score = problem.prior.base_score
@@ -77,7 +92,8 @@ def checked_objective(problem: Problem, rows: Rows, params: Params) -> Objective
 
 def _refuse_small_weights(loss: Loss, labels: Labels, raw: Array, params: Params) -> None:
     """Raise ValueError if only the scale of the weights stands in the way of every split."""
-    descent, weight = descent_for(loss, labels, Team(1)), labels.weight_array()
+    descent, weight = descent_for(loss, labels, Team(1)), labels.weight
+    assert weight is not None
     descent.refresh(raw)
     hessians = [descent.derivatives(output)[1] for output in range(len(raw))]
 

@@ -1,6 +1,7 @@
 """The settings that autofit tries."""
 
 from dataclasses import replace
+from typing import Any
 
 from monoboost._core.statistics import RowWeights
 from monoboost._losses.protocol import Loss
@@ -19,30 +20,42 @@ SETTINGS = (
 MOST_ROUNDS = 3000
 PATIENCE = 40
 MANY_ROWS = 30_000  # from here on, a lower rate costs more time than it is worth
+# The fields that autofit chooses, unless the user has set them.
+CHOSEN = (
+    "learning_rate",
+    "max_depth",
+    "reg_lambda",
+    "min_child_weight",
+    "subsample",
+    "colsample_bytree",
+    "refit",
+)
 
 
 def portfolio(params: Params, labels: Labels, loss: Loss) -> list[Params]:
-    """Return the user's parameters under each setting."""
+    """Return the user's parameters under each setting. A field that is not its default stays."""
     grain = RowWeights(labels.weight, len(labels.y)).grain()
     rate = 0.06 if len(labels.y) < MANY_ROWS else 0.1
-    return [
-        replace(
-            params,
-            n_estimators=MOST_ROUNDS,
-            early_stopping_rounds=params.early_stopping_rounds or PATIENCE,
-            validation_fraction=0.0,
-            learning_rate=factor * rate,
-            max_depth=depth,
-            reg_lambda=reg_lambda * grain,
-            min_child_weight=grain,
-            min_split_gain=0.0,
-            reg_alpha=0.0,
-            subsample=subsample,
-            colsample_bytree=colsample,
-            colsample_bylevel=1.0,
-            colsample_bynode=1.0,
-            refit=helpful_count(loss, depth),
-            refit_lambda=None,
-        )
-        for depth, reg_lambda, subsample, colsample, factor in SETTINGS
-    ]
+    defaults = Params()
+    kept = {
+        name: getattr(params, name)
+        for name in (*CHOSEN, "n_estimators", "early_stopping_rounds")
+        if getattr(params, name) != getattr(defaults, name)
+    }
+    settings = []
+    for depth, reg_lambda, subsample, colsample, factor in SETTINGS:
+        chosen: dict[str, Any] = {
+            "n_estimators": MOST_ROUNDS,
+            "early_stopping_rounds": PATIENCE,
+            "learning_rate": factor * rate,
+            "max_depth": depth,
+            "reg_lambda": reg_lambda * grain,
+            "min_child_weight": grain,
+            "subsample": subsample,
+            "colsample_bytree": colsample,
+            "refit": helpful_count(loss, kept.get("max_depth", depth)),
+        }
+        setting = replace(params, validation_fraction=0.0, **chosen | kept)
+        if setting not in settings:
+            settings.append(setting)
+    return settings

@@ -35,15 +35,27 @@ def _one_output(loss: Loss, labels: Labels) -> float:
     y, offset = labels.y, None if isinstance(loss, Ranking) else labels.offset
     if offset is not None and (renews_leaves(loss) or getattr(loss, "_of_residuals", False)):
         y, offset = read_only(y - offset), None
+    if isinstance(loss, LogLink) and inherits(loss, "grad_hess", LogLink):
+        is_rate = labels.exposure is not None and inherits(loss, "init_score", LogLink)
+        if offset is not None or is_rate:
+            return _log_mean(loss, labels)
     score = loss_number(loss, "init_score", loss.init_score(y, labels.weight_array()))
     if offset is None:
         return score
+    return _level_point(loss, labels, offset, score - mean(offset, labels.weight))
+
+
+def _log_mean(loss: LogLink, labels: Labels) -> float:
+    """Return the score at which the gradients of a log-link loss add up to 0."""
+    offset = np.zeros(len(labels.y)) if labels.offset is None else labels.offset
     centre = mean(offset, labels.weight)
-    if isinstance(loss, LogLink) and inherits(loss, "grad_hess", LogLink):
-        observed = mean(y * exps((1 - loss.power) * (offset - centre)), labels.weight)
-        expected = mean(exps((2 - loss.power) * (offset - centre)), labels.weight)
-        return log(observed or NO_EVENTS) - log(expected) - centre
-    return _level_point(loss, labels, offset, score - centre)
+    observed = labels.exposed(labels.y * exps((1 - loss.power) * (offset - centre)))
+    expected = labels.exposed(exps((2 - loss.power) * (offset - centre)))
+    return (
+        log(mean(observed, labels.weight) or NO_EVENTS)
+        - log(mean(expected, labels.weight))
+        - centre
+    )
 
 
 def _level_point(loss: Loss, labels: Labels, offset: Array, score: float) -> float:
@@ -51,7 +63,7 @@ def _level_point(loss: Loss, labels: Labels, offset: Array, score: float) -> flo
     low, high, reach = -math.inf, math.inf, 1.0
     for _ in range(MOST_STEPS):
         derivatives = checked_derivatives(loss, labels.y, offset + score)
-        slope, bend = (mean(part, labels.weight) for part in derivatives)
+        slope, bend = (mean(labels.exposed(part), labels.weight) for part in derivatives)
         step = math.copysign(min(abs(slope) / bend, reach) if bend else reach, -slope)
         if slope == 0 or abs(step) <= CLOSE * max(1, abs(score)):
             break

@@ -22,15 +22,24 @@ class Workshop:
     """Works on `coded`, with its team."""
 
     def __init__(
-        self, labels: Labels, coded: Coded, coder: Coder, problem: Problem, params: Params
+        self,
+        labels: Labels,
+        coded: Coded,
+        coder: Coder,
+        problem: Problem,
+        params: Params,
+        most_step: float,
     ) -> None:
         n_rows, n_features = len(labels.y), problem.schema.n_features
         finder = coder.finder(coded, np.array(problem.monotone, np.int8), params.max_depth)
         self.coded, self.weights = coded, RowWeights(labels.weight, n_rows)
         self.gradients = Gradients(n_rows, self.weights, finder.may_pack, coded.team)
         groups = interactions_by_position(params.interactions, n_features, problem.schema.names)
-        choice = Eligibility(n_features, groups, params.colsample_bylevel, params.colsample_bynode)
-        most_step = params.max_delta_step or math.inf
+        if isinstance(groups, tuple):
+            groups = tuple(tuple(coder.columns_of(group).tolist()) for group in groups)
+        shares = params.colsample_bylevel, params.colsample_bynode
+        choice = Eligibility(len(coder.features), groups, *shares)
+        most_step = min(most_step, params.max_delta_step or math.inf)
         if renews_leaves(problem.loss):
             self.residuals = Residuals(coded, labels.y, labels.weight)
             most_step = math.inf  # growth is not in the units of the leaves

@@ -131,6 +131,8 @@ def random_controls(rng, width, loss):
         "reg_alpha": rng.choice([0.01, 2]),
         "colsample_bylevel": 0.7,
         "colsample_bynode": 0.6,
+        "balance": False,
+        "positive": 0 if loss == "logistic" else None,
     }
     return {name: value for name, value in drawn.items() if rng.random() < 0.25}
 
@@ -151,7 +153,8 @@ def random_fit(seed, rows=None, **fixed):
     declared = random_declarations(np.random.default_rng([seed, 1]), X)
     tame = np.tanh(np.nan_to_num(X, nan=0.7, posinf=9, neginf=-9))
     y = np.sin(4 * tame).sum(axis=1) + 2 * tame[:, 0] * tame[:, -1] + rng.normal(size=rows)
-    losses = ["squared_error", "logistic", mb.Huber(0.5), mb.Quantile(rng.uniform(0.05, 0.95))]
+    huber = mb.Huber(0.5) if seed % 4 else "huber"
+    losses = ["squared_error", "logistic", huber, mb.Quantile(rng.uniform(0.05, 0.95))]
     losses += [Exponential(), Midrange(), "poisson", "gamma", mb.Tweedie(1.3), "absolute_error"]
     losses += [mb.Quantile([0.1, 0.5, 0.55]), "ordinal", "softmax", mb.Ranking(5)]
     assert len(losses) == N_LOSSES
@@ -216,6 +219,24 @@ def violations(model, X, monotone, thresholds=(), rows=25, **terms):
     return wrong
 
 
+def goes_left(node, x, model):
+    """Where a split sends an encoded value, from the public nodes alone."""
+    if np.isnan(x):
+        return node.default_left
+    if node.members is not None:
+        return x in node.members
+    if x in model._contents.schema.features[node.feature].special:
+        return x in (node.special_left or ())
+    return x <= node.threshold
+
+
+def leaf_of(tree, row, model):
+    at = 0
+    while not (node := tree.nodes[at]).leaf:
+        at = node.left if goes_left(node, row[node.feature], model) else node.right
+    return at
+
+
 def near_the_splits(model, X, rows=700):
     """Return rows of X, many with one value on a threshold, next to one, or missing."""
     rng, X = np.random.default_rng(0), np.resize(X, (rows, X.shape[1]))
@@ -223,7 +244,7 @@ def near_the_splits(model, X, rows=700):
     for row in X[: rows * 3 // 5] if splits else ():
         node = splits[rng.integers(len(splits))]
         with np.errstate(over="ignore"):
-            cut = rng.choice(node.members or [node.threshold])
+            cut = rng.choice(node.members or [node.threshold, *(node.special_left or ())])
             near = np.nextafter(cut, [-np.inf, cut, np.inf])
         row[node.feature] = rng.choice([*near, np.nan])
     return X

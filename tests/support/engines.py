@@ -64,14 +64,16 @@ def _cell(value, dialect, keeps_nan):
     return value
 
 
-def run_sql(dialect, table, expressions, name="t"):
+def run_sql(dialect, table, expressions, name="t", types=None):
     """Return the expressions' values. A missing double is NULL in some rows, and NaN in others."""
 
     def quoted(text):
         return '"' + text.replace('"', '""') + '"'
 
     kinds = [own.kind for own in table.dtypes]
-    types = ["TIMESTAMPTZ" if getattr(own, "tz", None) else TYPES[own.kind] for own in table.dtypes]
+    types = types or [
+        "TIMESTAMPTZ" if getattr(own, "tz", None) else TYPES[own.kind] for own in table.dtypes
+    ]
     columns = ", ".join(f"{quoted(own)} {kind}" for own, kind in zip(table, types, strict=True))
     rows = [
         [

@@ -1,0 +1,134 @@
+"""A look at a finished fit: whether it diverged, and whether the data oppose a direction."""
+
+import numpy as np
+
+from monoboost._core.coded import Coded
+from monoboost._core.gradients import Gradients
+from monoboost._core.slopes import rise_along
+from monoboost._core.statistics import RowWeights, largest, mean
+from monoboost._data.arrays import Array
+from monoboost._losses.protocol import Loss
+from monoboost._losses.ranking import Ranking
+from monoboost._losses.registry import BUILT_IN
+from monoboost._model.evaluation import Metric
+from monoboost._model.rows import Labels, Rows
+from monoboost._training.descent import descent_for
+from monoboost._training.objective import Fit, Objective
+from monoboost._training.scores import Scores
+
+DIVERGED = 3.0  # times the training loss at the start
+DIVERGED_GRADIENT = 100.0  # times the mean gradient at the start, under a custom loss
+OVERSHOT = 1.1  # in place of either, at a learning rate that overshoots every step
+# Standard errors by which the labels, and what the fit leaves of them, slope against a direction.
+CLEAR_IN_LABELS = 4.0
+CLEAR_IN_RESIDUALS = 2.5
+OUTWEIGHS = 4.0  # squared slopes against over those in favour, for the other class to be meant
+NAMES_SHOWN = 5
+
+
+class Review:
+    """Compares the end of a fit with its start, on the training rows."""
+
+    def __init__(self, rows: Rows, coded: Coded, objective: Objective) -> None:
+        self._rows, self._coded, self._objective = rows, coded, objective
+        self._start = rows.labels.with_offset(objective.start(rows))
+
+    def refuse_divergence(self, fit: Fit, latest: Array) -> None:
+        """Raise ValueError if the fit is far worse than where it began.
+
+        `latest` are the scores after the last round. They cost nothing, and are nearly the model's.
+        """
+        loss, labels = fit.objective.loss, self._rows.labels
+        if isinstance(loss, Ranking):  # only the order of its scores matters
+            return
+        limit = DIVERGED if _is_built_in(loss) else DIVERGED_GRADIENT
+        if self._objective.problem.params.learning_rate > 1:
+            limit = OVERSHOT
+        before = self._misfit(self._objective.loss, self._start)
+        # Where the start is all but exact, rounding error is no divergence.
+        if not before > 1e-9 * mean(np.abs(labels.y), None):
+            return
+        if self._misfit(loss, latest) <= limit * before:
+            return
+        after = self._misfit(loss, Scores(self._rows, self._coded, self._objective).of(fit))
+        if not after <= limit * before:
+            what = "training loss" if _is_built_in(loss) else "mean gradient"
+            raise ValueError(
+                f"the fit diverged: its {what} rose from {before:.3g} to {after:.3g}. Lower "
+                "learning_rate, or raise reg_lambda or min_child_weight."
+            )
+
+    def _misfit(self, loss: Loss, raw: Array) -> float:
+        """A custom metric may be on any scale, so there the gradients' size stands in."""
+        labels, team = self._rows.labels, self._coded.team
+        if _is_built_in(loss):
+            with np.errstate(all="ignore"):
+                return Metric(labels, team)(loss, raw)
+        descent = descent_for(loss, labels, team)
+        descent.refresh(raw)
+        return mean(np.abs(descent.derivatives(0)[0]), labels.weight)
+
+    def opposed_directions(self, fit: Fit, latest: Array) -> list[str]:
+        """Return a warning if the data clearly slope against some directions.
+
+        The labels alone could do so through a correlated feature, and the residuals alone along a
+        feature that is U-shaped. So both must.
+        """
+        problem = self._objective.problem
+        constrained = [j for j, direction in enumerate(problem.monotone) if direction]
+        if not constrained:
+            return []
+        in_residuals = self._slopes(fit.objective.loss, latest, constrained)
+        if min(in_residuals.values()) > -CLEAR_IN_RESIDUALS:
+            return []
+        in_labels = self._slopes(self._objective.loss, self._start, constrained)
+        opposed = [
+            j
+            for j in sorted(constrained, key=in_labels.__getitem__)
+            if in_labels[j] < -CLEAR_IN_LABELS and in_residuals[j] < -CLEAR_IN_RESIDUALS
+        ]
+        if not opposed:
+            return []
+        shown = ", ".join(map(problem.schema.describe, opposed[:NAMES_SHOWN]))
+        if len(opposed) > NAMES_SHOWN:
+            shown += f" and {len(opposed) - NAMES_SHOWN} more"
+        against = sum(min(slope, 0) ** 2 for slope in in_labels.values())
+        in_favour = sum(max(slope, 0) ** 2 for slope in in_labels.values())
+        if problem.presumes_positive and against > OUTWEIGHS * in_favour:
+            negative, positive = problem.outcome.labels or ()
+            raise ValueError(
+                f"the directions would be about the probability of {positive!r}, the label that "
+                f"sorts last, but the data clearly slope the other way in {shown}. Set "
+                f"positive={negative!r} if they are about that class, or positive={positive!r} "
+                "if they are meant as they are."
+            )
+        return [
+            f"the data clearly slope against the direction of {shown}. The model keeps each "
+            "direction, and so makes little or no use of such a feature. Check its sign."
+        ]
+
+    def _slopes(self, loss: Loss, raw: Array, features: list[int]) -> dict[int, float]:
+        """Return each feature's slope in standard errors: positive if it is in its direction."""
+        labels, team = self._rows.labels, self._coded.team
+        n_rows = len(labels.y)
+        gradients = Gradients(n_rows, RowWeights(labels.weight, n_rows), False, team)
+        gradients.finds_noise = True
+        descent = descent_for(loss, labels, team)
+        descent.refresh(raw)
+        descent.load(gradients, len(raw) // 2)
+        # A large weight does not make one row's label any surer.
+        scale = _mean_weight(labels) ** -0.5
+        directions = self._objective.problem.monotone
+        return {j: directions[j] * scale * rise_along(self._coded, gradients, j) for j in features}
+
+
+def _is_built_in(loss: Loss) -> bool:
+    return type(loss) in BUILT_IN.values()
+
+
+def _mean_weight(labels: Labels) -> float:
+    """Return the mean weight, itself weighted: the variance of a weighted sum grows by that."""
+    if labels.weight is None:
+        return 1.0
+    heaviest = largest(labels.weight)
+    return heaviest * mean(labels.weight / heaviest, labels.weight)
