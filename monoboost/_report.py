@@ -56,7 +56,8 @@ def report(
     jinja, assessment = extra("jinja2", "report"), Assessment(model, Given(X, y, **given))
     model, columns = assessment.model, assessment.rows.columns
     schema, proof = model._contents.schema, None
-    if monotone is not None or any(directions_to_check(model._contents, None)):
+    is_asked = monotone is not None or special is not None
+    if is_asked or any(directions_to_check(model._contents, None)):
         proof = verify(model, monotone, special=special)
     constrained = [] if proof is None else list(proof.features)
     some = np.arange(0, columns.n_rows, -(-columns.n_rows // CURVE_ROWS))

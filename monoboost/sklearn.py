@@ -30,7 +30,7 @@ from monoboost._model.model import as_model
 from monoboost._model.rows import Given
 from monoboost._params import ADDED_FIELDS, Params
 from monoboost._sklearn.base import ModelEstimator, label_vector, refuse_unpaired
-from monoboost._sklearn.classes import class_labels, sorted_classes
+from monoboost._sklearn.classes import class_labels, sorted_classes, with_binary_labels
 from monoboost._sklearn.xgboost_regressor import XGBoostRegressor
 from monoboost._training.holdout import Validation
 from monoboost._training.train import Callback
@@ -193,10 +193,15 @@ class MonoBoostClassifier(ClassifierMixin, _MonoBoost):
         labels = self.model_._contents.outcome.labels or (0, 1)
         self.classes_ = sorted_classes(labels, y, given_y)
 
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        super().__setstate__(state)
+        if hasattr(self, "model_") and self.model_._contents.outcome.labels is None:
+            self.model_ = with_binary_labels(self.model_, self.classes_)
+
     def _places(self) -> list[int]:
         """Return the model's position for each of `classes_`."""
         labels = self.model_._contents.outcome.labels
-        if labels is None:  # 0 and 1 stand for the two classes in their order
+        if labels is None:  # they are 0 and 1
             return [0, 1]
         return [labels.index(label_of(label)) for label in self.classes_]
 

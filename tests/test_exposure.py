@@ -248,6 +248,17 @@ def test_one_claim_cannot_pass_for_many(monotone):
         assert rows[rows > 0].min() >= 50
 
 
+@pytest.mark.filterwarnings("ignore::monoboost.FitWarning")
+def test_one_claim_cannot_fill_a_leaf_of_a_set_or_of_missing():
+    X, y = claims(2000, 1e6)
+    X[:, 1] = np.arange(2000) // 5
+    X[120:125, 2] = np.nan
+    model = fit(X, y, loss="gamma", min_child_weight=50, categories={1: "unordered"})
+    for tree in model.trees[::9]:
+        rows = np.bincount([leaf_of(tree, row, model) for row in model.encode(X)])
+        assert rows[rows > 0].min() >= 50
+
+
 def test_one_huge_claim_is_named_and_the_shift_can_be_turned_off():
     X, y = claims(50_000, 1e8)
     with pytest.warns(mb.FitWarning, match="row 123 alone holds 54% .* balance=False"):

@@ -41,6 +41,15 @@ def test_an_identifier_costs_nothing_and_is_not_stored(loss, rows, weights):
     assert "example.com" not in model.to_json()
 
 
+@pytest.mark.parametrize("loss", ["logistic", "ordinal", "poisson"])
+@pytest.mark.parametrize("decimals", [0, 2])
+def test_a_loan_that_is_weighted_by_its_balance_is_still_one_row(loss, decimals):
+    X, y = with_identifier(1000)
+    balance = np.random.default_rng(0).uniform(1000, 9000, 1000).round(decimals)
+    y = labels_for(loss, y) * (y > 1.5 if loss == "poisson" else 1)
+    assert fit(X, y, balance, loss=loss, n_estimators=1).levels == {"id": ()}
+
+
 @pytest.mark.parametrize("exposure", [(0.1, 1), (30, 365)])
 def test_a_policy_with_its_exposure_is_still_one_row(exposure):
     X, _ = with_identifier(3000)

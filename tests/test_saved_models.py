@@ -90,6 +90,12 @@ def test_a_released_pickle_predicts_as_it_did(name):
         assert clone(pickled).get_params() == pickled.get_params()
 
 
+@pytest.mark.filterwarnings("ignore::sklearn.exceptions.InconsistentVersionWarning")
+def test_a_released_classifier_knows_its_positive_class():
+    classifier = pickle.loads((FOLDER / "v1" / "classifier.pickle").read_bytes())
+    assert mb.verify(classifier).positive == "repaid"
+
+
 def test_released_params_gain_the_new_fields():
     params = pickle.loads((FOLDER / "v1" / "params.pickle").read_bytes())
     assert vars(params).keys() == {field.name for field in fields(mb.Params)}

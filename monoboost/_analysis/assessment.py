@@ -1,16 +1,13 @@
 """A model's predictions against labels: metrics, and actual against expected."""
 
-from dataclasses import replace
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from monoboost._core.team import Team
 from monoboost._data.arrays import Array
-from monoboost._data.classes import ClassLabels
 from monoboost._data.inputs import Input
 from monoboost._data.terms import read_term
-from monoboost._data.values import label_of
 from monoboost._losses.foreign import Foreign
 from monoboost._losses.logistic import Logistic
 from monoboost._losses.ranking import Ranking
@@ -58,10 +55,6 @@ class Assessment:
         X = Input(given.X)
         given = given.like(model._contents.outcome, "training")
         dropped = dropped_rows(given, X)
-        if model._contents.outcome.labels is None and hasattr(source, "classes_"):
-            classes: Any = tuple(map(label_of, source.classes_))
-            labels_given = ClassLabels(X.paired(given.y, "y"), X.n_rows, dropped)
-            given = replace(given, y=labels_given.positions(classes))
         self.rows, self._raw = scored(model, given)
         kept, labels = slice(None) if dropped is None else ~dropped, self.rows.labels
         self.y, self.weight, scores = labels.y, labels.weight_array(), self._raw

@@ -10,6 +10,7 @@ from monoboost._params import Params
 
 @disjoint_base
 class Grower:
+    observed_share: float
     def __init__(
         self,
         finder: SplitFinder,

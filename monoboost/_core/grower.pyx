@@ -36,7 +36,11 @@ cdef double CHANCE = 1
 
 
 cdef class Grower:
-    """`most_step` bounds each leaf before the learning rate."""
+    """`most_step` bounds each leaf before the learning rate.
+
+    Attributes:
+        observed_share: As in `Descent`.
+    """
 
     cdef Arena arena
     cdef Team team
@@ -45,6 +49,7 @@ cdef class Grower:
     cdef Eligibility eligibility
     cdef object params
     cdef double most_step
+    cdef public double observed_share
     cdef int max_depth
     cdef int shares  # the team shares no node with under 1 / shares of the rows
     cdef uint32_t* every_row
@@ -137,11 +142,16 @@ cdef class Grower:
     cdef Rules scaled_rules(self) except *:
         cdef int grad = self.gradients.grad_exponent, hess = self.gradients.hess_exponent
         cdef double noise = ldexp(self.gradients.noise, grad)
+        # One claim may pass for one. The slack is for the rounding of the gradients.
+        cdef bint counts_claims = self.observed_share and self.params.min_child_weight > 1
+        cdef double min_expected = ldexp(self.params.min_child_weight, hess) * (1 - 1e-4)
         return Rules(
             min(ldexp(self.params.reg_lambda, hess), 2.0 ** 300),
             min(ldexp(self.params.reg_alpha, grad), 2.0 ** 300),
             ldexp(2 * self.params.min_split_gain, 2 * grad - hess),
             <int64_t>clamp(ceil(ldexp(self.params.min_child_weight, hess)), 1, 2.0 ** 62),
+            ldexp(self.observed_share, hess - grad),
+            min_expected if counts_claims else 0,
             CHANCE * ldexp(self.grain, -hess) * noise * noise,
             1,
             <double>SMOOTHING_ROWS * self.gradients.total.hess / self.gradients.weights.units,

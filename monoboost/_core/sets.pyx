@@ -11,7 +11,7 @@ from libc.string cimport memset
 from monoboost._core.sorting cimport Keyed, sort
 from monoboost._kernels.cells cimport cell_at, minus, plus
 from monoboost._kernels.reach cimport leaves_may_reach
-from monoboost._kernels.scan cimport differ, score_cuts
+from monoboost._kernels.scan cimport differ, has_too_few_claims, score_cuts
 
 
 cdef inline Sums level_at(const Search* search, const Sums* cells, uint32_t code) noexcept nogil:
@@ -69,6 +69,8 @@ cdef void scan_sets(const Search* search, const Ruler* ruler, const Sums* cells,
         penalty = search.rules.chance * max(0.0, search.rules.doubt * log_sets - FREE_CHOICE)
         score, low = space.scores[k - 1] - penalty, space.sums[k - 1]
         if min(low.hess, total.hess - low.hess) < search.rules.min_hess:
+            continue
+        if has_too_few_claims(search, low, Sums(0, 0)):
             continue
         if not (score > best.score or score == best.score and search.feature < best.feature):
             continue

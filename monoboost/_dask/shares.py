@@ -29,7 +29,7 @@ from monoboost._training.label_checks import huge_label, with_unit_weights
 from monoboost._training.problem import Problem
 from monoboost._training.rare_levels import (
     Evidence,
-    TableSize,
+    TableFacts,
     categories_of,
     level_evidence,
     row_sizes,
@@ -74,13 +74,13 @@ class Prepared(NamedTuple):
     Attributes:
         shares: For training and for validation.
         observed: By partition, if there are categories.
-        table: The size of the whole training table.
+        table: The whole training table.
         warnings: About this worker's rows.
     """
 
     shares: tuple[Share, Share | None]
     observed: dict[int, Observed]
-    table: TableSize
+    table: TableFacts
     warnings: list[str]
 
 
@@ -98,9 +98,9 @@ def prepare(
     if categories_of(problem.schema):
         sizes = row_sizes(labels, problem.loss)
         for part, choice in _share(rows, own, False).choices.items():
-            in_part = labels.part == part
+            in_part = slice(*labels.part.searchsorted([part, part + 1]))
             observed[part] = Observed(choice, labels.y[in_part], sizes[in_part])
-    table = TableSize.of(labels)
+    table = TableFacts.of(labels, problem.outcome)
     rows = Rows(rows.columns, with_unit_weights(labels, problem.params))
     if others is None:
         rows, held = hold_out(rows, None, problem, Given(None, None))

@@ -36,7 +36,7 @@ from monoboost._training.classes import Classes, has_classes, read_classes
 from monoboost._training.coder import is_exact
 from monoboost._training.holdout import Validation
 from monoboost._training.problem import Problem, posed
-from monoboost._training.rare_levels import Evidence, TableSize, categories_of
+from monoboost._training.rare_levels import Evidence, TableFacts, categories_of
 from monoboost._training.train import fit_given
 from monoboost._warnings import warn
 
@@ -247,7 +247,7 @@ def _observed(prepared: Prepared, part: int) -> Observed:
     return prepared.observed[part]
 
 
-def _remarks(prepared: Prepared) -> tuple[TableSize, list[str]]:
+def _remarks(prepared: Prepared) -> tuple[TableFacts, list[str]]:
     return prepared.table, prepared.warnings
 
 

@@ -76,8 +76,10 @@ class Feature:
 
     def encode_value(self, value: Any, where: str) -> float:
         """Return one value as a number: a level as its code, and missing as NaN."""
-        if type(value) is str and value in self.lookup.codes:  # the usual case, for predict_one
-            return self.lookup.codes[value]
+        if type(value) is str:  # the usual case comes first, for the sake of predict_one
+            code = self.lookup.codes.get(value)
+            if code is not None:
+                return code
         if self.kind in LABELLED:
             return self.lookup.code_of(value, where)
         if self.is_empty:
@@ -87,7 +89,7 @@ class Feature:
         kind, number = measure(value)
         if kind is not None and kind != self.kind:
             self._refuse_kind(f"{KINDS[kind]}, such as {value!r:.60}", where)
-        if number in self.roundings.meant:
+        if kind == "number" and number in self.roundings.meant:
             return self.roundings.read_one(number, isinstance(value, np.float32), where)
         return number
 

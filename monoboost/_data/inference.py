@@ -84,7 +84,7 @@ def _sorted(labels: list[Label]) -> list[Label]:
 def refuse_merged_column(column: Column, where: str, dropped: Array | None) -> None:
     """Check integers beside nulls or among objects, which become floats as they are encoded."""
     if isinstance(column, Distinct):
-        exact = (value for value, _ in column.held() if isinstance(value, EXACT_TYPES))
+        exact: list[Any] = [value for value, _ in column.held() if isinstance(value, EXACT_TYPES)]
         wide = [label_of(value) for value in exact if value == value and abs(value) >= WIDE]
         refuse_merged(np.array([n for n in wide if isinstance(n, int)], object), where)
     elif column.nulls is not None:

@@ -4,6 +4,8 @@ from collections.abc import Callable, Collection, Sequence
 from importlib.util import find_spec
 from typing import Any
 
+import numpy as np
+
 from monoboost._checks import suggestion
 from monoboost._core.columns import Columns
 from monoboost._data.arrays import Array, any_array, numeric_array
@@ -20,6 +22,8 @@ Convert = Callable[[int, Column], Array]
 
 def named_table(X: Any) -> Table | Records | None:
     """Return X as a table, if its columns have names."""
+    if type(X) is np.ndarray and X.dtype.names is None:  # the quickest way out, for one row
+        return None
     if is_table(X):
         return Table(X)
     return Records(X) if is_records(X) else None
@@ -115,7 +119,7 @@ class Input:
         convert: Convert,
     ) -> Columns:
         # The kernels take features that are all dense or all sparse, so the majority decides.
-        n_sparse = 0 if self._densifies else sum(name in table.sparse for name in names)
+        n_sparse = 0 if self._densifies or not table.sparse else len(table.sparse.keys() & names)
         if 2 * n_sparse <= len(names) or find_spec("scipy") is None:
             return Columns([convert(j, table.column(name)) for j, name in enumerate(names)])
         columns = []

@@ -44,6 +44,8 @@ class Levels:
 
     def code_of(self, value: Any, where: str) -> float:
         """Return a value's code. It is NaN for a missing value, and for an unseen level."""
+        if type(value) is int and value in self.codes:
+            return self.codes[value]
         if not isinstance(value, Hashable):
             raise TypeError(f"{where} must hold one value in each row, not {value!r:.60}")
         label = label_of(value)

@@ -13,7 +13,7 @@ def is_records(data: Any) -> bool:
     """Tell whether the data is in one of these forms."""
     if isinstance(data, np.ndarray):
         return data.dtype.names is not None
-    if isinstance(data, list | tuple):
+    if isinstance(data, (list, tuple)):
         return len(data) > 0 and isinstance(data[0], Mapping)
     return isinstance(data, Mapping) and not hasattr(data, "tocsc")  # SciPy's dok_array is a dict
 

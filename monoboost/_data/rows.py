@@ -12,8 +12,13 @@ from monoboost._data.arrays import any_array
 
 def in_feature_order(row: Any, names: tuple[str, ...] | None) -> list[Any]:
     """Return a row's values: by name if both the row and the model have names."""
-    if type(row) is dict and names is not None and all(map(row.__contains__, names)):
-        return [row[name] for name in names]
+    if type(row) is dict and names is not None:
+        try:
+            return list(map(row.__getitem__, names))
+        except KeyError:  # it may still have each name in another spelling
+            pass
+    elif type(row) is list and (not row or type(row[0]) in (float, int, str)):
+        return row.copy()
     if names is None:
         if isinstance(row, Mapping):
             raise ValueError("the model has no feature names, so the row must be a sequence")

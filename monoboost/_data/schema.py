@@ -103,7 +103,7 @@ class Schema:
     def by_name(self, X: Input) -> Input:
         """Return a list of named tuples or Series in feature order, and any other X as it is."""
         rows = X.given
-        is_list = isinstance(rows, list | tuple) and X.names is None
+        is_list = isinstance(rows, (list, tuple)) and X.names is None
         if self.names and is_list and has_names(rows[0]):
             return Input([in_feature_order(row, self.names) for row in rows])
         return X
@@ -118,36 +118,31 @@ class Schema:
 
     def columns(self, X: Input, dropped: Array | None = None) -> Columns:
         """Return the features of X: by name if both have names, else by position."""
-        return self.without_roundings(self.rounded_columns(X, dropped))
+        if not self.roundings:
+            return self.rounded_columns(X, dropped)
+        return self.without_roundings(self._by_column(self.by_name(X), dropped))
 
     def rounded_columns(self, X: Input, dropped: Array | None = None) -> Columns:
-        """As `columns`, but the caller must look out for the values in `roundings`."""
+        """As `columns`, but quicker, and right only if no value is among the `roundings`."""
         X = self.by_name(X)
-        names = self.names_in(X)
-        if not (self.encoded or self.roundings):
-            matrix = X.matrix(names)
-            if matrix is not None:
-                return Columns([matrix])
+        matrix = None if self.encoded or X.names is None else X.matrix(self.names_in(X))
+        return self._by_column(X, dropped) if matrix is None else Columns([matrix])
 
+    def _by_column(self, X: Input, dropped: Array | None) -> Columns:
         def encode(j: int, column: Column) -> Array:
             return self.features[j].encode(column, self.describe(j), dropped)
 
-        columns = X.columns(names, self.converted, encode)
-        self._refuse_float32(columns)
-        return columns
-
-    def _refuse_float32(self, columns: Columns) -> None:
-        for j in self.roundings:
-            if columns.is_single(j):
-                self.features[j].roundings.refuse_float32(self.describe(j))
+        return X.columns(self.names_in(X), self.converted, encode)
 
     def without_roundings(self, columns: Columns) -> Columns:
         """Return the columns with each value in `roundings` read as what it stands for."""
-        self._refuse_float32(columns)
         changed = {}
         for j in self.roundings:
+            roundings, where = self.features[j].roundings, self.describe(j)
+            if columns.is_single(j):
+                roundings.refuse_float32(where)
             values = columns.feature(j)
-            read = self.features[j].roundings.read(values, columns.is_single(j), self.describe(j))
+            read = roundings.read(values, columns.is_single(j), where)
             if read is not values:
                 changed[j] = read
         return replace_features(columns, changed)
@@ -158,8 +153,12 @@ class Schema:
         The other values are left as they are, unless `plain` says that they may not be floats.
         """
         values = in_feature_order(row, self.names)
+        if plain and len(values) == len(self.features):
+            for j, (feature, where) in self.encoded.items():
+                values[j] = feature.encode_value(values[j], where)
+            return values
         is_short = len(values) < self.n_features and self.names is not None
-        if len(values) <= self.n_features and (is_short or not plain):
+        if len(values) <= self.n_features:
             values = [
                 self.features[j].encode_value(v, self.describe(j)) for j, v in enumerate(values)
             ]
@@ -169,9 +168,4 @@ class Schema:
                 f"the row has {len(values)} values, but the model has {self.n_features} "
                 f"features.{cure}"
             )
-        if not plain:
-            return values
-        for j, (feature, where) in self.encoded.items():
-            if j < len(values):
-                values[j] = feature.encode_value(values[j], where)
         return values

@@ -64,6 +64,10 @@ class Table:
         return frame
 
     @cached_property
+    def _pandas_types(self) -> list[Any]:
+        return list(self._native.dtypes.tolist())
+
+    @cached_property
     def _plain(self) -> dict[str, tuple[int, Any]]:
         """The position and the type of each column of machine numbers.
 
@@ -71,7 +75,7 @@ class Table:
         """
         library, native = self._library, self._native
         if library == "pandas":
-            types = native.dtypes.tolist()
+            types = self._pandas_types
             plain = [isinstance(own, np.dtype) and own.kind in "fiub" for own in types]
         elif library in ("polars", "pyarrow"):
             types = native.dtypes if library == "polars" else native.schema.types
@@ -99,8 +103,10 @@ class Table:
             return {}
         return {
             name: self._native[self._labels[name]].array
-            for name, dtype in zip(self.names, self._native.dtypes.tolist(), strict=True)
-            if _is_zero(getattr(dtype, "fill_value", None)) and dtype.kind in "fiub"
+            for name, dtype in zip(self.names, self._pandas_types, strict=True)
+            if name not in self._plain
+            and _is_zero(getattr(dtype, "fill_value", None))
+            and dtype.kind in "fiub"
         }
 
     def matrix(self, names: Sequence[str]) -> Array | None:
@@ -126,7 +132,8 @@ class Table:
         if name in self._plain:
             values = numeric_array(self._numbers(name), where)
             # A null turns the integers of polars and Arrow into floats.
-            was_integer = values.dtype == float and str(self._plain[name][1]).lower() == "int64"
+            may_have_changed = self._library != "pandas" and values.dtype == float
+            was_integer = may_have_changed and str(self._plain[name][1]).lower() == "int64"
             if not (was_integer and has_wide_values(values)):
                 return Numbers(values)
         series = self._frame.get_column(self._labels[name])
@@ -134,9 +141,9 @@ class Table:
         if dtype.is_numeric() or dtype == nw.Boolean:
             return _numeric_column(series, where)
         if dtype in (nw.String, nw.Categorical, nw.Enum):
-            values, codes, ordered = _factorised(series, dtype == nw.String)
+            labels, codes, ordered = _factorised(series, dtype == nw.String)
             typed: Any = None if dtype == nw.String else "ordered" if ordered else "category"
-            return Distinct(values, codes, typed)
+            return Distinct(labels, codes, typed)
         array = series.to_numpy()
         if array.dtype.kind == "M" and getattr(dtype, "time_zone", None):
             return Numbers(seconds(array), "instant")

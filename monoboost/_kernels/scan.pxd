@@ -92,6 +92,16 @@ cdef inline bint differ(Sums a, Sums b) noexcept nogil:
     return (a.grad ^ b.grad) | (a.hess ^ b.hess) != 0
 
 
+cdef inline bint has_too_few_claims(const Search* search, Sums cut, Sums extra) noexcept nogil:
+    """Whether either side is short of min_child_weight, but for the size of its labels."""
+    if search.rules.min_expected == 0:
+        return False
+    cdef double share = search.rules.observed_share
+    cdef double left = (cut.hess + extra.hess) + share * (cut.grad + extra.grad)
+    cdef double right = search.total.hess + share * search.total.grad - left
+    return min(left, right) < search.rules.min_expected
+
+
 cdef inline Py_ssize_t count_lighter(const Sums* left, Py_ssize_t count,
                                      int64_t hess) noexcept nogil:
     """How many of some cuts, and at least one, have under this hessian."""
@@ -158,6 +168,10 @@ cdef inline void offer(const Search* search, Cuts cuts, Sums missing, bint defau
         return
     cuts = within(cuts, max(missing.hess + 1, least - extra.hess),
                   search.total.hess - max(1, least + extra.hess))
+    while cuts.count > 0 and has_too_few_claims(search, cuts.left[0], extra):
+        cuts = Cuts(cuts.left + 1, cuts.count - 1, cuts.first + 1)
+    while cuts.count > 0 and has_too_few_claims(search, cuts.left[cuts.count - 1], extra):
+        cuts.count -= 1
     while tests and cuts.count > 0 and margins[cuts.first - first] < 0:
         cuts = Cuts(cuts.left + 1, cuts.count - 1, cuts.first + 1)
     while tests and cuts.count > 0 and margins[cuts.first - first + cuts.count - 1] < 0:
@@ -177,7 +191,8 @@ cdef inline void offer_cuts(const Search* search, Cuts cuts, Sums missing,
 cdef inline void finish(const Search* search, Sums missing, Split* best) noexcept nogil:
     """Try present against missing; with no missing rows, point them at the side with more cover."""
     cdef Sums present = Sums(search.total.grad - missing.grad, search.total.hess - missing.hess)
-    if min(missing.hess, present.hess) >= search.rules.min_hess:
+    if (min(missing.hess, present.hess) >= search.rules.min_hess
+            and not has_too_few_claims(search, present, Sums(0, 0))):
         keep_best(search, Cuts(&present, 1, search.n_codes - 1), Sums(0, 0),
                   Split(0, present, search.feature, 0, 0, False, False, False, 0, 0), best)
     elif best.feature == search.feature and not differ(missing, Sums(0, 0)):

@@ -66,6 +66,8 @@ cdef struct Rules:
     double reg_alpha
     double min_score  # twice min_split_gain
     int64_t min_hess
+    double observed_share  # a child's hess + observed_share * grad is its expected claims
+    double min_expected  # the fewest of those; 0 if they are not counted
     double chance  # the score that a set split pays for each factor e of sets that it chose from
     double doubt  # a factor on the log of that number, from the feature's LevelPrior
     double smoothing  # the hessian that is added to a level's, to rank it
@@ -208,7 +210,7 @@ cdef struct SlicedTree:
     int n_leaves
 
 cdef struct Step:
-    # A row moves to `left` + (row[feature] > threshold). A leaf leads to itself.
+    # A row moves to `left` + 1 unless row[feature] <= threshold. A leaf leads to itself.
     # A set split has the threshold NaN, which no value is at or below.
     double threshold
     uint32_t feature

@@ -36,22 +36,15 @@ cdef inline bint may_be_unordered(const Unordered* feature, double x) noexcept n
     return (feature.low <= x) & (x <= feature.high)
 
 
-cdef inline bint ordinary_goes_right(const Walk* walk, Py_ssize_t at, double x) noexcept nogil:
-    """Where a split sends an ordinary or a missing value."""
-    cdef bint is_missing = x != x
-    return (is_missing & walk.default_right[at]
-            | (not is_missing) & (not x <= walk.steps[at].threshold))
-
-
 cdef inline bint unordered_goes_right(const Walk* walk, Py_ssize_t at, double x) noexcept nogil:
-    """Where a split sends a value that may be a level or a special code."""
+    """Where a split sends a value that may be a level or a special code, and is not NaN."""
     cdef const Unordered* feature = walk.unordered + walk.steps[at].feature
     cdef const Members* members = walk.members + at
     if feature.n_levels:
         if not (0 <= x < feature.n_levels and <int32_t>x == x):
             return walk.default_right[at]
     elif not is_among(feature.special, feature.n_special, x):
-        return ordinary_goes_right(walk, at, x)
+        return not x <= walk.steps[at].threshold
     return not is_among(members.values, members.count, x)
 
 
@@ -77,14 +70,11 @@ cdef inline double walk_groups(const Walk* walk, const double* row, Py_ssize_t l
             for k in range(count * LOCKSTEP):
                 step = steps + at[k]
                 x = row[step.feature] if not missing or step.feature < length else NAN
-                if not missing:
-                    right = x > step.threshold
-                elif not sets:
-                    right = (x > step.threshold) | (x != x) & walk.default_right[at[k]]
-                elif may_be_unordered(walk.unordered + step.feature, x) & (step.left != at[k]):
-                    right = unordered_goes_right(walk, at[k], x)
-                else:
-                    right = ordinary_goes_right(walk, at[k], x)
+                right = not x <= step.threshold
+                if missing:
+                    right &= (x == x) | walk.default_right[at[k]]
+                if sets and may_be_unordered(walk.unordered + step.feature, x):
+                    right = step.left != at[k] and unordered_goes_right(walk, at[k], x)
                 at[k] = step.left + right
                 if walkers is Crowd:
                     prefetch(steps + at[k])
@@ -98,10 +88,12 @@ cdef inline double walk_trees(const Walk* walk, const double* row, Py_ssize_t le
                               walkers* trees) noexcept nogil:
     cdef int missing = length < walk.n_features
     cdef Py_ssize_t j
-    if walk.unordered != NULL:
-        return walk_groups(walk, row, length, True, True, trees)
     for j in range(length):
         missing |= row[j] != row[j]
+    if walk.unordered != NULL and missing:
+        return walk_groups(walk, row, length, True, True, trees)
+    if walk.unordered != NULL:
+        return walk_groups(walk, row, length, False, True, trees)
     if missing:
         return walk_groups(walk, row, length, True, False, trees)
     return walk_groups(walk, row, length, False, False, trees)

@@ -64,7 +64,7 @@ class Model:
         threads = 1 if serial else thread_count(n_jobs)
         scores, has_rounding = self._forest.scores_and_doubt(columns, threads)
         if has_rounding:
-            scores = self._forest.raw_scores(schema.without_roundings(columns), threads)
+            scores = self._forest.raw_scores(schema.columns(X), threads)
         predictions: Floats = self._response.finish(scores, raw, *terms)
         return predictions
 

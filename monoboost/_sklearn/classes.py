@@ -1,5 +1,6 @@
 """A classifier's labels, under scikit-learn's rules."""
 
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -9,6 +10,7 @@ from monoboost._data.classes import ClassLabels
 from monoboost._data.column import Distinct
 from monoboost._data.labels import per_row
 from monoboost._data.values import Label, label_of
+from monoboost._model.model import Model
 from monoboost._sklearn.base import label_vector
 
 
@@ -33,3 +35,12 @@ def sorted_classes(labels: tuple[Label, ...], column: Distinct, y: Any) -> Array
     if dtype.kind == "O" and not isinstance(classes[0], str):  # its metrics refuse such numbers
         return np.array(classes.tolist())
     return classes.astype(dtype)
+
+
+def with_binary_labels(model: Model, classes: Array) -> Model:
+    """Return the model of a classifier from a pickle of version 1, which kept its labels apart."""
+    labels: Any = tuple(map(label_of, classes))
+    if labels == (0, 1):
+        return model
+    contents = model._contents
+    return Model(replace(contents, outcome=contents.outcome._replace(binary=labels)))

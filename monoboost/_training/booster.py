@@ -62,10 +62,11 @@ class Booster:
         directions = np.array(problem.monotone, np.int8)
         apart = not count and _suits_threads_apart(rows, len(self._raw), coded.team.size)
         codes = [coded.with_team(Team(1)) for _ in range(coded.team.size)] if apart else [coded]
-        most_step = self._descent.most_growth_step
-        if count:  # the refit makes the scores confident sooner than plain boosting does
-            most_step = min(most_step, self._descent.most_refit_step / min(params.learning_rate, 1))
+        # A new leaf is bounded after the learning rate, so at the usual rates it is all but free.
+        most_step = self._descent.most_step / min(params.learning_rate, 1) if count else math.inf
         self._shops = [Workshop(labels, own, coder, problem, params, most_step) for own in codes]
+        for shop in self._shops:
+            shop.grower.observed_share = self._descent.observed_share
         self._priors = [LevelPriors(coded, problem.noise_shares) for _ in self._raw]
         self._renewals, self._refits, shop = list[Renewal](), list[Refit](), self._shops[0]
         if renews_leaves(loss):
@@ -75,7 +76,7 @@ class Booster:
         for _ in self._raw if count else ():
             refitter = Refitter(coded, shop.gradients, directions, params)
             refitter.most_value, refitter.overlap = self._most_value, self._descent.overlap
-            refitter.most_step = self._descent.most_refit_step
+            refitter.most_step = self._descent.most_step
             self._refits.append(Refit(refitter, count, shop.weights, params))
 
     def next_round(self) -> Round:

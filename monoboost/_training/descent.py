@@ -21,7 +21,7 @@ from monoboost._losses.results import checked_derivatives
 from monoboost._model.rows import Labels
 from monoboost._training.cut_points import CutPoints
 
-MOST_LOG_STEP = 2.0
+MOST_LOG_ODDS_STEP = 2.0
 
 
 class Descent:
@@ -30,11 +30,12 @@ class Descent:
     Attributes:
         loss: The loss as fitted so far.
         overlap: How many times over the outputs' full steps may answer one error.
-        most_growth_step: The greatest size of a new leaf, before the learning rate.
+        observed_share: Adding this share of a gradient to its hessian takes out what the size of
+            the label put in. That is what `min_child_weight` then counts as well.
     """
 
     overlap = 1.0
-    most_growth_step = math.inf
+    observed_share = 0.0
 
     def __init__(self, loss: Loss, labels: Labels, team: Team) -> None:
         self.loss, self._labels, self._team = loss, labels, team
@@ -49,14 +50,14 @@ class Descent:
         return [own._kernel() for own in output_losses(self.loss) if isinstance(own, CompiledLoss)]
 
     @property
-    def most_refit_step(self) -> float:
-        """The greatest Newton step of a refitted leaf.
+    def most_step(self) -> float:
+        """The greatest Newton step of a leaf, in a fit that refits.
 
-        On the scale of a logarithm or of log-odds, the hessian of a confident score is near 0, and
-        so a step from there could be of any size.
+        In log-odds, the hessian of a confident score is near 0, so a step from there could be of
+        any size.
         """
-        is_logarithmic = isinstance(self.loss, Logistic | Ordinal | Softmax | Ranking | LogLink)
-        return min(self.most_growth_step, MOST_LOG_STEP if is_logarithmic else math.inf)
+        is_log_odds = isinstance(self.loss, Logistic | Ordinal | Softmax | Ranking)
+        return MOST_LOG_ODDS_STEP if is_log_odds else math.inf
 
     def refresh(self, raw: Array) -> None:
         """Take note of new scores."""
@@ -91,12 +92,9 @@ class LogLinkDescent(Descent):
 
     def _make_kernels(self) -> list[LossKernel]:
         power = self.loss.power
-        blend = power / 4
-        if power == 2:
-            # Every claim counts once, whatever its size. That leaves the steps to be bounded.
-            blend = 0.0
-            self.most_growth_step = 4 / power
-        return [LossKernel("log_link", power, self._factor(), blend)]
+        if power > 1:  # a count of 1,000 is as many claims, but an amount of any size is one
+            self.observed_share = power / 4
+        return [LossKernel("log_link", power, self._factor(), power / 4)]
 
     def _factor(self) -> float:
         """Return what makes a typical label above 0 worth a hessian of 1, whatever its unit."""

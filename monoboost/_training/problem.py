@@ -52,7 +52,7 @@ class Problem(NamedTuple):
     noise_shares: dict[int, float]
 
     def pooled(
-        self, evidence: dict[int, rare_levels.Evidence], table: rare_levels.TableSize
+        self, evidence: dict[int, rare_levels.Evidence], table: rare_levels.TableFacts
     ) -> "Problem":
         """Return the problem without the levels that are no evidence."""
         schema, prior = self.schema, self.prior
@@ -90,7 +90,7 @@ def checked_problem(
     if rare_levels.categories_of(schema):
         sizes = rare_levels.row_sizes(labels, loss)
         evidence = rare_levels.level_evidence(schema, rows.columns, labels.y, sizes)
-        problem = problem.pooled(evidence, rare_levels.TableSize.of(labels))
+        problem = problem.pooled(evidence, rare_levels.TableFacts.of(labels, problem.outcome))
         columns = rare_levels.recoded(columns, schema, problem.schema)
         rows = Rows(columns if kept is None else columns.take(kept), labels)
     if prior is not None:

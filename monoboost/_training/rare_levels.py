@@ -25,10 +25,12 @@ from monoboost._data.spellings import refuse_twins
 from monoboost._data.values import Label
 from monoboost._losses.log_link import Poisson
 from monoboost._losses.protocol import Loss
+from monoboost._model.contents import Outcome
 from monoboost._model.rows import Labels
 
 POOLED_FROM = 200  # rows. A smaller table may well have just one for each level
 MANY = 10  # a row with this much weight or exposure stands for a group, as in an aggregated table
+FEW_GROUPS = 100  # so many may each have just one outcome
 UNIT = 1024  # sizes are whole multiples of 1 / UNIT, so that they add up exactly in any order
 FIRST_ROWS = 2048  # these alone show of most levels that their labels vary
 ALL_BITS = np.iinfo(np.uint64).max
@@ -80,7 +82,7 @@ def row_sizes(labels: Labels, loss: Loss) -> Array:
     if isinstance(loss, Poisson) and labels.offset is not None:
         exposure = exps(labels.offset)
     sizes = np.full(len(labels.y), float(UNIT))
-    if exposure is not None and mean((labels.y > 0) * 1.0, labels.weight) > 0.5:
+    if exposure is not None and not _is_mostly_zero(labels):
         sizes = np.rint(UNIT * exposure.clip(1, MANY))
     sizes *= UNIT if labels.weight is None else np.rint(UNIT * labels.weight.clip(0, MANY))
     return sizes
@@ -131,23 +133,39 @@ def _row_hashes(columns: Columns, y: Array) -> Array:
     return hashes
 
 
-class TableSize(NamedTuple):
-    """The rows of a table, with whole weights as repeats; and whether its weights are whole."""
+class TableFacts(NamedTuple):
+    """What pooling needs to know of the whole table.
+
+    Attributes:
+        n_rows: With whole weights as repeats.
+        has_whole_weights: Whether the rows' sizes are counts of repeats.
+        has_single_outcomes: Whether the labels are classes or mostly 0, as no group's mean is.
+    """
 
     n_rows: int
     has_whole_weights: bool
+    has_single_outcomes: bool
 
     @classmethod
-    def of(cls, labels: Labels) -> "TableSize":
+    def of(cls, labels: Labels, outcome: Outcome) -> "TableFacts":
         """Measure all the workers' rows."""
         weights = RowWeights(labels.weight, len(labels.y))
-        return cls(weights.units, weights.are_whole and labels.exposure is None)
+        is_binary = mean(((labels.y == 0) | (labels.y == 1)) * 1.0, labels.weight) == 1
+        return cls(
+            n_rows=weights.units,
+            has_whole_weights=weights.are_whole and labels.exposure is None,
+            has_single_outcomes=is_binary or bool(outcome.classes) or _is_mostly_zero(labels),
+        )
+
+
+def _is_mostly_zero(labels: Labels) -> bool:
+    return mean((labels.y == 0) * 1.0, labels.weight) >= 0.5
 
 
 def pooled(
     schema: Schema,
     evidence: Mapping[int, Evidence],
-    table: TableSize,
+    table: TableFacts,
     declared: Collection[int],
     n_known: Mapping[int, int],
 ) -> Pooling:
@@ -156,7 +174,7 @@ def pooled(
     Args:
         schema: Has every level that the rows hold.
         evidence: For each of its categories.
-        table: The size of the training table.
+        table: The training table.
         declared: The features that are in `Params.categories`, which may have similar labels.
         n_known: For each category of a model that is being continued, its levels. Those stay.
     """
@@ -164,6 +182,8 @@ def pooled(
     for j, (lowest, highest, size) in evidence.items():
         is_single = lowest == highest
         is_group = is_single & (size >= MANY * UNIT**2)
+        if table.has_single_outcomes and schema.n_features > 1 and is_group.sum() > FEW_GROUPS:
+            is_group[:] = False  # the weights are amounts, such as each loan's balance
         is_kept = ~is_single | is_group | (table.n_rows < POOLED_FROM)
         if schema.n_features == 1 and table.has_whole_weights:
             # With no other feature to differ in, equal rows are not likely to be copies.

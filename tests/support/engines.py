@@ -94,7 +94,7 @@ def run_sql(dialect, table, expressions, name="t", types=None):
 
 
 def predict_sql(model, dialect, table, raw=False):
-    shape = np.shape(model.predict_one([], raw=raw))
+    shape = np.shape(model.predict_one([None] * model.n_features, raw=raw))
     outputs = range(shape[0]) if shape and dialect == "sqlite" else [None]
     expressions = [mb.to_sql(model, dialect, raw=raw, output=k) for k in outputs]
     return run_sql(dialect, table, expressions).reshape(-1, *shape)
