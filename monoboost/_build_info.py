@@ -6,7 +6,7 @@ from monoboost._core.dispatch import ISA
 from monoboost._core.team import OPENMP
 from monoboost._threads import thread_count
 
-__version__ = "0.1.0"
+__version__ = "0.2.0"
 
 
 def build_info() -> dict[str, Any]:

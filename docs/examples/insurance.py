@@ -52,8 +52,9 @@ def simulate(count: int, seed: int) -> pd.DataFrame:
 def frequency_times_severity(book: pd.DataFrame) -> Tariff:
     params = replace(PARAMS, loss="poisson")
     frequency = mb.train(book[[*FACTORS, "years"]], book.claims, params, exposure="years")
-    hit, params = book[book.claims > 0], replace(PARAMS, loss="gamma")
-    severity = mb.train(hit[[*FACTORS, "claims"]], hit.cost, params, exposure="claims")
+    params = replace(PARAMS, loss="gamma")
+    # Policies without a claim have no exposure here, so they are dropped.
+    severity = mb.train(book[[*FACTORS, "claims"]], book.cost, params, exposure="claims")
     return lambda quotes: (
         frequency.predict(quotes, exposure=1) * severity.predict(quotes, exposure=1)
     )
