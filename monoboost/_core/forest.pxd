@@ -3,7 +3,7 @@ from monoboost._core.columns cimport Source
 from monoboost._core.memory cimport Arena
 from monoboost._core.slices cimport Slices
 from monoboost._core.team cimport Record
-from monoboost._kernels.structs cimport CodedTree, Members, Unordered, Walk
+from monoboost._kernels.structs cimport CodedTree, Exceptions, Unordered, Walk
 
 
 cdef struct Rounding:
@@ -29,7 +29,7 @@ cdef class Forest:
     cdef CodedTree* trees  # output by output
     cdef Slices slices  # the same again, where that is quicker
 
-    cdef const Members* list_members(self) except NULL
+    cdef const Exceptions* list_exceptions(self) except NULL
     cdef const Unordered* list_unordered(self) except? NULL
     cdef int list_roundings(self, dict roundings) except -1
     cdef bint block_has_rounding(self, Source source, Py_ssize_t start) noexcept nogil

@@ -16,6 +16,7 @@ from monoboost._core.translation cimport translate
 from monoboost._core.tree cimport PackedTree
 from monoboost._kernels.slices cimport MOST_LEAVES
 from monoboost._kernels.structs cimport BLOCK_ROWS, LOCKSTEP, ROW_ALIGN, Mask, Node, Step
+from monoboost._kernels.walk cimport is_among
 
 cdef enum:
     COLUMN_EDGES = 254  # with the code above them and the one for missing, a byte's worth
@@ -83,6 +84,19 @@ cdef int32_t lay_steps(const Node* nodes, Py_ssize_t root, Py_ssize_t stop, Step
     return depth
 
 
+cdef Exceptions misplaced_codes(const Node* split, const double* special_left, codes, double* room):
+    """List the special codes whose side is not the one that the threshold gives a number."""
+    cdef const double* ascending = <const double*>address(codes)
+    cdef uint32_t count = 0
+    cdef Py_ssize_t k
+    for k in range(len(codes)):
+        if (ascending[k] <= split.threshold) != is_among(special_left, split.n_members,
+                                                         ascending[k]):
+            room[count] = ascending[k]
+            count += 1
+    return Exceptions(room, count)
+
+
 cdef class Forest:
     """Takes valid StoredTrees, and the Schema of their features.
 
@@ -106,7 +120,7 @@ cdef class Forest:
         cdef uint8_t* default_right = <uint8_t*>self.arena.take_zeros(end + 1, 1)
         cdef double* values = <double*>self.arena.take(end + 1, sizeof(double))
         cdef const Unordered* unordered = self.list_unordered()
-        cdef const Members* members = NULL if unordered == NULL else self.list_members()
+        cdef const Exceptions* exceptions = NULL if unordered == NULL else self.list_exceptions()
         cdef uint32_t* roots
         cdef int32_t* depths
         cdef int32_t depth
@@ -125,17 +139,25 @@ cdef class Forest:
                 depths[t // LOCKSTEP] = max(depths[t // LOCKSTEP], depth)
                 self.row_cost += 0.5 + 0.25 * depth
             self.walks[k] = Walk(steps, default_right, values, roots, depths, n_trees,
-                                 self.n_features, base, members, unordered)
+                                 self.n_features, base, exceptions, unordered)
 
-    cdef const Members* list_members(self) except NULL:
+    cdef const Exceptions* list_exceptions(self) except NULL:
         cdef const Node[::1] nodes = self.stored.nodes
-        cdef const double* values = <const double*>address(self.stored.members)
-        cdef Members* members = <Members*>self.arena.take_zeros(nodes.shape[0] + 1, sizeof(Members))
-        cdef Py_ssize_t i
+        cdef const double* members = <const double*>address(self.stored.members)
+        cdef Exceptions* listed = <Exceptions*>self.arena.take_zeros(nodes.shape[0] + 1,
+                                                                     sizeof(Exceptions))
+        cdef dict special = {j: np.array(scale.special, np.float64)
+                             for j, scale in self.scales.items() if scale.special}
+        cdef Py_ssize_t i, n_codes = max([len(codes) for codes in special.values()], default=0)
+        cdef double* room = <double*>self.arena.take(nodes.shape[0] // 2 * n_codes, sizeof(double))
         for i in range(nodes.shape[0]):
-            members[i] = Members(values, nodes[i].n_members)
-            values += nodes[i].n_members
-        return members
+            if nodes[i].is_set:
+                listed[i] = Exceptions(members, nodes[i].n_members)
+            elif nodes[i].feature in special:
+                listed[i] = misplaced_codes(&nodes[i], members, special[nodes[i].feature], room)
+                room += listed[i].count
+            members += nodes[i].n_members
+        return listed
 
     cdef const Unordered* list_unordered(self) except? NULL:
         """For each feature that has splits, its levels or special codes. NULL if none has any."""
@@ -144,14 +166,12 @@ cdef class Forest:
         cdef Unordered* features = <Unordered*>self.arena.take(self.n_features, sizeof(Unordered))
         cdef Py_ssize_t j
         for j in range(self.n_features):
-            features[j] = Unordered(INFINITY, -INFINITY, NULL, 0, 0)
+            features[j] = Unordered(INFINITY, -INFINITY, 0)
         for j, scale in self.scales.items():
             if scale.n_levels:
-                features[j] = Unordered(-INFINITY, INFINITY, NULL, 0, scale.n_levels)
+                features[j] = Unordered(-INFINITY, INFINITY, scale.n_levels)
             elif scale.special:
-                features[j] = Unordered(min(scale.special), max(scale.special),
-                                        self.arena.keep(np.array(scale.special, np.float64)),
-                                        len(scale.special), 0)
+                features[j] = Unordered(min(scale.special), max(scale.special), 0)
         return features
 
     cdef int list_roundings(self, dict roundings) except -1:

@@ -11,8 +11,8 @@
 
 from libc.stdint cimport int32_t
 
-from monoboost._kernels.structs cimport Node, Unfolding, Unordered, Walk
-from monoboost._kernels.walk cimport may_be_unordered, unordered_goes_right
+from monoboost._kernels.structs cimport Node, Unfolding, Walk
+from monoboost._kernels.walk cimport may_be_exception, unordered_goes_right
 
 
 cdef struct Edge:
@@ -36,12 +36,9 @@ cdef inline void send_right(const Walk* walk, Py_ssize_t at, const double* value
     cdef Py_ssize_t i
     for i in range(count):
         right[i] = 0.0 if values[i] <= threshold else 1.0 if values[i] == values[i] else missing
-    if walk.unordered == NULL:
-        return
-    cdef const Unordered* feature = walk.unordered + walk.steps[at].feature
-    if feature.n_levels or feature.n_special:
+    if walk.unordered != NULL and walk.exceptions[at].count:
         for i in range(count):
-            if may_be_unordered(feature, values[i]):
+            if may_be_exception(walk, at, values[i]):
                 right[i] = unordered_goes_right(walk, at, values[i])
 
 

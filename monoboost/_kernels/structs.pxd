@@ -216,8 +216,8 @@ cdef struct Step:
     uint32_t feature
     uint32_t left
 
-cdef struct Members:
-    # The levels or special codes that one split sends left.
+cdef struct Exceptions:
+    # The levels or special codes that one split sends the other way than its threshold would.
     const double* values  # ascending
     uint32_t count
 
@@ -225,8 +225,6 @@ cdef struct Unordered:
     # The values of one feature that no threshold decides. All lie from `low` to `high`.
     double low
     double high
-    const double* special  # ascending
-    uint32_t n_special
     uint32_t n_levels  # of a category, in which any other value is missing
 
 cdef struct Walk:
@@ -239,7 +237,7 @@ cdef struct Walk:
     Py_ssize_t n_trees
     Py_ssize_t n_features
     double base_score
-    const Members* members  # for each step
+    const Exceptions* exceptions  # for each step
     const Unordered* unordered  # for each feature; NULL if no split is on levels or special codes
 
 cdef struct Unfolding:

@@ -4,7 +4,7 @@ from libc.math cimport NAN
 from libc.stdint cimport int32_t, uint32_t
 
 from monoboost._kernels.prefetch cimport prefetch
-from monoboost._kernels.structs cimport LOCKSTEP, Members, Step, Unordered, Walk
+from monoboost._kernels.structs cimport LOCKSTEP, Exceptions, Step, Unordered, Walk
 
 cdef enum:
     CROWD_GROUPS = 10
@@ -31,21 +31,19 @@ cdef inline bint is_among(const double* ascending, uint32_t count, double x) noe
     return ascending[0] == x
 
 
-cdef inline bint may_be_unordered(const Unordered* feature, double x) noexcept nogil:
-    """A quick test that passes every level and special code, and few ordinary values."""
-    return (feature.low <= x) & (x <= feature.high)
+cdef inline bint may_be_exception(const Walk* walk, Py_ssize_t at, double x) noexcept nogil:
+    """A quick test that passes each of a split's exceptions, and few ordinary values."""
+    cdef const Unordered* feature = walk.unordered + walk.steps[at].feature
+    return (walk.exceptions[at].count != 0) & (feature.low <= x) & (x <= feature.high)
 
 
 cdef inline bint unordered_goes_right(const Walk* walk, Py_ssize_t at, double x) noexcept nogil:
     """Where a split sends a value that may be a level or a special code, and is not NaN."""
-    cdef const Unordered* feature = walk.unordered + walk.steps[at].feature
-    cdef const Members* members = walk.members + at
-    if feature.n_levels:
-        if not (0 <= x < feature.n_levels and <int32_t>x == x):
-            return walk.default_right[at]
-    elif not is_among(feature.special, feature.n_special, x):
-        return not x <= walk.steps[at].threshold
-    return not is_among(members.values, members.count, x)
+    cdef const Exceptions* exceptions = walk.exceptions + at
+    cdef uint32_t n_levels = walk.unordered[walk.steps[at].feature].n_levels
+    if n_levels and not (0 <= x < n_levels and <int32_t>x == x):
+        return walk.default_right[at]
+    return (x <= walk.steps[at].threshold) == is_among(exceptions.values, exceptions.count, x)
 
 
 cdef inline double walk_groups(const Walk* walk, const double* row, Py_ssize_t length, bint missing,
@@ -73,8 +71,8 @@ cdef inline double walk_groups(const Walk* walk, const double* row, Py_ssize_t l
                 right = not x <= step.threshold
                 if missing:
                     right &= (x == x) | walk.default_right[at[k]]
-                if sets and may_be_unordered(walk.unordered + step.feature, x):
-                    right = step.left != at[k] and unordered_goes_right(walk, at[k], x)
+                if sets and may_be_exception(walk, at[k], x):
+                    right = unordered_goes_right(walk, at[k], x)
                 at[k] = step.left + right
                 if walkers is Crowd:
                     prefetch(steps + at[k])
