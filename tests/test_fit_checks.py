@@ -65,6 +65,15 @@ def test_estimators_check_the_order_in_fit_and_in_score(book, kind):
             call(X[::-1], y)
 
 
+def test_a_dict_of_series_in_different_orders_is_refused():
+    x = pd.Series(np.arange(50.0))
+    assert fit({"a": x, "b": -x}, x).feature_names == ("a", "b")
+    with pytest.raises(ValueError, match=r"X\['b'\] has the same index as X\['a'\]"):
+        fit({"a": x, "b": x[::-1]}, x)
+    with pytest.raises(ValueError, match=r"y has the same index as X\['a'\]"):
+        fit({"a": x[::-1]}, x)
+
+
 @pytest.mark.parametrize("seed", range(40))
 def test_the_refit_of_a_logistic_fit_without_a_ridge_stays_bounded(seed):
     rng = np.random.default_rng(seed)

@@ -1,6 +1,7 @@
 """A value is the same value in whatever type, library or container it comes."""
 
 import datetime as dt
+import enum
 import tracemalloc
 from collections import namedtuple
 from decimal import Decimal
@@ -71,6 +72,30 @@ def test_levels_in_float32(trained):
         assert_effects(model.predict(pd.DataFrame({"k": values})))
         assert_effects(model.predict(pl.DataFrame({"k": values})))
         assert_effects([model.predict_one([value]) for value in values])
+
+
+@pytest.mark.parametrize("served", [np.float16([0.3]), np.float16([0.3]).tolist(), [0.1 + 0.2]])
+def test_a_level_with_a_rounding_error_is_refused(served):
+    model = trained_on([0.1, 0.2, 0.3])
+    with pytest.raises(ValueError, match=r"may be its level 0\.3"):
+        model.predict(pd.DataFrame({"k": served}))
+    assert np.isnan(model.encode([[0.31]])).all()
+
+
+@pytest.mark.parametrize(
+    "members",
+    [
+        enum.Enum("Plain", {"A": "a", "B": "b", "C": "c"}),
+        enum.Enum("Text", {"A": "a", "B": "b", "C": "c"}, type=str),
+        enum.Enum("Numbered", ["A", "B", "C"]),
+    ],
+)
+def test_the_members_of_an_enum_are_their_values_or_names(members):
+    served = pd.DataFrame({"k": pd.Series(list(members), dtype=object)})
+    for levels in (list(members), [own.value for own in members], ["A", "B", "C"]):
+        model = trained_on(pd.Series(levels, dtype=object).repeat(300))
+        assert_effects(model.predict(served))
+        assert_effects([model.predict_one({"k": own}) for own in members])
 
 
 @pytest.mark.parametrize("rows", [1, 700])

@@ -59,8 +59,8 @@ def test_one_list_serves_every_column_of_numbers():
 def test_a_tree_prints_where_its_codes_go():
     x = np.repeat([-7, 1, 2, 99], 50)
     model = fit(x[:, None], np.repeat([5, 0, 5, 0], 50), special=[-7, 99], max_depth=1)
-    assert "x[0] <= 1.5 or in [99]" in str(model.trees[0])
-    assert "x[0] > 1.5 or in [-7]" in str(model.trees[0])
+    assert "x[0] <= 1.5 or in [99] but not in [-7]" in str(model.trees[0])
+    assert "x[0] > 1.5 or in [-7] but not in [99]" in str(model.trees[0])
 
 
 def test_rating_tables_agree_with_the_trees():

@@ -1,7 +1,13 @@
 """pandas indexes that say the rows of X and of a vector are in different orders."""
 
 import sys
+from collections.abc import Mapping
 from typing import Any
+
+
+def is_dict_of_columns(X: Any) -> bool:
+    """SciPy's dok_array is a dict too, but of cells."""
+    return isinstance(X, Mapping) and not hasattr(X, "tocsc")
 
 
 def refuse_other_order(X: Any, vector: Any, name: str) -> None:
@@ -14,13 +20,20 @@ def refuse_other_order(X: Any, vector: Any, name: str) -> None:
     if pandas is None:
         return
     indexed = pandas.DataFrame | pandas.Series
-    if not (isinstance(X, indexed) and isinstance(vector, indexed)):
+    if not isinstance(vector, indexed):
+        return
+    table = "X"
+    if is_dict_of_columns(X):  # its first Series sets the order
+        key = next((key for key, column in X.items() if isinstance(column, indexed)), None)
+        X, table = X.get(key), f"X[{key!r}]"
+    if not isinstance(X, indexed):
         return
     ours, theirs = X.index, vector.index
     if len(ours) != len(theirs) or ours.nlevels != theirs.nlevels or ours.equals(theirs):
         return
     if ours.isin(theirs).all() and theirs.isin(ours).all():
         raise ValueError(
-            f"{name} has the same index as X, but in another order. Pass {name}.loc[X.index] to "
-            f"pair the rows by label, or {name}.to_numpy() to pair them by position."
+            f"{name} has the same index as {table}, but in another order. Pass "
+            f"{name}.loc[{table}.index] to pair the rows by label, or {name}.to_numpy() to pair "
+            "them by position."
         )

@@ -1,5 +1,6 @@
 """The levels of a category, and finding a value among them."""
 
+import enum
 import math
 from collections.abc import Hashable
 from functools import cached_property
@@ -7,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from monoboost._data.spellings import aliases, folded, identity
+from monoboost._data.spellings import aliases, folded, identity, rounded_forms, without_noise
 from monoboost._data.values import Label, label_of
 
 MOST_LEVELS = 65_535
@@ -35,6 +36,11 @@ class Levels:
         return {folded(label): label for label in self._labels}
 
     @cached_property
+    def _roundings(self) -> dict[float, Label]:
+        numbers = (label for label in self._labels if not isinstance(label, str))
+        return {form: label for label in numbers for form in rounded_forms(label)}
+
+    @cached_property
     def _is_text(self) -> set[bool]:
         return {isinstance(label, str) for label in self._labels}
 
@@ -48,6 +54,10 @@ class Levels:
             return self.codes[value]
         if not isinstance(value, Hashable):
             raise TypeError(f"{where} must hold one value in each row, not {value!r:.60}")
+        if isinstance(value, enum.Enum):
+            # Training may have seen the member itself, its value or its name.
+            forms = (str(value), value.value, value.name)
+            value = next((own for own in forms if _is_among(own, self.codes)), value)
         label = label_of(value)
         if label is None or not self._labels:
             return math.nan
@@ -87,12 +97,21 @@ class Levels:
                 f"{where} has {label!r}, where the model knows {twin!r}. They differ only in "
                 "case, spacing, punctuation or encoding; give the label as the model knows it."
             )
+        if isinstance(label, float) and (near := self._roundings.get(without_noise(label))):
+            raise ValueError(
+                f"{where} has {label!r}, which may be its level {near!r} with a rounding error. "
+                "Keep the column in float64, and round it as in training."
+            )
         if self._is_ordered:
             raise ValueError(
                 f"{where} has {label!r:.60}, which has no place in its order "
                 f"{list(self._labels)!r:.200}. List every level in `categories` when training."
             )
         return math.nan
+
+
+def _is_among(form: Any, codes: dict[Label, float]) -> bool:
+    return isinstance(form, Label) and form in codes
 
 
 def refuse_rounded_label(value: Any, where: str) -> None:

@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 
 from monoboost._data.column import Column
+from monoboost._data.indexes import is_dict_of_columns, refuse_other_order
 from monoboost._data.tables import vector_column
 
 
@@ -15,7 +16,7 @@ def is_records(data: Any) -> bool:
         return data.dtype.names is not None
     if isinstance(data, (list, tuple)):
         return len(data) > 0 and isinstance(data[0], Mapping)
-    return isinstance(data, Mapping) and not hasattr(data, "tocsc")  # SciPy's dok_array is a dict
+    return is_dict_of_columns(data)
 
 
 class Records:
@@ -59,6 +60,7 @@ def _length_of_columns(columns: Mapping[Any, Any]) -> int:
                 f"X is a dict whose {key!r} is {values!r:.60}, not a list with a value for each "
                 "row. For one row, use predict_one."
             )
+        refuse_other_order(columns, values, f"X[{key!r}]")
     return len(next(iter(columns.values()), ()))
 
 

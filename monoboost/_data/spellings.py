@@ -69,6 +69,18 @@ def float32_forms(number: float) -> set[float]:
     return set() if single.is_integer() else {float(single), float(str(single))}
 
 
+def without_noise(number: float) -> float:
+    """Return a number without the last digits, in which 0.1 + 0.2 differs from 0.3."""
+    return float(f"{number:.13g}")
+
+
+def rounded_forms(level: float) -> set[float]:
+    """Return what a level is, `without_noise`, after arithmetic or a trip through float16."""
+    with np.errstate(over="ignore"):
+        half = np.float32(np.float16(level))
+    return {without_noise(form) for form in (level, float(half), float(str(half)))}
+
+
 def number_in(text: str) -> Label | None:
     """Return the number that text spells, such as 1 for "1.0" or "01"."""
     return label_of(Decimal(text)) if PLAIN_NUMBER.fullmatch(text) else None

@@ -1,6 +1,7 @@
 """Single values: what kind each is, and what it is as a number or as a label."""
 
 import datetime
+import enum
 import math
 import numbers
 import re
@@ -67,9 +68,12 @@ def _time(value: Any) -> tuple[str, float]:
 def label_of(value: Any) -> Label | None:
     """Return a value as a category's label, or None if it is missing.
 
-    Equal values give one label, whatever their type: bytes are text, and a float32 is the decimal
-    that it prints as. What is neither text nor a number, such as an interval, goes by its `str`.
+    Equal values give one label, whatever their type: bytes are text, so is an enum of text, and a
+    float32 is the decimal that it prints as. What is neither text nor a number, such as an
+    interval, goes by its `str`.
     """
+    if isinstance(value, enum.Enum) and isinstance(value.value, str):
+        value = value.value
     kind, number = measure(value)
     if kind is None:
         return None

@@ -109,14 +109,19 @@ class Tree:
                 limit = number_label(feature.kind, node.threshold)
             left, right = f"{name} <= {limit!r}", f"{name} > {limit!r}"
         if node.members is None:
-            left += _codes(node.special_left or ())
-            right += _codes(sorted(set(feature.special).difference(node.special_left or ())))
-        if parts_missing:
-            return left, right
+            going_left = node.special_left or ()
+            going_right = [code for code in feature.special if code not in going_left]
+            left += _codes("or in", going_left)
+            right += _codes("or in", going_right)
+            if parts_missing:
+                return left, right
+            # Read as a number, such a code would seem to meet the other side's condition too.
+            left += _codes("but not in", [code for code in going_right if code <= node.threshold])
+            right += _codes("but not in", [code for code in going_left if code > node.threshold])
         return (f"{left} or missing", right) if node.default_left else (left, f"{right} or missing")
 
 
-def _codes(special: Sequence[float]) -> str:
-    """Return the words that add some special codes to a condition."""
+def _codes(joiner: str, special: Sequence[float]) -> str:
+    """Return the words that add some special codes to a condition, or take them from it."""
     shown = ", ".join(f"{code:.15g}" for code in special)
-    return f" or in [{shown}]" if special else ""
+    return f" {joiner} [{shown}]" if special else ""
