@@ -92,10 +92,17 @@ def test_a_level_with_a_rounding_error_is_refused(served):
 )
 def test_the_members_of_an_enum_are_their_values_or_names(members):
     served = pd.DataFrame({"k": pd.Series(list(members), dtype=object)})
-    for levels in (list(members), [own.value for own in members], ["A", "B", "C"]):
+    for levels in (list(members), [member.value for member in members], ["A", "B", "C"]):
         model = trained_on(pd.Series(levels, dtype=object).repeat(300))
-        assert_effects(model.predict(served))
-        assert_effects([model.predict_one({"k": own}) for own in members])
+        for X in (served, [[member] for member in members], {"k": list(members)}):
+            assert_effects(model.predict(X))
+        assert_effects([model.predict_one({"k": member}) for member in members])
+
+
+def test_a_classifier_predicts_the_members_of_an_enum():
+    status = enum.Enum("Status", {"BAD": "bad", "GOOD": "good"}, type=str)
+    X, y = [[0], [1]] * 20, list(status) * 20
+    assert mb.MonoBoostClassifier().fit(X, y).predict(X).tolist() == y
 
 
 @pytest.mark.parametrize("rows", [1, 700])

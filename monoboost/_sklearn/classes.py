@@ -1,5 +1,6 @@
 """A classifier's labels, under scikit-learn's rules."""
 
+import enum
 from dataclasses import replace
 from typing import Any
 
@@ -34,6 +35,8 @@ def sorted_classes(labels: tuple[Label, ...], column: Distinct, y: Any) -> Array
     dtype = np.asarray(y).dtype
     if dtype.kind == "O" and not isinstance(classes[0], str):  # its metrics refuse such numbers
         return np.array(classes.tolist())
+    if isinstance(classes[0], enum.Enum):  # NumPy would make text of its repr
+        return classes
     return classes.astype(dtype)
 
 
