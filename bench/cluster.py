@@ -18,7 +18,7 @@ from distributed import Client, LocalCluster, futures_of, wait
 import monoboost as mb
 import monoboost.dask
 from libraries import RATE, lightgbm_params, monoboost_model, xgboost_params
-from monoboost._dask.exchange import Exchange
+from monoboost._distributed.dask.exchange import Exchange
 from tasks import synthetic
 from timing import fastest, machine, print_table
 

@@ -4,7 +4,7 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 try:
-    from monoboost._core import dispatch as _dispatch  # noqa: F401
+    from monoboost._core.runtime import dispatch as _dispatch  # noqa: F401
 except ImportError as error:
     from pathlib import Path
 
@@ -69,18 +69,18 @@ __all__ = [
 # These load on first use, which keeps the import quick.
 _LAZY = {
     "train": "_training.train",
-    "Validation": "_training.holdout",
+    "Validation": "_training.setup.holdout",
     "autofit": "_training.autofit",
-    "curve": "_analysis.curves",
-    "explain": "_analysis.explain",
-    "reasons": "_analysis.reasons",
+    "curve": "_analysis.explain.curves",
+    "explain": "_analysis.explain.shapley",
+    "reasons": "_analysis.explain.reasons",
     "report": "_report",
-    "tables": "_analysis.rating",
-    "import_model": "_exchange.importing",
-    "to_onnx": "_exchange.onnx_export",
-    "to_sql": "_exchange.sql_export",
-    "to_treelite": "_exchange.treelite_export",
-    "verify": "_analysis.verify",
+    "tables": "_analysis.explain.rating",
+    "import_model": "_exchange.importers.importing",
+    "to_onnx": "_exchange.exporters.onnx_export",
+    "to_sql": "_exchange.exporters.sql_export",
+    "to_treelite": "_exchange.exporters.treelite_export",
+    "verify": "_analysis.verify.verify",
     # The estimators stay out of __all__, so that `import *` needs no extra.
     "MonoBoostClassifier": "sklearn",
     "MonoBoostRanker": "sklearn",
@@ -89,18 +89,18 @@ _LAZY = {
 }
 
 if TYPE_CHECKING:
-    from monoboost._analysis.curves import curve
-    from monoboost._analysis.explain import explain
-    from monoboost._analysis.rating import tables
-    from monoboost._analysis.reasons import reasons
-    from monoboost._analysis.verify import verify
-    from monoboost._exchange.importing import import_model
-    from monoboost._exchange.onnx_export import to_onnx
-    from monoboost._exchange.sql_export import to_sql
-    from monoboost._exchange.treelite_export import to_treelite
+    from monoboost._analysis.explain.curves import curve
+    from monoboost._analysis.explain.rating import tables
+    from monoboost._analysis.explain.reasons import reasons
+    from monoboost._analysis.explain.shapley import explain
+    from monoboost._analysis.verify.verify import verify
+    from monoboost._exchange.exporters.onnx_export import to_onnx
+    from monoboost._exchange.exporters.sql_export import to_sql
+    from monoboost._exchange.exporters.treelite_export import to_treelite
+    from monoboost._exchange.importers.importing import import_model
     from monoboost._report import report
     from monoboost._training.autofit import autofit
-    from monoboost._training.holdout import Validation
+    from monoboost._training.setup.holdout import Validation
     from monoboost._training.train import train
     from monoboost.sklearn import MonoBoostClassifier as MonoBoostClassifier
     from monoboost.sklearn import MonoBoostRanker as MonoBoostRanker

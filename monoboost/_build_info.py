@@ -2,8 +2,8 @@
 
 from typing import Any
 
-from monoboost._core.dispatch import ISA
-from monoboost._core.team import OPENMP
+from monoboost._core.runtime.dispatch import ISA
+from monoboost._core.runtime.thread_pool import OPENMP
 from monoboost._threads import thread_count
 
 __version__ = "0.2.0"

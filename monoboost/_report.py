@@ -12,19 +12,19 @@ import numpy as np
 
 from monoboost import plot
 from monoboost._analysis.assessment import Assessment
-from monoboost._analysis.curves import Curve
-from monoboost._analysis.verify import directions_to_check, verify
+from monoboost._analysis.explain.curves import Curve
+from monoboost._analysis.verify.verify import directions_to_check, verify
 from monoboost._build_info import __version__
-from monoboost._core.columns import Columns
-from monoboost._data.arrays import Array
+from monoboost._core.binning.columns import Columns
 from monoboost._data.feature import LABELLED, Feature
 from monoboost._extras import extra
 from monoboost._losses.registry import saved_params
-from monoboost._model import storage
+from monoboost._model.io import storage
 from monoboost._model.model import Model
 from monoboost._model.rows import Given
 from monoboost._plots.calibration import draw_calibration
 from monoboost._training.portfolio import CHOSEN
+from monoboost._typing import Array
 
 CURVE_ROWS = 2000
 BINS = 10

@@ -7,7 +7,7 @@ from functools import cache, lru_cache
 from pathlib import Path
 
 from monoboost._checks import whole_number
-from monoboost._core.team import processors, thread_limit
+from monoboost._core.runtime.thread_pool import processors, thread_limit
 
 MOST_THREADS = 256
 

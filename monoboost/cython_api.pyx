@@ -2,7 +2,7 @@
 
 from libc.math cimport NAN
 
-from monoboost._core.forest cimport Forest as Trees
+from monoboost._core.predict.forest cimport Forest as Trees
 from monoboost._kernels.arithmetic cimport sigmoid
 
 from monoboost._model.model import as_model

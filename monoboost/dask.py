@@ -12,18 +12,18 @@ try:
 except ImportError as error:
     raise ImportError('monoboost.dask needs Dask: pip install "dask[distributed]"') from error
 
-from monoboost._dask.cluster import Cluster
-from monoboost._dask.partitions import lined_up, whole_rows
-from monoboost._dask.training import fit
+from monoboost._distributed.dask.cluster import Cluster
+from monoboost._distributed.dask.partitions import lined_up, whole_rows
+from monoboost._distributed.training import fit
 from monoboost._losses.protocol import Loss, renews_leaves
 from monoboost._losses.ranking import Ranking
 from monoboost._losses.registry import BUILT_IN
 from monoboost._model.model import Model, as_model
 from monoboost._model.rows import Given
 from monoboost._params import Params
-from monoboost._training.holdout import Validation
-from monoboost._training.problem import checked_params, chosen_loss
 from monoboost._training.progress import Progress
+from monoboost._training.setup.fit_spec import checked_params, chosen_loss
+from monoboost._training.setup.holdout import Validation
 
 __all__ = ["predict", "train"]
 

@@ -3,15 +3,12 @@ py.install_sources(
   '_build_info.py',
   '_by_feature.py',
   '_checks.py',
-  '_declarations.py',
-  '_directions.py',
   '_extras.py',
-  '_interactions.py',
-  '_params.py',
   '_report.html',
   '_report.py',
   '_strict_json.py',
   '_threads.py',
+  '_typing.py',
   '_warnings.py',
   'cython_api.pxd',
   'cython_api.pyi',
@@ -22,7 +19,18 @@ py.install_sources(
   subdir: 'monoboost',
 )
 
-foreach folder : ['_analysis', '_dask', '_data', '_exchange', '_losses', '_model', '_plots', '_sklearn', '_training']
+foreach folder : [
+  '_analysis',
+  '_data',
+  '_distributed',
+  '_exchange',
+  '_losses',
+  '_model',
+  '_params',
+  '_plots',
+  '_sklearn',
+  '_training',
+]
   install_subdir(
     folder,
     install_dir: py.get_install_dir() / 'monoboost',

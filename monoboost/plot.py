@@ -9,9 +9,9 @@ from typing import Any
 import numpy as np
 
 from monoboost._analysis.assessment import METRICS, Assessment
-from monoboost._analysis.curves import Curve
-from monoboost._analysis.curves import curve as _curve
-from monoboost._analysis.explain import Explanation, explain
+from monoboost._analysis.explain.curves import Curve
+from monoboost._analysis.explain.curves import curve as _curve
+from monoboost._analysis.explain.shapley import Explanation, explain
 from monoboost._checks import whole_number
 from monoboost._extras import extra
 from monoboost._model.model import as_model

@@ -15,8 +15,7 @@ except ImportError as error:
         "monoboost's estimators need scikit-learn 1.9 or later: pip install -U scikit-learn"
     ) from error
 
-from monoboost._core.team import Team
-from monoboost._data.arrays import Array
+from monoboost._core.runtime.thread_pool import Team
 from monoboost._data.classes import classes_in
 from monoboost._data.values import label_of
 from monoboost._losses.classes import Ordinal, Softmax
@@ -32,8 +31,9 @@ from monoboost._params import ADDED_FIELDS, Params
 from monoboost._sklearn.base import ModelEstimator, label_vector, refuse_unpaired
 from monoboost._sklearn.classes import class_labels, sorted_classes, with_binary_labels
 from monoboost._sklearn.xgboost_regressor import XGBoostRegressor
-from monoboost._training.holdout import Validation
+from monoboost._training.setup.holdout import Validation
 from monoboost._training.train import Callback
+from monoboost._typing import Array
 
 __all__ = ["MonoBoostClassifier", "MonoBoostRanker", "MonoBoostRegressor", "XGBoostRegressor"]
 

@@ -28,12 +28,12 @@ from cases import (
     random_fit,
     w_table,
 )
-from monoboost._core.team import Team
-from monoboost._dask import edges
-from monoboost._dask.shares import Choice
-from monoboost._data.binning import training_book
+from monoboost._core.runtime.thread_pool import Team
 from monoboost._data.inputs import Input
-from monoboost._training.features import read_features
+from monoboost._distributed import edges
+from monoboost._distributed.shares import Choice
+from monoboost._training.setup.binning import training_book
+from monoboost._training.setup.features import read_features
 
 TAKEN = (0, 1, 2, 6, 7, 8, 11, 12)  # of random_fit's losses
 
@@ -356,7 +356,7 @@ def test_a_killed_worker_fails_the_fit_and_the_next_one_works(victim):
 
 
 def test_workers_that_stay_paused_fail_the_fit(monkeypatch):
-    monkeypatch.setattr("monoboost._dask.cluster.START_SECONDS", 1)
+    monkeypatch.setattr("monoboost._distributed.dask.cluster.START_SECONDS", 1)
     limits = {"distributed.worker.memory.pause": 0.01, "distributed.worker.memory.terminate": False}
     with (
         dask.config.set(limits),

@@ -7,8 +7,8 @@ import pytest
 from scipy.optimize import isotonic_regression, nnls
 
 from cases import fit, random_fit
-from monoboost._core.projection import Projection
-from monoboost._model.stored import members_by_node
+from monoboost._core.leaves.projection import Projection
+from monoboost._core.tree.stored import members_by_node
 
 
 def boxes(tree, grids, scales):

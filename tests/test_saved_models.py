@@ -12,10 +12,10 @@ import pytest
 from sklearn.base import clone
 
 import monoboost as mb
-from monoboost._core.columns import Columns
-from monoboost._core.shapley import Explainer
+from monoboost._core.binning.columns import Columns
+from monoboost._core.explain.shapley import Explainer
 from monoboost._losses.registry import BUILT_IN
-from monoboost._model.file_format import VERSION
+from monoboost._model.io.file_format import VERSION
 from saved_models import FILES, FOLDER, predictions
 
 each_file = pytest.mark.parametrize("path", FILES, ids=lambda p: f"{p.parent.name}/{p.name}")

@@ -4,8 +4,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from monoboost._core.team import Team
-from monoboost._data.arrays import Array
+from monoboost._core.runtime.thread_pool import Team
 from monoboost._data.inputs import Input
 from monoboost._data.terms import read_term
 from monoboost._losses.foreign import Foreign
@@ -16,6 +15,7 @@ from monoboost._model.evaluation import Metric, scored
 from monoboost._model.model import as_model
 from monoboost._model.row_checks import dropped_rows
 from monoboost._model.rows import Given
+from monoboost._typing import Array
 
 METRICS = {
     **dict.fromkeys(("logistic", "ordinal", "softmax"), "log loss"),

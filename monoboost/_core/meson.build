@@ -5,59 +5,87 @@ support = custom_target(
 )
 py.extension_module('_cython', support, install: true, subdir: 'monoboost/_core')
 
-foreach name : [
-  'codebook',
-  'coded',
-  'columns',
-  'contrast',
-  'dispatch',
-  'edges',
-  'eligibility',
-  'exact',
-  'exponents',
-  'finder',
-  'forest',
-  'gradients',
-  'grower',
-  'harvest',
-  'histograms',
-  'isotonic',
-  'layout',
-  'leaf_order',
-  'level_priors',
-  'lists',
-  'losses',
-  'memory',
-  'projection',
-  'ranking',
-  'refit',
-  'regions',
-  'renewal',
-  'residuals',
-  'sampling',
-  'sets',
-  'shapley',
-  'shrinkage',
-  'slices',
-  'slopes',
-  'sparse',
-  'special_codes',
-  'statistics',
-  'steps',
-  'team',
-  'translation',
-  'tree',
-  'tree_lists',
-]
-  py.extension_module(
-    name,
-    name + '.pyx',
-    c_args: wide_kernels ? ['-DMONOBOOST_WIDE_KERNELS'] : [],
-    dependencies: name == 'team' ? [openmp] : [],
-    install: true,
-    subdir: 'monoboost/_core',
-  )
-  py.install_sources(name + '.pyi', subdir: 'monoboost/_core')
+extensions = {
+  'runtime': [
+    'dispatch',
+    'memory',
+    'thread_pool',
+  ],
+  'tree': [
+    'exponents',
+    'packed_tree',
+    'tree_lists',
+  ],
+  'numeric': [
+    'sampling',
+    'statistics',
+  ],
+  'binning': [
+    'bin_mapper',
+    'binned_matrix',
+    'binned_tree',
+    'columns',
+    'edges',
+  ],
+  'loss': [
+    'gradients',
+    'losses',
+    'ranking',
+    'slopes',
+  ],
+  'grow': [
+    'categorical',
+    'exact',
+    'feature_mask',
+    'finder',
+    'grower',
+    'histograms',
+    'layout',
+    'level_priors',
+    'sparse',
+    'sparse_rows',
+    'special_codes',
+    'to_tree',
+  ],
+  'leaves': [
+    'isotonic',
+    'leaf_order',
+    'projection',
+    'refit',
+    'renewal',
+    'residuals',
+    'shrinkage',
+  ],
+  'predict': [
+    'bitmask_trees',
+    'forest',
+  ],
+  'explain': [
+    'interventional_shap',
+    'shapley',
+  ],
+  'verify': [
+    'regions',
+    'violation_bounds',
+  ],
+}
+
+foreach group, names : extensions
+  folder = 'monoboost/_core' / group
+  py.install_sources(group / '__init__.py', subdir: folder)
+  foreach name : names
+    py.extension_module(
+      name,
+      group / name + '.pyx',
+      c_args: wide_kernels ? ['-DMONOBOOST_WIDE_KERNELS'] : [],
+      dependencies: name == 'thread_pool' ? [openmp] : [],
+      install: true,
+      subdir: folder,
+    )
+    py.install_sources(group / name + '.pyi', subdir: folder)
+  endforeach
 endforeach
 
-py.install_sources('__init__.py', 'peers.py', subdir: 'monoboost/_core')
+py.install_sources('__init__.py', subdir: 'monoboost/_core')
+py.install_sources('runtime/collective.py', subdir: 'monoboost/_core/runtime')
+py.install_sources('tree/stored.py', subdir: 'monoboost/_core/tree')

@@ -5,11 +5,11 @@ import math
 import numbers
 import re
 import sys
-from typing import Any, TypeAlias
+from typing import Any
 
 import numpy as np
 
-Array: TypeAlias = np.ndarray[Any, np.dtype[Any]]
+from monoboost._typing import Array
 
 WIDE = 2**53  # from here on, float64 cannot hold every integer
 

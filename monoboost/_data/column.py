@@ -5,8 +5,9 @@ from typing import Any, Literal, NamedTuple, TypeAlias
 
 import numpy as np
 
-from monoboost._data.arrays import Array, numeric_array
+from monoboost._data.arrays import numeric_array
 from monoboost._data.values import measure, number_label, seconds
+from monoboost._typing import Array
 
 
 class Numbers(NamedTuple):

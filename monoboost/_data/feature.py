@@ -7,11 +7,11 @@ from typing import Any, NoReturn
 
 import numpy as np
 
-from monoboost._data.arrays import Array
 from monoboost._data.column import Column, Numbers, distinct
 from monoboost._data.levels import Levels
 from monoboost._data.rounding import Roundings
 from monoboost._data.values import KINDS, Label, measure, parsed_time, time_of
+from monoboost._typing import Array
 
 MEASURED = ("number", "date", "instant", "duration")
 LABELLED = ("category", "ordered")

@@ -7,13 +7,14 @@ from typing import Any
 import numpy as np
 
 from monoboost._checks import suggestion
-from monoboost._core.columns import Columns
-from monoboost._data.arrays import Array, any_array, numeric_array
+from monoboost._core.binning.columns import Columns
+from monoboost._data.arrays import any_array, numeric_array
 from monoboost._data.column import Column, array_column
 from monoboost._data.indexes import refuse_other_order
 from monoboost._data.records import Records, is_records
 from monoboost._data.sparse import SparseColumn, canonical, side_by_side
 from monoboost._data.tables import Table, is_table
+from monoboost._typing import Array
 
 MOST_FEATURES = 2**24
 

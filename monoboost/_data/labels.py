@@ -4,7 +4,8 @@ from typing import Any
 
 import numpy as np
 
-from monoboost._data.arrays import Array, numeric_array
+from monoboost._data.arrays import numeric_array
+from monoboost._typing import Array
 
 
 def per_row(data: Any, name: str, n_rows: int) -> Array:

@@ -9,7 +9,7 @@ from typing import NoReturn
 
 import numpy as np
 
-from monoboost._data.arrays import Array
+from monoboost._typing import Array
 
 
 def as_float32(number: float) -> float:

@@ -8,13 +8,13 @@ from typing import Any
 import numpy as np
 
 from monoboost._by_feature import by_position, checked_dict
-from monoboost._core.codebook import Scale
-from monoboost._core.columns import Columns
-from monoboost._data.arrays import Array
+from monoboost._core.binning.bin_mapper import Scale
+from monoboost._core.binning.columns import Columns
 from monoboost._data.column import Column
 from monoboost._data.feature import LABELLED, Feature
 from monoboost._data.inputs import Input, replace_features
 from monoboost._data.rows import has_names, in_feature_order, matched_names
+from monoboost._typing import Array
 
 NO_EDGES = np.empty(0)
 

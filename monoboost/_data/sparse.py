@@ -6,7 +6,8 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from monoboost._data.arrays import Array, numeric_array
+from monoboost._data.arrays import numeric_array
+from monoboost._typing import Array
 
 MOST_STORED = 2**31 - 1
 

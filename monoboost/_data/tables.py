@@ -7,10 +7,11 @@ from typing import Any
 
 import numpy as np
 
-from monoboost._data.arrays import Array, any_array, has_wide_values, numeric_array
+from monoboost._data.arrays import any_array, has_wide_values, numeric_array
 from monoboost._data.column import Column, Distinct, Numbers, array_column
 from monoboost._data.labels import one_dimension
 from monoboost._data.values import seconds
+from monoboost._typing import Array
 
 MACHINE_TYPES = {"Float64", "Float32", "Int64", "Int32", "double", "float", "int64", "int32"}
 FEW_ROWS = 200

@@ -4,10 +4,11 @@ from typing import Any
 
 import numpy as np
 
-from monoboost._data.arrays import Array, numeric_array
+from monoboost._data.arrays import numeric_array
 from monoboost._data.feature import NUMBER
 from monoboost._data.inputs import Input
 from monoboost._data.labels import per_row, refuse_rows
+from monoboost._typing import Array
 
 
 def read_term(name: str, given: Any, X: Input, outputs: int | None = None) -> Array:

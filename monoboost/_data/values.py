@@ -9,7 +9,8 @@ from typing import Any, TypeAlias
 
 import numpy as np
 
-from monoboost._data.arrays import Array, is_missing
+from monoboost._data.arrays import is_missing
+from monoboost._typing import Array
 
 Label: TypeAlias = str | int | float
 

@@ -5,7 +5,15 @@ from libc.stdint cimport uint32_t
 
 from monoboost._kernels.arithmetic cimport clamp, exp, log, log1p, nearest, rising_exp, sigmoid
 from monoboost._kernels.structs cimport (
-    BLOCK_ROWS, HUBER, LOG_LINK, LOGISTIC, ONE_CLASS, ORDINAL, QUANTILE, LossKind, LossSpec,
+    BLOCK_ROWS,
+    HUBER,
+    LOGISTIC,
+    LOG_LINK,
+    ONE_CLASS,
+    ORDINAL,
+    QUANTILE,
+    LossKind,
+    LossSpec,
 )
 
 

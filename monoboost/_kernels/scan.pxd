@@ -5,10 +5,16 @@ from libc.math cimport copysign
 from libc.stdint cimport int64_t, uint32_t
 
 from monoboost._kernels.arithmetic cimport (
-    clamp, difference, from_bits, shrunk, small_to_double, to_bits, to_double,
+    clamp,
+    difference,
+    from_bits,
+    shrunk,
+    small_to_double,
+    to_bits,
+    to_double,
 )
+from monoboost._kernels.gain_bound cimport may_reach
 from monoboost._kernels.prefetch cimport prefetch
-from monoboost._kernels.reach cimport may_reach
 from monoboost._kernels.structs cimport Entry, Search, Split, Sums
 
 cdef enum:

@@ -3,8 +3,23 @@
 from libc.stdint cimport int32_t, int64_t, uint32_t
 
 from monoboost._kernels.structs cimport (
-    Block, Cells, CodedTree, Entry, LossKind, LossSpec, Mask, Pass, Route, Ruler, Search,
-    SlicedTree, Split, Sums, Unfolding, Walk, Weights,
+    Block,
+    Cells,
+    CodedTree,
+    Entry,
+    LossKind,
+    LossSpec,
+    Mask,
+    Pass,
+    Route,
+    Ruler,
+    Search,
+    SlicedTree,
+    Split,
+    Sums,
+    Unfolding,
+    Walk,
+    Weights,
 )
 
 

@@ -5,23 +5,28 @@ Kernels must be `cdef inline` in a .pxd: any other function would run as baselin
 
 from cpython.pycapsule cimport PyCapsule_New
 
+from monoboost._kernels.bitmask_trees cimport add_sliced, slice_column
 from monoboost._kernels.cells cimport accumulate, add_cells, subtract_cells
 from monoboost._kernels.encode cimport encode, holds_value
 from monoboost._kernels.histogram cimport add_rows, empty_scratch, sum_by_leaf
 from monoboost._kernels.losses cimport derivatives, links, row_losses, softmax
+from monoboost._kernels.pack_rows cimport weave
 from monoboost._kernels.pairs cimport pull_pairs
 from monoboost._kernels.partition cimport partition_entries, partition_rows, renumber, sort_rows
 from monoboost._kernels.rounding cimport (
-    add_limbs, largest, pack_sums, pair_sums, round_values, sum_squares,
+    add_limbs,
+    largest,
+    pack_sums,
+    pair_sums,
+    round_values,
+    sum_squares,
 )
 from monoboost._kernels.scan cimport scan_cells, scan_entries
 from monoboost._kernels.selection cimport count_up_to, draw_keys, select
 from monoboost._kernels.shapley cimport unfold
 from monoboost._kernels.signatures cimport Kernels
-from monoboost._kernels.slices cimport add_sliced, slice_column
 from monoboost._kernels.traverse cimport add_trees, find_leaves
 from monoboost._kernels.walk cimport walk_row
-from monoboost._kernels.weave cimport weave
 
 cdef Kernels kernels
 kernels.encode = encode

@@ -4,7 +4,12 @@ from libc.stdint cimport int8_t, int16_t, int32_t, uint8_t, uint16_t, uint32_t
 from libc.string cimport memset
 
 from monoboost._kernels.structs cimport (
-    BLOCK_ROWS, MOST_RUNS, ROW_ALIGN, CodedNode, CodedSet, CodedTree,
+    BLOCK_ROWS,
+    MOST_RUNS,
+    ROW_ALIGN,
+    CodedNode,
+    CodedSet,
+    CodedTree,
 )
 
 ctypedef fused signed_code:

@@ -9,9 +9,9 @@ from typing import Any
 import numpy as np
 
 from monoboost._checks import real_number
-from monoboost._core.losses import LossKernel, exps, log, logs, sigmoids, softmax
-from monoboost._core.statistics import mean
-from monoboost._core.team import Team
+from monoboost._core.loss.losses import LossKernel, exps, log, logs, sigmoids, softmax
+from monoboost._core.numeric.statistics import mean
+from monoboost._core.runtime.thread_pool import Team
 from monoboost._losses.compiled import CompiledLoss, floats, weights
 from monoboost._losses.logistic import LEAST_SHARE
 from monoboost._losses.protocol import Floats

@@ -5,8 +5,8 @@ from typing import Any, ClassVar
 
 import numpy as np
 
-from monoboost._core.losses import LossKernel
-from monoboost._core.statistics import mean
+from monoboost._core.loss.losses import LossKernel
+from monoboost._core.numeric.statistics import mean
 from monoboost._losses.protocol import Floats, Loss
 
 

@@ -6,8 +6,8 @@ from typing import Any
 import numpy as np
 
 from monoboost._checks import real_number
-from monoboost._core.losses import LossKernel, exps, log
-from monoboost._core.statistics import mean
+from monoboost._core.loss.losses import LossKernel, exps, log
+from monoboost._core.numeric.statistics import mean
 from monoboost._data.labels import refuse_rows
 from monoboost._losses.compiled import CompiledLoss, floats, weights
 from monoboost._losses.protocol import Floats

@@ -2,8 +2,8 @@
 
 from typing import Any
 
-from monoboost._core.losses import LossKernel, log, sigmoids
-from monoboost._core.statistics import mean
+from monoboost._core.loss.losses import LossKernel, log, sigmoids
+from monoboost._core.numeric.statistics import mean
 from monoboost._data.labels import refuse_rows
 from monoboost._losses.compiled import CompiledLoss, floats, weights
 from monoboost._losses.protocol import Floats

@@ -6,9 +6,9 @@ from typing import Any
 import numpy as np
 
 from monoboost._checks import whole_number
-from monoboost._core.ranking import Queries
-from monoboost._core.statistics import mean
-from monoboost._core.team import Team
+from monoboost._core.loss.ranking import Queries
+from monoboost._core.numeric.statistics import mean
+from monoboost._core.runtime.thread_pool import Team
 from monoboost._data.classes import query_numbers
 from monoboost._data.labels import refuse_rows
 from monoboost._losses.compiled import CompiledLoss, floats

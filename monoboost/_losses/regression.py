@@ -8,8 +8,8 @@ from typing import Any
 import numpy as np
 
 from monoboost._checks import real_number
-from monoboost._core.losses import LossKernel
-from monoboost._core.statistics import largest, mean, quantile
+from monoboost._core.loss.losses import LossKernel
+from monoboost._core.numeric.statistics import largest, mean, quantile
 from monoboost._losses.compiled import CompiledLoss, floats, weights
 from monoboost._losses.protocol import Floats, Loss
 

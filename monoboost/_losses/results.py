@@ -5,9 +5,9 @@ from typing import Any
 
 import numpy as np
 
-from monoboost._data.arrays import Array
 from monoboost._data.labels import per_row, read_only, refuse_rows
 from monoboost._losses.protocol import Loss
+from monoboost._typing import Array
 
 
 def loss_number(loss: Loss, method: str, value: Any, *, infinite: bool = False) -> float:

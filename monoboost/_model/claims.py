@@ -2,10 +2,10 @@
 
 import numpy as np
 
-from monoboost._core.regions import Region
-from monoboost._core.steps import Steps
+from monoboost._core.tree.stored import StoredTrees
+from monoboost._core.verify.regions import Region
+from monoboost._core.verify.violation_bounds import Steps
 from monoboost._data.schema import Schema
-from monoboost._model.stored import StoredTrees
 
 
 def broken_claim(trees: StoredTrees, schema: Schema, monotone: tuple[int, ...]) -> str | None:

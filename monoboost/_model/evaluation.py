@@ -2,9 +2,8 @@
 
 import numpy as np
 
-from monoboost._core.ranking import Queries
-from monoboost._core.team import Team
-from monoboost._data.arrays import Array
+from monoboost._core.loss.ranking import Queries
+from monoboost._core.runtime.thread_pool import Team
 from monoboost._data.inputs import Input
 from monoboost._data.labels import read_only
 from monoboost._data.schema import Schema
@@ -13,11 +12,12 @@ from monoboost._losses.protocol import Loss
 from monoboost._losses.ranking import Ranking, ndcg_shortfall
 from monoboost._losses.regression import output_losses
 from monoboost._losses.results import loss_number
-from monoboost._model.contents import Outcome
 from monoboost._model.model import Model
 from monoboost._model.row_checks import checked_rows, dropped_rows
 from monoboost._model.rows import Given, Labels, Rows
+from monoboost._model.state import Outcome
 from monoboost._threads import thread_count
+from monoboost._typing import Array
 
 
 class Metric:

@@ -2,16 +2,16 @@
 
 from typing import Any
 
-from monoboost._core.forest import Forest
-from monoboost._core.tree import PackedTree
+from monoboost._core.predict.forest import Forest
+from monoboost._core.tree.packed_tree import PackedTree
 from monoboost._data.feature import LABELLED
 from monoboost._data.inputs import Input
 from monoboost._data.values import Label
 from monoboost._losses.classes import Ordinal
 from monoboost._losses.protocol import Floats, Loss
-from monoboost._model import file_format, storage
-from monoboost._model.contents import BaseScore, Contents
+from monoboost._model.io import file_format, storage
 from monoboost._model.response import Response
+from monoboost._model.state import BaseScore, Contents
 from monoboost._model.trees import Tree
 from monoboost._params import Params
 from monoboost._threads import checked_n_jobs, thread_count

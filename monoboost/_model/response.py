@@ -5,8 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from monoboost._core.losses import exp, logs, sigmoid
-from monoboost._data.arrays import Array
+from monoboost._core.loss.losses import exp, logs, sigmoid
 from monoboost._data.inputs import Input
 from monoboost._data.labels import refuse_rows
 from monoboost._data.rows import as_mapping
@@ -16,7 +15,8 @@ from monoboost._losses.log_link import LogLink
 from monoboost._losses.logistic import Logistic
 from monoboost._losses.protocol import Loss, inherits
 from monoboost._losses.regression import Quantile
-from monoboost._model.contents import Contents, output_count
+from monoboost._model.state import Contents, output_count
+from monoboost._typing import Array
 
 LINKS = {Loss: float, Quantile: float, Logistic: sigmoid, LogLink: exp}  # of one number
 WITHOUT = {"offset": "offset=0 leaves it out", "exposure": "exposure=1 gives the rate"}

@@ -4,9 +4,8 @@ from typing import Any
 
 import numpy as np
 
-from monoboost._core.columns import Columns
-from monoboost._core.losses import logs
-from monoboost._data.arrays import Array
+from monoboost._core.binning.columns import Columns
+from monoboost._core.loss.losses import logs
 from monoboost._data.classes import ClassLabels, names_classes, query_numbers
 from monoboost._data.column import Distinct
 from monoboost._data.inputs import Input
@@ -17,8 +16,9 @@ from monoboost._losses.compiled import CompiledLoss
 from monoboost._losses.log_link import LogLink
 from monoboost._losses.protocol import Loss
 from monoboost._losses.ranking import Ranking
-from monoboost._model.contents import Outcome, output_count
 from monoboost._model.rows import Given, Labels, Rows
+from monoboost._model.state import Outcome, output_count
+from monoboost._typing import Array
 
 MOST_ROWS = 2**31 - 1
 LEAST_SCALE = 1e-270  # below it, no double can scale the gradients up to full integers

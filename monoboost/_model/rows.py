@@ -5,11 +5,11 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from monoboost._core.columns import Columns
-from monoboost._core.peers import summed
-from monoboost._data.arrays import Array
+from monoboost._core.binning.columns import Columns
+from monoboost._core.runtime.collective import summed
 from monoboost._data.labels import read_only
-from monoboost._model.contents import Outcome
+from monoboost._model.state import Outcome
+from monoboost._typing import Array
 
 EXTRAS = ("offset", "exposure", "group")  # what may be given as the name of a column
 

@@ -2,8 +2,8 @@
 
 import numpy as np
 
+from monoboost._core.tree.stored import StoredTrees
 from monoboost._data.schema import Schema
-from monoboost._model.stored import StoredTrees
 from monoboost._params import MOST_DEPTH
 
 

@@ -6,10 +6,10 @@ from functools import cached_property
 
 import numpy as np
 
-from monoboost._core.tree import PackedTree
+from monoboost._core.tree.packed_tree import PackedTree
+from monoboost._core.tree.stored import members_by_node, right_children
 from monoboost._data.schema import Schema
 from monoboost._data.values import number_label
-from monoboost._model.stored import members_by_node, right_children
 
 
 @dataclass(frozen=True, slots=True)

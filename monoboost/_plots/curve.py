@@ -5,11 +5,11 @@ from typing import Any
 import numpy as np
 
 from monoboost._analysis.assessment import output_names
-from monoboost._analysis.curves import Curve
-from monoboost._data.arrays import Array
+from monoboost._analysis.explain.curves import Curve
 from monoboost._data.feature import LABELLED
 from monoboost._losses.classes import Ordinal
 from monoboost._plots.style import BLUE, GREY, dress, legend, plain
+from monoboost._typing import Array
 
 MOST_TICKS = 30
 TAIL = 0.005  # of the rows at either end, which may lie outside the picture

@@ -7,7 +7,7 @@ from sklearn.base import BaseEstimator
 from sklearn.utils import Tags, check_random_state
 from sklearn.utils.validation import check_is_fitted, column_or_1d, validate_data
 
-from monoboost._data.arrays import Array, numeric_array
+from monoboost._data.arrays import numeric_array
 from monoboost._data.indexes import refuse_other_order
 from monoboost._data.records import Records, is_records
 from monoboost._data.rows import has_names
@@ -15,6 +15,7 @@ from monoboost._data.tables import is_table
 from monoboost._model.model import Model
 from monoboost._params import Params
 from monoboost._training.train import train
+from monoboost._typing import Array
 
 
 class ModelEstimator(BaseEstimator):

@@ -10,28 +10,28 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from monoboost._checks import whole_number
-from monoboost._core.team import Team
-from monoboost._data.arrays import Array
+from monoboost._core.runtime.thread_pool import Team
 from monoboost._losses.classes import Ordinal
 from monoboost._losses.protocol import Loss
-from monoboost._model.contents import BlendPart
 from monoboost._model.evaluation import Metric
 from monoboost._model.model import Model
 from monoboost._model.rows import Given, Labels, Rows
+from monoboost._model.state import BlendPart
 from monoboost._params import Params
-from monoboost._training.balance import Balance, is_balanced
 from monoboost._training.booster import Booster
-from monoboost._training.coder import Coder
-from monoboost._training.holdout import draw_folds
-from monoboost._training.label_checks import small_delta
-from monoboost._training.monitor import Monitor
-from monoboost._training.objective import Fit, Objective, checked_objective
+from monoboost._training.early_stopping import Monitor
 from monoboost._training.portfolio import CHOSEN, portfolio
-from monoboost._training.problem import checked_problem
 from monoboost._training.progress import Progress
 from monoboost._training.review import Review
-from monoboost._training.scores import Scores
+from monoboost._training.score_tracker import Scores
+from monoboost._training.setup.binner import Coder
+from monoboost._training.setup.fit_spec import checked_problem
+from monoboost._training.setup.fit_start import Fit, Objective, checked_objective
+from monoboost._training.setup.holdout import draw_folds
+from monoboost._training.setup.label_checks import small_delta
+from monoboost._training.total_calibration import Balance, is_balanced
 from monoboost._training.train import boost
+from monoboost._typing import Array
 from monoboost._warnings import warn
 
 MOST_FOLDS = 100

@@ -6,25 +6,25 @@ from typing import NamedTuple
 
 import numpy as np
 
-from monoboost._core.coded import Coded
-from monoboost._core.level_priors import LevelPriors
-from monoboost._core.peers import has_peers
-from monoboost._core.refit import Refitter
-from monoboost._core.sampling import random_keys, sample
-from monoboost._core.team import Team
-from monoboost._core.tree import PackedTree
-from monoboost._data.arrays import Array
+from monoboost._core.binning.binned_matrix import Coded
+from monoboost._core.grow.level_priors import LevelPriors
+from monoboost._core.leaves.refit import Refitter
+from monoboost._core.numeric.sampling import random_keys, sample
+from monoboost._core.runtime.collective import has_peers
+from monoboost._core.runtime.thread_pool import Team
+from monoboost._core.tree.packed_tree import PackedTree
 from monoboost._losses.protocol import Loss, renews_leaves
 from monoboost._losses.regression import output_losses
 from monoboost._model.rows import Rows
 from monoboost._params import Params
-from monoboost._training.coder import Coder
-from monoboost._training.descent import descent_for
-from monoboost._training.ensemble import Ensemble, Entry
-from monoboost._training.objective import Fit, Objective
-from monoboost._training.refit import Refit, pace, refit_count
-from monoboost._training.renewal import Renewal, leaf_size
-from monoboost._training.workshop import Workshop
+from monoboost._training.bound_loss import descent_for
+from monoboost._training.grow_context import Workshop
+from monoboost._training.leaves.ensemble import Ensemble, Entry
+from monoboost._training.leaves.refit import Refit, pace, refit_count
+from monoboost._training.leaves.renewal import Renewal, leaf_size
+from monoboost._training.setup.binner import Coder
+from monoboost._training.setup.fit_start import Fit, Objective
+from monoboost._typing import Array
 
 APART_VALUES = 500_000  # in a smaller table, threads gain little by sharing one tree
 

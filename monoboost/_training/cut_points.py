@@ -8,10 +8,10 @@ from itertools import pairwise
 
 import numpy as np
 
-from monoboost._core.gradients import Gradients
-from monoboost._core.losses import LossKernel, exp
-from monoboost._data.arrays import Array
+from monoboost._core.loss.gradients import Gradients
+from monoboost._core.loss.losses import LossKernel, exp
 from monoboost._losses.classes import FAR, Ordinal
+from monoboost._typing import Array
 
 DAMPING = 0.1  # of the lightest class's weight; also what a class without rows is taken to weigh
 

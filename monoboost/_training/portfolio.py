@@ -3,11 +3,11 @@
 from dataclasses import replace
 from typing import Any
 
-from monoboost._core.statistics import RowWeights
+from monoboost._core.numeric.statistics import RowWeights
 from monoboost._losses.protocol import Loss
 from monoboost._model.rows import Labels
 from monoboost._params import Params
-from monoboost._training.refit import helpful_count
+from monoboost._training.leaves.refit import helpful_count
 
 # Depth, reg_lambda, subsample, colsample_bytree, and a factor on the learning rate.
 SETTINGS = (

@@ -2,19 +2,19 @@
 
 import numpy as np
 
-from monoboost._core.coded import Coded
-from monoboost._core.gradients import Gradients
-from monoboost._core.slopes import rise_along
-from monoboost._core.statistics import RowWeights, largest, mean
-from monoboost._data.arrays import Array
+from monoboost._core.binning.binned_matrix import Coded
+from monoboost._core.loss.gradients import Gradients
+from monoboost._core.loss.slopes import rise_along
+from monoboost._core.numeric.statistics import RowWeights, largest, mean
 from monoboost._losses.protocol import Loss
 from monoboost._losses.ranking import Ranking
 from monoboost._losses.registry import BUILT_IN
 from monoboost._model.evaluation import Metric
 from monoboost._model.rows import Labels, Rows
-from monoboost._training.descent import descent_for
-from monoboost._training.objective import Fit, Objective
-from monoboost._training.scores import Scores
+from monoboost._training.bound_loss import descent_for
+from monoboost._training.score_tracker import Scores
+from monoboost._training.setup.fit_start import Fit, Objective
+from monoboost._typing import Array
 
 DIVERGED = 3.0  # times the training loss at the start
 DIVERGED_GRADIENT = 100.0  # times the mean gradient at the start, under a custom loss

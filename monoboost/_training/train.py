@@ -8,23 +8,23 @@ from typing import Any
 
 import numpy as np
 
-from monoboost._model.contents import Contents
 from monoboost._model.model import Model, as_model
 from monoboost._model.rows import Given, Rows
+from monoboost._model.state import Contents
 from monoboost._params import Params
-from monoboost._training.balance import Balance
 from monoboost._training.booster import Booster
-from monoboost._training.coder import Coder
-from monoboost._training.continuing import same_params
-from monoboost._training.holdout import Validation, hold_out
-from monoboost._training.label_checks import small_delta
-from monoboost._training.monitor import Monitor
-from monoboost._training.objective import Fit, checked_objective
-from monoboost._training.problem import Problem, checked_problem
+from monoboost._training.early_stopping import Monitor
+from monoboost._training.leaves.refit import refit_count
 from monoboost._training.progress import Progress
-from monoboost._training.refit import refit_count
 from monoboost._training.review import Review
-from monoboost._training.scores import Scores
+from monoboost._training.score_tracker import Scores
+from monoboost._training.setup.binner import Coder
+from monoboost._training.setup.fit_spec import Problem, checked_problem
+from monoboost._training.setup.fit_start import Fit, checked_objective
+from monoboost._training.setup.holdout import Validation, hold_out
+from monoboost._training.setup.label_checks import small_delta
+from monoboost._training.setup.warm_start import same_params
+from monoboost._training.total_calibration import Balance
 from monoboost._warnings import warn
 
 Callback = Callable[[int, float | None], object]

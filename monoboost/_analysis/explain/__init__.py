@@ -1,0 +1,1 @@
+"""Shapley values, reason codes, curves and rating tables."""

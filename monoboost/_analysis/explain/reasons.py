@@ -1,0 +1,80 @@
+"""Reason codes: what counts most against each row."""
+
+from collections.abc import Mapping
+from typing import Any
+
+import numpy as np
+
+from monoboost._analysis.explain.shapley import explain
+from monoboost._checks import whole_number
+from monoboost._data.schema import Schema
+from monoboost._data.tables import table_like
+from monoboost._model.model import as_model
+from monoboost._typing import Array
+
+ROUNDING = 1e-12  # of a row's largest contribution; a smaller one is no reason
+
+
+def reasons(
+    model: Any,
+    X: Any,
+    reference: Any,
+    *,
+    top: int = 4,
+    adverse: str = "high",
+    groups: Mapping[str, Any] | None = None,
+    output: int | None = None,
+    n_jobs: int | None = None,
+) -> Any:
+    """Return each row's largest adverse Shapley values, in the same kind of table as X.
+
+    Its columns are reason_1, contribution_1, reason_2 and so on. They are null where a row has
+    fewer adverse contributions. For an array, it is a structured array.
+
+    Args:
+        model: A Model or a fitted estimator.
+        X: The rows.
+        reference: The population that they are compared with, such as approved applicants.
+        top: The most reasons for a row.
+        adverse: "high" if a high score is bad, as for default, or "low".
+        groups: For each further reason, the columns whose contributions add up to it.
+        output: The class or quantile, if the model has several.
+        n_jobs: The most threads.
+    """
+    model, top = as_model(model), whole_number("top", top, 1, 1000)
+    if reference is None:
+        raise ValueError("reasons needs a reference: the rows that each row is compared with")
+    if adverse not in ("high", "low"):
+        raise ValueError(f"adverse must be 'high' or 'low', not {adverse!r}")
+    members = _members(model._contents.schema, groups or {})
+    told = explain(model, X, reference, n_jobs=n_jobs).of_output(output)
+    values = np.column_stack([told.values[:, own].sum(axis=1) for own in members.values()])
+    harm, names = values if adverse == "high" else -values, np.array([*members, None], object)
+    order = np.argsort(-harm, axis=1, kind="stable")
+    least, rows = ROUNDING * np.abs(told.values).max(axis=1), np.arange(len(values))
+    columns: dict[str, Array] = {}
+    for rank in range(top):
+        chosen = order[:, min(rank, len(members) - 1)]
+        counts = (harm[rows, chosen] > least) & (rank < len(members))
+        columns[f"reason_{rank + 1}"] = names[np.where(counts, chosen, -1)]
+        columns[f"contribution_{rank + 1}"] = np.where(counts, values[rows, chosen], np.nan)
+    return table_like(X, columns)
+
+
+def _members(schema: Schema, groups: Mapping[str, Any]) -> dict[str, list[int]]:
+    """Return the features of each reason, in the order of their first."""
+    if not isinstance(groups, Mapping) or any(isinstance(own, str) for own in groups.values()):
+        raise TypeError("groups must be a dict from a reason's name to a list of columns")
+    owners: dict[int, str] = {}
+    for name, features in groups.items():
+        for j in (schema.position(feature, "groups") for feature in features):
+            if owners.setdefault(j, str(name)) != str(name):
+                raise ValueError(
+                    f"groups: {schema.describe(j)} is in both {owners[j]!r} and {name!r}"
+                )
+    members: dict[str, list[int]] = {}
+    for j, label in enumerate(schema.labels()):
+        if j not in owners and label in owners.values():
+            raise ValueError(f"groups: {label!r} is also the name of a column outside that group")
+        members.setdefault(owners.get(j, label), []).append(j)
+    return members

@@ -1,0 +1,1 @@
+"""Proof that a model keeps its directions, or two rows that show it does not."""

@@ -1,0 +1,43 @@
+from libc.stdint cimport int32_t, int64_t
+
+from monoboost._core.runtime.memory cimport Arena
+
+cdef struct Column:
+    const char* data
+    Py_ssize_t stride
+    char kind  # NumPy's: f, i, u or b
+    char size
+    const int32_t* indices  # if set, the data are those of these rows, in order, and the rest are 0
+    Py_ssize_t n_stored
+
+cdef struct Source:
+    const Column* columns
+    const int64_t* rows  # NULL for all
+    Py_ssize_t n_rows
+
+
+cdef void read(Source source, Py_ssize_t feature, Py_ssize_t start, Py_ssize_t count,
+               double* out) noexcept nogil
+cdef void read_stored(const Column* column, Py_ssize_t start, Py_ssize_t count,
+                      double* out) noexcept nogil
+
+
+cdef inline Py_ssize_t first_stored(const int32_t* indices, Py_ssize_t count,
+                                    Py_ssize_t row) noexcept nogil:
+    """How many of the ascending indices lie before this row."""
+    cdef Py_ssize_t half, low = 0
+    while count > 1:
+        half = count // 2
+        low, count = low + (half & -<Py_ssize_t>(indices[low + half - 1] < row)), count - half
+    return low + (count == 1 and indices[low] < row)
+
+
+cdef class Columns:
+    cdef readonly bint sparse
+    cdef readonly Py_ssize_t n_stored  # if sparse
+    cdef readonly Py_ssize_t n_rows
+    cdef readonly Py_ssize_t n_features
+    cdef readonly list arrays
+    cdef const int64_t[::1] rows
+    cdef Source source
+    cdef Arena arena

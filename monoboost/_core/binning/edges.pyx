@@ -1,0 +1,158 @@
+"""Where one feature's bins end."""
+
+from libc.stdint cimport int64_t
+
+import numpy as np
+
+from monoboost._core.runtime.memory cimport start_of
+from monoboost._kernels.arithmetic cimport clamp, to_bits
+
+cdef enum:
+    TAIL_FROM = 32  # fewer bins have none to spare for the tails
+    END_VALUES = 8  # the lightest of so many at either end shows what a single row weighs
+
+cdef double TAIL = 1.0 / 32  # of the weight
+cdef double TAIL_SHARE = 0.1  # the bins added to each tail, as a share of the rest
+
+
+cdef struct Axis:
+    # Cumulative weight, stretched in the tails: there, a bin grows with its distance from the end.
+    const int64_t* totals
+    double total
+    double near  # within this weight of an end, the stretch grows no further
+    double stretch
+
+
+cdef inline double depth_at(const Axis* axis, double weight) noexcept nogil:
+    """How far into a tail this weight reaches. A double's bits serve as a rough logarithm."""
+    return <double>(to_bits(1 + min(weight, TAIL * axis.total) / axis.near) - to_bits(1))
+
+
+cdef inline double place_of(const Axis* axis, Py_ssize_t k) noexcept nogil:
+    cdef double below = axis.totals[k], above = axis.total - below
+    return below + axis.stretch * (depth_at(axis, below) - depth_at(axis, above))
+
+
+cdef Py_ssize_t merge_equal(double* values, const int64_t* weights, Py_ssize_t count,
+                            int64_t* totals, int64_t* heaviest) noexcept nogil:
+    """Keep each value once; totals[k] becomes the weight of the values before the k-th."""
+    cdef Py_ssize_t i, kept = 0, new
+    cdef int64_t weight, total = 0, own = 0, most = 0
+    cdef double value, previous = values[0]
+    totals[0] = 0
+    for i in range(count):
+        value, weight = values[i], 1 if weights == NULL else weights[i]
+        new = value > previous
+        kept, total, own = kept + new, total + weight, (own & (new - 1)) + weight
+        values[kept], totals[kept + 1], previous, most = value, total, value, max(most, own)
+    heaviest[0] = most
+    return kept + 1
+
+
+cdef double fair_share(const int64_t* totals, Py_ssize_t count, Py_ssize_t bins) noexcept nogil:
+    """The weight of a bin, once each value heavier than that has a bin to itself."""
+    cdef double share = <double>totals[count] / bins
+    cdef int64_t weight, heavy_weight, limit
+    cdef Py_ssize_t k, heavy, counted = 0
+    while True:
+        heavy, heavy_weight, limit = 0, 0, <int64_t>share
+        for k in range(count):
+            weight = totals[k + 1] - totals[k]
+            if weight > limit:
+                heavy += 1
+                heavy_weight += weight
+        if heavy <= counted or heavy >= bins:
+            return share
+        counted, share = heavy, <double>(totals[count] - heavy_weight) / (bins - heavy)
+
+
+cdef int64_t cap_weights(int64_t* totals, Py_ssize_t count, Py_ssize_t bins,
+                         int64_t heaviest) noexcept nogil:
+    """Hold each value's weight to a fair share, and return that."""
+    cdef int64_t cap = <int64_t>(<double>totals[count] / bins) + 1, before = 0, total = 0
+    cdef Py_ssize_t k
+    if heaviest < cap:
+        return cap
+    cap = <int64_t>fair_share(totals, count, bins) + 1
+    for k in range(1, count + 1):
+        total, before = total + min(totals[k] - before, cap), totals[k]
+        totals[k] = total
+    return cap
+
+
+cdef Py_ssize_t place_edges(const double* values, const int64_t* totals, Py_ssize_t count,
+                            Py_ssize_t bins, int64_t cap, double* edges) noexcept nogil:
+    """Cut at quantiles of the capped weight."""
+    cdef int64_t lightest = cap
+    cdef Py_ssize_t k, start = 0, stop, last, placed = 0
+    cdef double goal, end
+    for k in range(min(count, END_VALUES)):
+        lightest = min(lightest, totals[k + 1] - totals[k],
+                       totals[count - k] - totals[count - k - 1])
+    cdef double near = max(8.0 * lightest, totals[count] / 2.0 ** 13)
+    cdef Axis axis = Axis(totals, totals[count], near, 0)
+    # Bins that hold only a few rows anyway need no finer ones.
+    cdef double need = clamp((axis.total / bins / near - 1) / 8, 0, 1)
+    if bins >= TAIL_FROM:
+        axis.stretch = need * TAIL_SHARE * axis.total / depth_at(&axis, axis.total)
+    # However the last value is stretched, it can fill only one bin.
+    end = min(place_of(&axis, count), place_of(&axis, count - 1) + cap)
+    while placed < bins - 1:
+        goal = place_of(&axis, start) + (end - place_of(&axis, start)) / (bins - placed)
+        stop, last = start + 1, count - (bins - 1 - placed)
+        while stop < last:
+            k = (stop + last) // 2
+            if place_of(&axis, k) + place_of(&axis, k + 1) <= 2 * goal:
+                stop = k + 1
+            else:
+                last = k
+        edges[placed] = midway(values[stop - 1], values[stop])
+        start, placed = stop, placed + 1
+    return placed
+
+
+def bin_edges(double[::1] values, const int64_t[::1] weights, Py_ssize_t max_bins, int spare,
+              int64_t[::1] totals):
+    """Thresholds between at most max_bins bins of sorted, present values, which are spoilt.
+
+    If the values do not each get a bin, `spare` bins are left for other codes, so that all of them
+    fit a byte. `totals` is scratch space, longer than the values.
+    """
+    cdef Py_ssize_t k, count = values.shape[0]
+    if count == 0:
+        return np.empty(0)
+    cdef const int64_t* repeats = NULL
+    cdef int64_t heaviest
+    if weights is not None:
+        repeats = &weights[0]
+    with nogil:
+        count = merge_equal(&values[0], repeats, count, &totals[0], &heaviest)
+    if count > max_bins:
+        max_bins -= spare
+    edges = np.empty(min(count, max_bins) - 1)
+    cdef double[::1] out = edges
+    with nogil:
+        if count > max_bins:
+            place_edges(&values[0], &totals[0], count, max_bins,
+                        cap_weights(&totals[0], count, max_bins, heaviest), start_of(out))
+        else:
+            for k in range(count - 1):
+                out[k] = midway(values[k], values[k + 1])
+    return edges
+
+
+def deciding(const int64_t[::1] weights, Py_ssize_t max_bins, int spare):
+    """What `bin_edges` looks at, among distinct values with these weights.
+
+    That is the value above each cut, the heaviest weight that it does not cap, and how many values
+    at either end. Other neighbours could be merged without changing the edges.
+    """
+    cdef Py_ssize_t count = weights.shape[0], bins = max_bins - spare * (count > max_bins)
+    cdef int64_t[::1] totals = np.append(0, np.cumsum(weights)).astype(np.int64)
+    cdef double share = fair_share(&totals[0], count, bins)
+    cuts = bin_edges(np.arange(count, dtype=np.float64), weights, max_bins, spare, totals)
+    return np.ceil(cuts).astype(np.intp), <int64_t>share, <int>END_VALUES
+
+
+def between(double low, double high):
+    return midway(low, high)

@@ -1,0 +1,53 @@
+from libc.stdint cimport int32_t, uint32_t
+from libc.string cimport memcpy, memset
+
+from monoboost._core.binning.bin_mapper cimport code_at
+from monoboost._kernels.structs cimport Entry
+
+cdef enum:
+    RUN = 8  # items that are sorted by insertion
+
+
+cdef struct Keyed:
+    double key
+    uint32_t code
+
+
+cdef inline void sort(Keyed* items, Keyed* spare, Py_ssize_t count) noexcept nogil:
+    """A stable merge sort: the C library's is several times slower, and not stable."""
+    cdef Py_ssize_t i, low = 0, half = count // 2, high = half
+    cdef Keyed item
+    cdef bint later
+    if count <= RUN:
+        for i in range(1, count):
+            item, high = items[i], i
+            while high > 0 and items[high - 1].key > item.key:
+                items[high], high = items[high - 1], high - 1
+            items[high] = item
+        return
+    sort(items, spare, half)
+    sort(items + half, spare, count - half)
+    memcpy(spare, items, half * sizeof(Keyed))
+    while low < half and high < count:
+        later = items[high].key < spare[low].key
+        items[low + high - half] = (items + high if later else spare + low)[0]
+        low, high = low + (1 - later), high + later
+    memcpy(items + low + high - half, spare + low, (half - low) * sizeof(Keyed))
+
+
+cdef inline void sort_codes(const char* codes, int width, const int32_t* rows, Py_ssize_t count,
+                            uint32_t first_code, uint32_t n_codes, uint32_t* starts,
+                            Entry* out) noexcept nogil:
+    """A counting sort. Without `rows` they count from 0. `starts` has room for n_codes + 1."""
+    cdef Py_ssize_t i
+    cdef uint32_t code
+    memset(starts, 0, (n_codes + 1) * sizeof(uint32_t))
+    for i in range(count):
+        starts[code_at(codes, width, i) + 1] += 1
+    for code in range(n_codes):
+        starts[code + 1] += starts[code]
+    for i in range(count):
+        code = code_at(codes, width, i)
+        out[starts[code]] = Entry(<uint32_t>i if rows == NULL else <uint32_t>rows[i],
+                                  first_code + code)
+        starts[code] += 1

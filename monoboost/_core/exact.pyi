@@ -1,6 +1,0 @@
-from typing_extensions import disjoint_base
-
-from monoboost._core.finder import SplitFinder
-
-@disjoint_base
-class ExactFinder(SplitFinder): ...

@@ -1,0 +1,17 @@
+from libc.stdint cimport int32_t, uint8_t, uint32_t
+
+from monoboost._core.grow.finder cimport Bud
+
+
+cdef class Eligibility:
+    cdef bint is_limited
+    cdef Py_ssize_t n_features
+    cdef double by_level
+    cdef double by_node
+    cdef Py_ssize_t most  # features in a branch
+    cdef bint has_groups
+    cdef const int32_t[::1] members  # of every group, with -1 after each
+
+    cdef void mark(self, const Bud* bud, const uint8_t* in_use, uint32_t tree_key) noexcept nogil
+    cdef void keep_partners(self, const Bud* bud) noexcept nogil
+    cdef void draw(self, double share, uint32_t key, uint8_t* marks) noexcept nogil

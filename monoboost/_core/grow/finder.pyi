@@ -1,0 +1,9 @@
+from typing_extensions import disjoint_base
+
+from monoboost._core.binning.binned_matrix import Coded
+from monoboost._typing import Array
+
+@disjoint_base
+class SplitFinder:
+    may_pack: bool
+    def __init__(self, coded: Coded, directions: Array) -> None: ...

@@ -1,0 +1,10 @@
+from libc.stdint cimport uint8_t
+
+from monoboost._core.grow.categorical cimport Workspace
+from monoboost._kernels.structs cimport Search, Split, Sums
+
+
+cdef void scan_thresholds(const Search* search, const Sums* cells, const Workspace* space,
+                          Split* best) noexcept nogil
+cdef void write_threshold_sides(const Search* search, const Sums* cells, const Split* split,
+                                uint8_t* sides) noexcept nogil

@@ -1,0 +1,1 @@
+"""New leaf values for a tree whose splits stay, kept in monotone order."""

@@ -1,0 +1,112 @@
+"""The leaf values nearest to some targets, in weighted least squares, that keep a tree monotone.
+
+Few of a tree's ordered pairs bind. So each pass adds some pairs that are out of order, and solves
+for all that are known. Once none is out of order, that is the solution for the whole tree.
+"""
+
+from cpython.exc cimport PyErr_CheckSignals
+from libc.math cimport fabs, isfinite
+from libc.stdint cimport int8_t, int32_t
+from libc.string cimport memcpy, memset
+
+from monoboost._core.leaves.isotonic cimport Arc, regress
+from monoboost._core.leaves.leaf_order cimport Quest
+
+cdef enum:
+    FIRST_QUOTA = 8  # pairs for each leaf; it doubles with every pass
+    SLOW_NODES = 4096  # in a larger tree, each pass looks for Ctrl-C
+
+cdef double SLACK = 2.0 ** -40  # of the largest target: a smaller violation may be rounding error
+cdef double LEAST_WEIGHT = 2.0 ** -36  # of the largest: a lighter leaf would be lost in a sum
+
+
+cdef class Projection:
+    """Serves one thread."""
+
+    def __init__(self, const int8_t[::1] directions, list scales):
+        self.order = LeafOrder(directions, scales)
+
+    def project(self, PackedTree tree, const double[:] weights):
+        """Put the tree's own leaf values in order, in place. There is a weight for each node."""
+        cdef Py_ssize_t at
+        cdef Point* points = self.points_for(tree.count)
+        for at in range(tree.count):
+            points[at].target, points[at].weight = tree.at[at].value, weights[at]
+        with nogil:
+            self.solve(tree)
+
+    cdef Point* points_for(self, Py_ssize_t count) except NULL:
+        """Where to write each node's target and weight before `solve`. Only the leaves' count."""
+        if count > self.most_nodes:
+            self.node_arena = Arena()
+            self.order.make_room(2 * count, self.node_arena)
+            self.values = <double*>self.node_arena.take(2 * count, sizeof(double))
+            self.problem.points = <Point*>self.node_arena.take(2 * count, sizeof(Point))
+            self.problem.scratch = <int32_t*>self.node_arena.take(4 * count, sizeof(int32_t))
+            self.most_nodes = 2 * count
+        return self.problem.points
+
+    cdef int make_room(self, Py_ssize_t wanted) except -1:
+        if wanted <= self.most_pairs:
+            return 0
+        wanted *= 2
+        cdef Arena arena = Arena()
+        cdef void* pairs = arena.take(wanted, sizeof(Pair))
+        cdef void* flows = arena.take(wanted, sizeof(double))
+        self.problem.arcs = <Arc*>arena.take(2 * wanted, sizeof(Arc))
+        if self.problem.n_pairs:
+            memcpy(pairs, self.problem.pairs, self.problem.n_pairs * sizeof(Pair))
+            memcpy(flows, self.problem.flows, self.problem.n_pairs * sizeof(double))
+        self.problem.pairs, self.problem.flows = <Pair*>pairs, <double*>flows
+        self.pair_arena, self.most_pairs = arena, wanted
+        return 0
+
+    cdef double start(self, const Node* nodes, Py_ssize_t count) except -1 nogil:
+        """Start every leaf at its target, with no pair. Return the largest target."""
+        cdef Point* points = self.problem.points
+        cdef double largest = 0, heaviest = 0
+        cdef Py_ssize_t at
+        for at in range(count):
+            if nodes[at].left >= 0:
+                points[at].target = points[at].weight = 0
+            if not isfinite(4.0 * count * points[at].target + 0 * points[at].weight):
+                with gil:
+                    raise ValueError("a leaf value overflowed in the refit: scale down the labels "
+                                     "or the weights, or lower learning_rate")
+            largest = max(largest, fabs(points[at].target))
+            heaviest = max(heaviest, points[at].weight)
+        for at in range(count):
+            points[at].weight = max(points[at].weight / heaviest, LEAST_WEIGHT) if heaviest else 1
+            self.values[at], points[at].excess = points[at].target, 0
+        self.problem.n_points, self.problem.n_pairs = count, 0
+        return largest
+
+    cdef int solve(self, PackedTree tree) except -1 nogil:
+        """Set the tree's leaf values."""
+        cdef Node* nodes = tree.at
+        cdef Py_ssize_t count = tree.count
+        cdef Problem* problem = &self.problem
+        cdef Quest quest = Quest(NULL, FIRST_QUOTA * count, FIRST_QUOTA,
+                                 SLACK * self.start(nodes, count))
+        cdef Py_ssize_t i, found = 1
+        while found:
+            if count > SLOW_NODES or problem.n_pairs + quest.room > self.most_pairs:
+                with gil:
+                    PyErr_CheckSignals()
+                    self.make_room(problem.n_pairs + quest.room)
+            quest.found = <Pair*>problem.pairs + problem.n_pairs
+            found = self.order.find_violations(tree, self.values, quest)
+            if found:
+                memset(problem.flows + problem.n_pairs, 0, found * sizeof(double))
+                problem.n_pairs, quest.quota = problem.n_pairs + found, min(2 * quest.quota, count)
+                regress(problem, self.values)
+        # Copying is exact, and values only fall to others that exist, so this ends in exact order.
+        quest.slack, found = 0, self.order.passed_over
+        while found:
+            found = self.order.find_violations(tree, self.values, quest)
+            for i in range(found):
+                self.values[quest.found[i].low] = min(self.values[quest.found[i].low],
+                                                      self.values[quest.found[i].high])
+        for i in range(count):
+            nodes[i].value = self.values[i] + 0.0
+        return 0

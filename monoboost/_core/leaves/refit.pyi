@@ -1,0 +1,33 @@
+from typing import Protocol, type_check_only
+
+from typing_extensions import disjoint_base
+
+from monoboost._core.binning.binned_matrix import Coded
+from monoboost._core.loss.gradients import Gradients
+from monoboost._core.tree.packed_tree import PackedTree
+from monoboost._typing import Array
+
+@type_check_only
+class _RefitParams(Protocol):
+    @property
+    def learning_rate(self) -> float: ...
+    @property
+    def reg_alpha(self) -> float: ...
+    @property
+    def reg_lambda(self) -> float: ...
+
+@disjoint_base
+class Refitter:
+    ridge: float
+    release: float
+    unit: float
+    most_value: float
+    most_step: float
+    overlap: float
+    def __init__(
+        self, coded: Coded, gradients: Gradients, directions: Array, params: _RefitParams
+    ) -> None: ...
+    def temper(self, tree: PackedTree, chance: float) -> None: ...
+    def revise(
+        self, trees: list[PackedTree], firsts: list[PackedTree], steps: list[Array] | None
+    ) -> list[PackedTree]: ...

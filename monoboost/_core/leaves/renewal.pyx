@@ -1,0 +1,61 @@
+"""Putting renewed leaf values back in order."""
+
+from libc.math cimport INFINITY, ceil
+from libc.stdint cimport int8_t, int64_t
+
+from monoboost._core.runtime.dispatch cimport kernels
+from monoboost._core.runtime.memory cimport Arena
+from monoboost._core.tree.envelope cimport divide, orders
+from monoboost._core.tree.packed_tree cimport PackedTree
+from monoboost._kernels.arithmetic cimport clamp
+from monoboost._kernels.structs cimport Envelope, Node
+
+
+cdef double least_disturbing(const Node* nodes, Py_ssize_t low_side, Py_ssize_t high_side,
+                             Py_ssize_t* queue, double* values, int64_t* weights) noexcept nogil:
+    """The bound between two subtrees that moves their leaves least, in cover times distance.
+
+    That is the quantile of all their leaves at the low side's share of the cover. Unlike a mean,
+    it moves no leaf when the sides are in order, and a few far leaves cannot drag it.
+    """
+    cdef double unit = (nodes[low_side].cover + nodes[high_side].cover) / 2.0 ** 40
+    cdef Py_ssize_t side, node, waiting, count = 0
+    cdef int64_t rank = 0
+    for side in range(2):
+        queue[0], waiting = high_side if side else low_side, 1
+        while waiting:
+            waiting -= 1
+            node = queue[waiting]
+            if nodes[node].left >= 0:
+                queue[waiting], queue[waiting + 1] = nodes[node].left, nodes[node].left + 1
+                waiting += 2
+                continue
+            values[count] = nodes[node].value
+            weights[count] = <int64_t>clamp(ceil(nodes[node].cover / unit), 1, 2.0 ** 40)
+            rank += 0 if side else weights[count]
+            count += 1
+    return kernels.select(values, weights, count, 0, rank)
+
+
+def restore_order(PackedTree tree, const int8_t[::1] directions):
+    """Rebuild the envelopes from the leaf values, top down, and clamp each leaf to its own."""
+    cdef Py_ssize_t i, left, count = tree.count
+    cdef Node* nodes = tree.at
+    cdef Arena arena = Arena()
+    cdef Envelope* envelopes = <Envelope*>arena.take(count, sizeof(Envelope))
+    cdef Py_ssize_t* scratch = <Py_ssize_t*>arena.take(3 * count, 8)
+    cdef double middle = 0
+    cdef int direction
+    envelopes[0] = Envelope(-INFINITY, INFINITY)
+    for i in range(count):
+        left = nodes[i].left
+        if left < 0:
+            nodes[i].value = clamp(nodes[i].value, envelopes[i].low, envelopes[i].high)
+            continue
+        direction = directions[nodes[i].feature] * orders(nodes + i)
+        if direction != 0:
+            middle = least_disturbing(nodes, left + (direction < 0), left + (direction > 0),
+                                      scratch, <double*>scratch + count,
+                                      <int64_t*>scratch + 2 * count)
+        divide(envelopes[i], direction, clamp(middle, envelopes[i].low, envelopes[i].high),
+               envelopes + left, envelopes + left + 1)

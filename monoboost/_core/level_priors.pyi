@@ -1,9 +1,0 @@
-from typing_extensions import disjoint_base
-
-from monoboost._core.coded import Coded
-from monoboost._core.gradients import Gradients
-
-@disjoint_base
-class LevelPriors:
-    def __init__(self, coded: Coded, noise_shares: dict[int, float]) -> None: ...
-    def follow(self, gradients: Gradients) -> None: ...

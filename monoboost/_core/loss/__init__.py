@@ -1,0 +1,1 @@
+"""The built-in losses' arithmetic, and each round's gradients as integers."""

@@ -1,0 +1,228 @@
+"""Each round's gradients and hessians, as integers."""
+
+from libc.math cimport isfinite, ldexp, sqrt
+from libc.stdint cimport int32_t, int64_t
+from libc.string cimport memcpy
+
+import numpy as np
+
+from monoboost._core.numeric.statistics cimport exponent_to_fill
+from monoboost._core.runtime.dispatch cimport kernels
+from monoboost._core.runtime.memory cimport address, start_of
+from monoboost._core.runtime.thread_pool cimport pieces
+from monoboost._kernels.structs cimport BLOCK_ROWS, COUNT_BITS, Weights
+
+from monoboost._core.runtime.collective import everyones, has_peers, summed
+
+cdef enum:
+    TASK_ROWS = 4 * BLOCK_ROWS
+    PACKED_BITS = 63 - 2 * COUNT_BITS  # what is left beside a row count and room for carries
+    PACK_FROM = 4096  # with fewer rows packing saves nothing, so they keep more bits
+
+
+cdef struct Derivatives:
+    const double* grad
+    const double* hess
+    double grad_buffer[BLOCK_ROWS]
+    double hess_buffer[BLOCK_ROWS]
+
+
+cdef void start_reading(Gradients self, Derivatives* block) noexcept nogil:
+    cdef int i
+    block.grad, block.hess = block.grad_buffer, block.hess_buffer
+    for i in range(BLOCK_ROWS):
+        block.hess_buffer[i] = 1
+
+
+cdef void derive(Gradients self, Py_ssize_t start, int count, double* grad,
+                 double* hess) noexcept nogil:
+    cdef int i
+    kernels.derivatives(self.loss.spec, self.inputs[0] + start, self.inputs[1] + start, count,
+                        grad, hess)
+    for i in range(0 if self.exposure == NULL else count):
+        grad[i] *= self.exposure[start + i]
+        hess[i] *= self.exposure[start + i]
+
+
+cdef void read(Gradients self, Py_ssize_t start, int count, Derivatives* block) noexcept nogil:
+    if self.kept:
+        block.grad = <const double*>self.rows + 2 * start
+        block.hess = block.grad + count
+    elif self.loss is not None:
+        derive(self, start, count, block.grad_buffer, block.hess_buffer)
+    else:
+        block.grad = self.inputs[0] + start
+        if not self.unit_hessian:
+            block.hess = self.inputs[1] + start
+
+
+cdef inline double worse(double a, double b) noexcept nogil:
+    """The greater, or NaN."""
+    return b if b > a or b != b else a
+
+
+cdef void measure(Gradients self, Py_ssize_t task) noexcept nogil:
+    cdef Derivatives block
+    cdef Tally tally = Tally(0, 0, 0, Sums(0, 0), 0)
+    cdef const double* factors
+    cdef Py_ssize_t start = task * TASK_ROWS, stop = min(start + TASK_ROWS, self.n_rows)
+    cdef int count
+    start_reading(self, &block)
+    while start < stop:
+        count = min(BLOCK_ROWS, stop - start)
+        factors = self.weights.starting_at(start).fractional
+        read(self, start, count, &block)
+        if self.kept:
+            derive(self, start, count, <double*>block.grad, <double*>block.hess)
+        tally.largest_grad = worse(tally.largest_grad, kernels.largest(block.grad, factors, count))
+        if factors != NULL or not self.unit_hessian:
+            tally.largest_hess = worse(tally.largest_hess,
+                                       kernels.largest(block.hess, factors, count))
+        if factors != NULL and self.finds_noise:
+            tally.largest_unweighted = max(tally.largest_unweighted,
+                                           kernels.largest(block.grad, NULL, count))
+        start += count
+    self.tallies[task] = tally
+
+
+cdef void quantise(Gradients self, Py_ssize_t task) noexcept nogil:
+    cdef Derivatives block
+    cdef int64_t grad[BLOCK_ROWS]
+    cdef int64_t hess[BLOCK_ROWS]
+    cdef double grad_scale = ldexp(1, self.grad_exponent), hess_scale = ldexp(1, self.hess_exponent)
+    cdef double shrink = ldexp(1, self.unit_exponent)
+    cdef Sums total = Sums(0, 0)
+    cdef int64_t squares = 0
+    cdef Weights weights
+    cdef Py_ssize_t start = task * TASK_ROWS, stop = min(start + TASK_ROWS, self.n_rows)
+    cdef int count
+    start_reading(self, &block)
+    while start < stop:
+        count, weights = min(BLOCK_ROWS, stop - start), self.weights.starting_at(start)
+        read(self, start, count, &block)
+        total.grad += kernels.round_values(block.grad, weights, grad_scale, False, count, grad)
+        if self.finds_noise:
+            squares += kernels.sum_squares(block.grad, weights, shrink, grad_scale, count)
+        if self.packed:
+            total.hess += count
+            kernels.pack_sums(grad, count, <int64_t*>self.rows + start)
+        else:
+            # Hessians round up: a positive one stays positive, and a child that holds exactly
+            # min_child_weight is not refused by rounding.
+            total.hess += kernels.round_values(block.hess, weights, hess_scale, True, count, hess)
+            kernels.pair_sums(grad, hess, count, <Sums*>self.rows + start)
+        start += count
+    self.tallies[task].total, self.tallies[task].squares = total, squares
+
+
+cdef void measure_task(void* context, Py_ssize_t task, int thread) noexcept nogil:
+    measure(<Gradients>context, task)
+
+
+cdef void quantise_task(void* context, Py_ssize_t task, int thread) noexcept nogil:
+    quantise(<Gradients>context, task)
+
+
+cdef class Gradients:
+    """Weighted derivatives, scaled by powers of two as far as their total allows, and rounded."""
+
+    def __init__(self, Py_ssize_t n_rows, RowWeights weights, bint may_pack, Team team):
+        self.arena, self.team, self.weights, self.n_rows = Arena(), team, weights, n_rows
+        self.may_pack, self.shared = may_pack, has_peers()
+        self.rows = self.arena.take(n_rows, sizeof(Sums))
+        self.tallies = <Tally*>self.arena.take(pieces(n_rows, TASK_ROWS), sizeof(Tally))
+
+    def set_from_loss(self, LossKernel loss, const double[::1] y, const double[::1] raw,
+                      const double[::1] exposure=None):
+        """Only a log-link loss takes an `exposure`."""
+        self.loss, self.unit_hessian = loss, loss.unit_hessian
+        self.exposure = NULL if exposure is None else start_of(exposure)
+        self.inputs[0], self.inputs[1] = start_of(y), start_of(raw)
+        with nogil:
+            self.update(loss.grad_bound, loss.hess_bound)
+
+    def set_from_arrays(self, const double[::1] grad, const double[::1] hess):
+        """A `hess` of None stands for all ones."""
+        self.loss, self.unit_hessian = None, hess is None
+        self.inputs[0] = start_of(grad)
+        if hess is not None:
+            self.inputs[1] = start_of(hess)
+        with nogil:
+            self.update(0, 0)
+
+    cdef int update(self, double grad_bound, double hess_bound) except -1 nogil:
+        cdef Py_ssize_t task, tasks = pieces(self.n_rows, TASK_ROWS)
+        cdef Weights weights = self.weights.weights
+        cdef bint counts = self.unit_hessian and weights.fractional == NULL
+        cdef int bits = self.weights.bits
+        cdef double unweighted = 0
+        cdef bint measures = grad_bound == 0 or weights.fractional != NULL
+        self.kept = measures and self.loss is not None and not self.unit_hessian
+        if measures:
+            self.team.run(measure_task, <void*>self, tasks, self.n_rows)
+            grad_bound = hess_bound = 0
+            for task in range(tasks):
+                grad_bound = worse(grad_bound, self.tallies[task].largest_grad)
+                hess_bound = worse(hess_bound, self.tallies[task].largest_hess)
+                unweighted = max(unweighted, self.tallies[task].largest_unweighted)
+            if self.shared:
+                with gil:
+                    bounds = everyones((grad_bound, hess_bound, unweighted))
+                    grad_bound, hess_bound, unweighted = np.max(bounds, axis=0)
+        if not (isfinite(grad_bound) and isfinite(hess_bound)):
+            with gil:
+                raise ValueError("the gradients overflowed: scale down the labels or the weights, "
+                                 "or lower learning_rate if the fit is diverging")
+        # The scales follow from the data alone, never from whether packing is in use.
+        if counts and self.weights.units >= PACK_FROM:
+            bits = min(bits, PACKED_BITS)
+        self.packed = self.may_pack and counts and weights.whole == NULL and bits <= PACKED_BITS
+        self.small_rows = 1LL << (51 - bits) if weights.whole == NULL and not self.shared else 0
+        self.grad_exponent = exponent_to_fill(grad_bound * 1.0000001, bits)
+        self.hess_exponent = 0 if counts else exponent_to_fill(hess_bound, bits)
+        self.unit_exponent = exponent_to_fill(unweighted or grad_bound, 0)
+        self.team.run(quantise_task, <void*>self, tasks, 2.0 * self.n_rows)
+        return self.add_up(tasks)
+
+    cdef int share(self, int64_t* sums, Py_ssize_t count) except -1 nogil:
+        """Add the other workers' integers to these, if there are other workers."""
+        if self.shared and count:
+            with gil:
+                total = np.ascontiguousarray(summed(np.array(<int64_t[:count]>sums)))
+                memcpy(sums, address(total), count * sizeof(int64_t))
+        return 0
+
+    cdef int add_up(self, Py_ssize_t tasks) except -1 nogil:
+        cdef int64_t[3] sums = [0, 0, 0]
+        cdef Py_ssize_t task
+        cdef int exponent = self.hess_exponent - self.grad_exponent - self.unit_exponent
+        for task in range(tasks):
+            sums[0] += self.tallies[task].total.grad
+            sums[1] += self.tallies[task].total.hess
+            sums[2] += self.tallies[task].squares
+        self.share(sums, 3)
+        self.total = Sums(sums[0], sums[1])
+        self.noise = ldexp(sqrt(ldexp(sums[2], exponent & 1) / max(self.total.hess, 1)),
+                           exponent >> 1)
+        return 0
+
+    def by_group(self, const int32_t[::1] groups, Py_ssize_t count):
+        """The weighted gradient and hessian of each group of rows."""
+        cells = np.zeros((count, 2), np.int64)
+        kernels.sum_by_leaf(start_of(groups), self.rows, self.packed, 0, <int>self.n_rows,
+                            <Sums*>address(cells))
+        return np.ldexp(summed(cells), [-self.grad_exponent, -self.hess_exponent])
+
+    @property
+    def hessian(self):
+        """The weighted hessian of all the rows."""
+        return ldexp(self.total.hess, -self.hess_exponent)
+
+    cdef Sums total_of(self, const unsigned int* rows, Py_ssize_t count) except * nogil:
+        cdef Sums total = Sums(0, 0)
+        cdef Py_ssize_t i
+        for i in range(count):
+            total.grad += self.of_row(rows[i]).grad
+            total.hess += self.of_row(rows[i]).hess
+        self.share(&total.grad, 2)
+        return total

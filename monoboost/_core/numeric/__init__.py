@@ -1,0 +1,1 @@
+"""Statistics and random draws that give the same bits on every machine."""

@@ -1,0 +1,9 @@
+from monoboost._typing import Array
+
+def random_keys(
+    count: int, key: tuple[str | int, ...], positions: Array | None = None
+) -> Array: ...
+def limit_for(keys: Array, size: int, shared: bool) -> int: ...
+def sample(
+    count: int, share: float, key: tuple[str | int, ...], positions: Array | None = None
+) -> Array: ...

@@ -1,0 +1,150 @@
+"""Means and quantiles that depend neither on the order of the rows nor on the CPU.
+
+Among peers, they are those of all the workers' rows.
+"""
+
+from libc.math cimport frexp, isfinite, ldexp
+from libc.stdint cimport int64_t
+
+import numpy as np
+
+from monoboost._core.runtime.dispatch cimport kernels
+from monoboost._core.runtime.memory cimport start_of
+from monoboost._kernels.arithmetic cimport rounder
+from monoboost._kernels.structs cimport Weights
+
+from monoboost._core.runtime.collective import everyones, has_peers, summed
+
+cdef double MOST_REPEATS = 2 ** 28  # beyond this, whole weights would leave a row too few bits
+
+
+cdef int exponent_to_fill(double largest, int bits) noexcept nogil:
+    """The greatest k with largest * 2^k < 2^bits, short of overflowing 2^k itself."""
+    cdef int exponent
+    frexp(largest, &exponent)
+    return min(bits - exponent, 1000)
+
+
+cdef class RowWeights:
+    """Non-negative weights, or None for all ones, and the bits that they leave for each row."""
+
+    def __init__(self, const double[::1] values, Py_ssize_t n_rows):
+        cdef double total = 0
+        cdef Py_ssize_t i
+        cdef int fractional = 0, uneven = 0
+        self.values, self.units = values, n_rows
+        if values is not None:
+            if values.shape[0] != n_rows:
+                raise ValueError(f"there are {values.shape[0]} weights for {n_rows} rows")
+            for i in range(n_rows):
+                total += values[i]
+                fractional |= (values[i] + rounder()) - rounder() != values[i]
+                uneven |= values[i] != 1.0
+        if has_peers():
+            self.units, total, fractional, uneven = summed(
+                np.array([n_rows, 0 if fractional else min(total, 2 * MOST_REPEATS), fractional,
+                          uneven], np.int64)).tolist()
+        if uneven and (fractional or total > MOST_REPEATS):
+            self.weights.fractional = start_of(values)
+        elif uneven:
+            self.weights.whole, self.units = start_of(values), <int64_t>total
+        self.bits = min(50, 62 - int(self.units).bit_length())
+
+    cdef Weights starting_at(self, Py_ssize_t row) noexcept nogil:
+        cdef Weights weights = self.weights
+        if weights.whole != NULL:
+            weights.whole += row
+        if weights.fractional != NULL:
+            weights.fractional += row
+        return weights
+
+    @property
+    def are_whole(self):
+        """Whether the weights count repeats."""
+        return self.weights.fractional == NULL
+
+    def grain(self):
+        """The weight of one observation: whole weights count repeats, and others only compare."""
+        return 1.0 if self.weights.fractional == NULL else mean(self.values, None)
+
+    def integers(self, Py_ssize_t n_rows):
+        """The weights in proportion, as int64 whose sum a double holds exactly."""
+        integers = np.ones(n_rows, np.int64)
+        cdef int64_t[::1] out = integers
+        cdef double scale = 1
+        if self.weights.fractional != NULL:
+            scale = ldexp(1, exponent_to_fill(largest(self.values), self.bits - 10))
+        if self.weights.fractional != NULL or self.weights.whole != NULL:
+            kernels.round_values(start_of(self.values), Weights(NULL, NULL), scale, True, n_rows,
+                                 start_of(out))
+        return integers
+
+
+def largest(const double[::1] values):
+    """The greatest size of any value, or NaN if there is one."""
+    return greatest(kernels.largest(start_of(values), NULL, values.shape[0]))
+
+
+cdef double greatest(double own) except? -1:
+    return np.max(everyones(own)) if has_peers() else own
+
+
+cdef tuple scaled_sum(const double* values, Py_ssize_t count, Weights weights, int bits):
+    """The weighted sum as (integer, power of two); a float in place of the integer if infinite."""
+    cdef int64_t limbs[2]
+    cdef double top = greatest(kernels.largest(values, weights.fractional, count))
+    cdef int exponent = exponent_to_fill(top, bits)
+    if not isfinite(top):
+        return top, 0
+    with nogil:
+        kernels.add_limbs(values, weights, ldexp(1, exponent), ldexp(1, bits), count, limbs)
+    return summed((<object>limbs[0] << bits) + limbs[1]), -exponent - bits
+
+
+def mean(const double[::1] values, const double[::1] weight):
+    """The weighted mean, from sums that keep about 80 bits of the largest value."""
+    cdef Py_ssize_t count = values.shape[0]
+    cdef RowWeights rows = RowWeights(weight, count)
+    total, shift = scaled_sum(start_of(values), count, rows.weights, rows.bits)
+    units, unit_shift = rows.units, 0
+    if rows.weights.fractional != NULL:
+        units, unit_shift = scaled_sum(start_of(weight), count, Weights(NULL, NULL), rows.bits)
+    return ldexp(total / units, shift - unit_shift)
+
+
+def total(const double[::1] values, const double[::1] weight):
+    """The weighted sum, as exact as the mean."""
+    cdef RowWeights rows = RowWeights(weight, values.shape[0])
+    whole, shift = scaled_sum(start_of(values), values.shape[0], rows.weights, rows.bits)
+    return ldexp(whole, shift)
+
+
+def quantile(values, const double[::1] weight, double alpha):
+    """The least value with a share alpha of the weight at or below it.
+
+    Where that share is met exactly, the middle between this value and the next.
+    """
+    cdef double[::1] spare = np.array(values, np.float64)
+    cdef Py_ssize_t count = spare.shape[0]
+    cdef int64_t[::1] weights = RowWeights(weight, count).integers(count)
+    cdef double found
+    if has_peers():
+        spare, weights = condensed(np.asarray(spare), np.asarray(weights), alpha)
+    with nogil:
+        found = kernels.select(start_of(spare), start_of(weights), spare.shape[0], alpha, 0)
+    return found
+
+
+cdef tuple condensed(values, weights, double alpha):
+    """A few values and weights with the same quantile as all the workers' have together."""
+    wanted, pivots, pivot_weights, below = alpha * summed(int(weights.sum())), [], [], 0
+    while offers := sorted(sum(everyones(values[len(values) // 2:][:1].tolist()), [])):
+        pivot = offers[len(offers) // 2]
+        sides = values < pivot, values == pivot, values > pivot
+        under, at, over = summed(np.array([weights[side].sum() for side in sides])).tolist()
+        lower = wanted <= below + under  # the side that is let go adds its weight to the pivot's
+        pivots.append(pivot)
+        pivot_weights.append(at + (over if lower else under))
+        below += 0 if lower else under + at
+        values, weights = values[sides[0 if lower else 2]], weights[sides[0 if lower else 2]]
+    return np.array(pivots, np.float64), np.array(pivot_weights, np.int64)

@@ -1,0 +1,1 @@
+"""Prediction, for one row and for batches."""

@@ -1,0 +1,325 @@
+"""A model's trees, laid out for prediction: one row by walking, many rows as byte codes."""
+
+from cpython.mem cimport PyMem_Free, PyMem_Malloc
+from libc.math cimport INFINITY, NAN
+from libc.stdint cimport int32_t, int64_t, uint8_t, uint32_t
+from libc.stdlib cimport free, malloc
+
+import numpy as np
+
+from monoboost._core.binning.binned_tree cimport translate
+from monoboost._core.binning.columns cimport Column, Columns, read
+from monoboost._core.predict.row cimport read_row
+from monoboost._core.runtime.dispatch cimport kernels
+from monoboost._core.runtime.memory cimport address
+from monoboost._core.runtime.thread_pool cimport Team, pieces
+from monoboost._core.tree.packed_tree cimport PackedTree
+from monoboost._kernels.bitmask_trees cimport MOST_LEAVES
+from monoboost._kernels.structs cimport BLOCK_ROWS, LOCKSTEP, ROW_ALIGN, Mask, Node, Step
+from monoboost._kernels.walk cimport is_among
+
+cdef enum:
+    COLUMN_EDGES = 254  # with the code above them and the one for missing, a byte's worth
+    STRIDE = BLOCK_ROWS + ROW_ALIGN
+    LEAST_BATCH = 32  # fewer than this are quicker walked one by one
+    SLICED_ROWS = 160  # fewer do not pay for whole masks
+    COLUMN_NODES = 64  # nor do fewer nodes for each column
+
+cdef object ndarray = np.ndarray
+
+
+cdef struct Batch:
+    void* forest
+    Source source
+    char* scratch
+    Py_ssize_t scratch_size  # for each thread
+    double* raw
+    bint has_rounding
+
+
+cdef void score_task(void* context, Py_ssize_t task, int thread) noexcept nogil:
+    cdef Batch* job = <Batch*>context
+    (<Forest>job.forest).score_block(job.source, task * BLOCK_ROWS,
+                                     job.scratch + thread * job.scratch_size, job.raw)
+    if (<Forest>job.forest).block_has_rounding(job.source, task * BLOCK_ROWS):
+        job.has_rounding = True
+
+
+cdef tuple byte_columns(nodes, dict scales):
+    """A codebook of the model's thresholds, and each node's column in it.
+
+    A feature's thresholds take as many columns as they need for their codes to fit a byte. Each
+    column has codes for the special codes too. A category takes one column.
+    """
+    splits = np.flatnonzero(nodes["left"] >= 0)
+    splits = splits[np.argsort(nodes["feature"][splits], kind="stable")]
+    used, firsts = np.unique(nodes["feature"][splits], return_index=True)
+    columns, chosen = np.zeros(len(nodes), np.intp), []
+    for feature, own in zip(used.tolist(), np.split(splits, firsts[1:])):
+        scale = scales[feature]
+        columns[own] = len(chosen)
+        if scale.n_levels:
+            chosen.append(scale)
+            continue
+        # A set split's threshold of 0 takes a code too, which does no harm.
+        thresholds, ranks = np.unique(nodes["threshold"][own], return_inverse=True)
+        room = COLUMN_EDGES - len(scale.special)
+        columns[own] += ranks // room
+        for first in range(0, len(thresholds), room):
+            chosen.append(scale._replace(edges=thresholds[first:first + room], missing=True))
+    return Codebook(chosen), columns
+
+
+cdef int32_t lay_steps(const Node* nodes, Py_ssize_t root, Py_ssize_t stop, Step* steps) noexcept:
+    """Write one tree's steps, and return its depth."""
+    cdef Py_ssize_t i, level_end = root
+    cdef int32_t depth = 0
+    for i in range(root, stop):
+        steps[i] = Step(INFINITY, 0, i)
+        if nodes[i].left >= 0:
+            steps[i] = Step(NAN if nodes[i].is_set else nodes[i].threshold, nodes[i].feature,
+                            root + nodes[i].left)
+            if i >= level_end:
+                depth, level_end = depth + 1, steps[i].left
+    return depth
+
+
+cdef Exceptions misplaced_codes(const Node* split, const double* special_left, codes, double* room):
+    """List the special codes whose side is not the one that the threshold gives a number."""
+    cdef const double* ascending = <const double*>address(codes)
+    cdef uint32_t count = 0
+    cdef Py_ssize_t k
+    for k in range(len(codes)):
+        if (ascending[k] <= split.threshold) != is_among(special_left, split.n_members,
+                                                         ascending[k]):
+            room[count] = ascending[k]
+            count += 1
+    return Exceptions(room, count)
+
+
+cdef class Forest:
+    """Takes valid StoredTrees, and the Schema of their features.
+
+    With a tuple of base scores there are as many outputs, and the trees serve them in turn.
+    """
+
+    def __init__(self, stored, schema, base_score):
+        cdef const Node[::1] source = stored.nodes
+        cdef const int64_t[::1] first = stored.starts
+        self.arena, self.stored = Arena(), stored
+        used = np.flatnonzero(np.bincount(stored.nodes["feature"] + 1)[1:]).tolist()
+        self.scales = dict(zip(used, schema.scales(used)))
+        self.n_features, self.n_outputs = schema.n_features, np.size(base_score)
+        self.least_length = 0 if schema.names is None else self.n_features
+        self.list_roundings(schema.roundings)
+        self.row_shape, self.row_cost = np.shape(base_score), 2 * self.n_features
+        cdef Py_ssize_t k, t, i, end = source.shape[0]
+        cdef Py_ssize_t n_trees = (first.shape[0] - 1) // self.n_outputs
+        cdef Py_ssize_t groups = pieces(n_trees, LOCKSTEP)
+        cdef Step* steps = <Step*>self.arena.take(end + 1, sizeof(Step))
+        cdef uint8_t* default_right = <uint8_t*>self.arena.take_zeros(end + 1, 1)
+        cdef double* values = <double*>self.arena.take(end + 1, sizeof(double))
+        cdef const Unordered* unordered = self.list_unordered()
+        cdef const Exceptions* exceptions = NULL if unordered == NULL else self.list_exceptions()
+        cdef uint32_t* roots
+        cdef int32_t* depths
+        cdef int32_t depth
+        for i in range(end):
+            values[i], default_right[i] = source[i].value, not source[i].default_left
+            default_right[i] &= source[i].left >= 0
+        steps[end], values[end] = Step(INFINITY, 0, end), -0.0  # a tree that adds nothing
+        self.walks = <Walk*>self.arena.take(self.n_outputs, sizeof(Walk))
+        for k, base in enumerate(np.atleast_1d(base_score)):
+            roots = <uint32_t*>self.arena.take(groups * LOCKSTEP, sizeof(uint32_t))
+            depths = <int32_t*>self.arena.take_zeros(groups, sizeof(int32_t))
+            for t in range(groups * LOCKSTEP):
+                roots[t] = first[t * self.n_outputs + k] if t < n_trees else end
+            for t in range(n_trees):
+                depth = lay_steps(&source[0], roots[t], first[t * self.n_outputs + k + 1], steps)
+                depths[t // LOCKSTEP] = max(depths[t // LOCKSTEP], depth)
+                self.row_cost += 0.5 + 0.25 * depth
+            self.walks[k] = Walk(steps, default_right, values, roots, depths, n_trees,
+                                 self.n_features, base, exceptions, unordered)
+
+    cdef const Exceptions* list_exceptions(self) except NULL:
+        cdef const Node[::1] nodes = self.stored.nodes
+        cdef const double* members = <const double*>address(self.stored.members)
+        cdef Exceptions* listed = <Exceptions*>self.arena.take_zeros(nodes.shape[0] + 1,
+                                                                     sizeof(Exceptions))
+        cdef dict special = {j: np.array(scale.special, np.float64)
+                             for j, scale in self.scales.items() if scale.special}
+        cdef Py_ssize_t i, n_codes = max([len(codes) for codes in special.values()], default=0)
+        cdef double* room = <double*>self.arena.take(nodes.shape[0] // 2 * n_codes, sizeof(double))
+        for i in range(nodes.shape[0]):
+            if nodes[i].is_set:
+                listed[i] = Exceptions(members, nodes[i].n_members)
+            elif nodes[i].feature in special:
+                listed[i] = misplaced_codes(&nodes[i], members, special[nodes[i].feature], room)
+                room += listed[i].count
+            members += nodes[i].n_members
+        return listed
+
+    cdef const Unordered* list_unordered(self) except? NULL:
+        """For each feature that has splits, its levels or special codes. NULL if none has any."""
+        if not any([scale.n_levels or scale.special for scale in self.scales.values()]):
+            return NULL
+        cdef Unordered* features = <Unordered*>self.arena.take(self.n_features, sizeof(Unordered))
+        cdef Py_ssize_t j
+        for j in range(self.n_features):
+            features[j] = Unordered(INFINITY, -INFINITY, 0)
+        for j, scale in self.scales.items():
+            if scale.n_levels:
+                features[j] = Unordered(-INFINITY, INFINITY, scale.n_levels)
+            elif scale.special:
+                features[j] = Unordered(min(scale.special), max(scale.special), 0)
+        return features
+
+    cdef int list_roundings(self, dict roundings) except -1:
+        pairs = [(feature, value) for feature, values in roundings.items() for value in values]
+        self.n_roundings = len(pairs)
+        self.roundings = <Rounding*>self.arena.take(self.n_roundings, sizeof(Rounding))
+        for k, (feature, value) in enumerate(pairs):
+            self.roundings[<Py_ssize_t>k] = Rounding(feature, value)
+        return 0
+
+    cdef bint block_has_rounding(self, Source source, Py_ssize_t start) noexcept nogil:
+        """Looking while the block is in the cache is much quicker than a pass of its own."""
+        cdef Py_ssize_t k, count = min(BLOCK_ROWS, source.n_rows - start)
+        cdef double values[BLOCK_ROWS]
+        for k in range(self.n_roundings):
+            if k == 0 or self.roundings[k].feature != self.roundings[k - 1].feature:
+                read(source, self.roundings[k].feature, start, count, values)
+            if kernels.holds_value(values, count, self.roundings[k].value):
+                return True
+        return False
+
+    cdef int prepare_batches(self) except -1:
+        if self.book is not None:
+            return 0
+        cdef Codebook book
+        book, node_columns = byte_columns(self.stored.nodes, self.scales)
+        cdef const Py_ssize_t* columns = <const Py_ssize_t*>address(node_columns)
+        offsets = STRIDE * np.arange(book.n_columns, dtype=np.intp)
+        cdef Py_ssize_t t, each = self.walks.n_trees
+        cdef CodedTree* trees = <CodedTree*>self.arena.take(each * self.n_outputs,
+                                                            sizeof(CodedTree))
+        cdef PackedTree tree
+        cdef Slices slices = None
+        cdef Py_ssize_t place, most_nodes = np.diff(self.stored.starts).max(initial=0)
+        if (book.width == 1 and most_nodes < 2 * MOST_LEAVES
+                and len(node_columns) > COLUMN_NODES * book.n_columns):
+            slices = Slices(book, STRIDE, each * self.n_outputs)
+        for t, tree in enumerate(self.stored.split()):
+            place = t % self.n_outputs * each + t // self.n_outputs
+            translate(book, tree, columns, <const Py_ssize_t*>address(offsets), self.arena,
+                      trees + place)
+            if slices is not None:
+                slices.add(place, trees + place, tree.count)
+            columns += tree.count
+        if self.book is None:  # another thread may have got here first, and be using its own
+            self.trees, self.slices, self.book = trees, slices, book
+        return 0
+
+    cdef Py_ssize_t codes_size(self) noexcept nogil:
+        return 0 if self.book is None else (self.book.n_columns + 1) * STRIDE * self.book.width
+
+    cdef Py_ssize_t scratch_size(self) noexcept nogil:
+        """The bytes for one row of values, or a block of codes and masks, in whole cache lines."""
+        return max(pieces(self.n_features, 8) * 64, self.codes_size()
+                   + (0 if self.slices is None else self.slices.n_masks * sizeof(Mask)))
+
+    cdef void score_row(self, const double* row, Py_ssize_t length, double* raw) noexcept nogil:
+        cdef Py_ssize_t k
+        for k in range(self.n_outputs):
+            raw[k] = kernels.walk_row(self.walks + k, row, length)
+
+    cdef void score_block(self, Source source, Py_ssize_t start, char* scratch,
+                          double* raw) noexcept nogil:
+        cdef Py_ssize_t i, j, k, count = min(BLOCK_ROWS, source.n_rows - start)
+        cdef Py_ssize_t each = self.walks.n_trees, n_outputs = self.n_outputs
+        cdef double scores[BLOCK_ROWS]
+        if count < LEAST_BATCH:
+            for i in range(start, start + count):
+                for j in range(self.n_features):
+                    read(source, j, i, 1, <double*>scratch + j)
+                self.score_row(<double*>scratch, self.n_features, raw + i * n_outputs)
+            return
+        self.book.encode(source, start, count, scratch, STRIDE)
+        cdef bint sliced = self.slices is not None and count >= SLICED_ROWS
+        cdef Mask* masks = <Mask*>(scratch + self.codes_size())
+        if sliced:
+            self.slices.cut_up(scratch, masks)
+        for k in range(n_outputs):
+            for i in range(count):
+                scores[i] = self.walks[k].base_score
+            if sliced:
+                kernels.add_sliced(self.slices.trees + k * each, each, masks, count, scores)
+            else:
+                kernels.add_trees(self.trees + k * each, each, scratch, self.book.width, count,
+                                  scores)
+            for i in range(count):
+                raw[(start + i) * n_outputs + k] = scores[i]
+
+    cdef void score_matrix(self, const double* rows, Py_ssize_t n_rows, Py_ssize_t length,
+                           double* raw) noexcept nogil:
+        """Score consecutive rows of `length` values on this thread, after `prepare_batches`."""
+        cdef Py_ssize_t i, width = self.n_features
+        cdef double missing = NAN
+        cdef Column* columns = NULL
+        if n_rows >= LEAST_BATCH:
+            columns = <Column*>malloc(width * sizeof(Column) + 64 + self.scratch_size())
+        if columns == NULL:
+            for i in range(n_rows):
+                self.score_row(rows + i * length, length, raw + i * self.n_outputs)
+            return
+        for i in range(width):
+            columns[i] = (Column(<const char*>(rows + i), 8 * length, b"f", 8, NULL, 0)
+                          if i < length else Column(<const char*>&missing, 0, b"f", 8, NULL, 0))
+        for i in range(pieces(n_rows, BLOCK_ROWS)):
+            self.score_block(Source(columns, NULL, n_rows), i * BLOCK_ROWS,
+                             <char*>((<size_t>(columns + width) + 63) & ~<size_t>63), raw)
+        free(columns)
+
+    def raw_scores(self, Columns columns, int threads):
+        """The raw scores of each row. The columns must be the model's features."""
+        return self.scores_and_doubt(columns, threads)[0]
+
+    def scores_and_doubt(self, Columns columns, int threads):
+        """The raw scores, and whether any row holds one of the schema's roundings."""
+        scores = np.empty((columns.n_rows,) + self.row_shape)
+        cdef Team team = Team(threads)
+        cdef Arena arena = Arena()
+        if columns.n_rows >= LEAST_BATCH:
+            self.prepare_batches()
+        cdef Py_ssize_t size = self.scratch_size()
+        cdef Batch job = Batch(<void*>self, columns.source, <char*>arena.take(team.size, size),
+                               size, <double*>address(scores), False)
+        team.record = self.record  # one call is too short to learn that the machine is busy
+        with nogil:
+            team.run(score_task, &job, pieces(columns.n_rows, BLOCK_ROWS),
+                     columns.n_rows * self.row_cost)
+        self.record = team.record
+        return scores, job.has_rounding
+
+    def raw_score(self, row):
+        """The raw scores of a list or tuple of plain numbers, or of a float array.
+
+        It is None for any other row, and for one that the schema must look at first.
+        """
+        cdef Py_ssize_t k
+        cdef double* values = <double*>PyMem_Malloc(self.n_features * sizeof(double))
+        if values == NULL:
+            raise MemoryError
+        try:
+            if not read_row(row, values, self.n_features, ndarray) or len(row) < self.least_length:
+                return None
+            for k in range(self.n_roundings):
+                if values[self.roundings[k].feature] == self.roundings[k].value:
+                    return None
+            if not self.row_shape:
+                return kernels.walk_row(self.walks, values, self.n_features)
+            scores = np.empty(self.n_outputs)
+            self.score_row(values, self.n_features, <double*>address(scores))
+            return scores
+        finally:
+            PyMem_Free(values)

@@ -1,0 +1,1 @@
+"""Memory, threads, the choice of kernels, and sums across workers."""

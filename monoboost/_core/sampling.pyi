@@ -1,9 +1,0 @@
-from monoboost._data.arrays import Array
-
-def random_keys(
-    count: int, key: tuple[str | int, ...], positions: Array | None = None
-) -> Array: ...
-def limit_for(keys: Array, size: int, shared: bool) -> int: ...
-def sample(
-    count: int, share: float, key: tuple[str | int, ...], positions: Array | None = None
-) -> Array: ...

@@ -1,0 +1,53 @@
+"""One tree, as training passes it around."""
+
+from libc.string cimport memcpy
+
+import numpy as np
+
+from monoboost._core.runtime.memory cimport address
+from monoboost._kernels.arithmetic cimport clamp
+
+NODE = np.dtype(
+    [("threshold", "f8"), ("value", "f8"), ("gain", "f8"), ("cover", "f8"),
+     ("feature", "i4"), ("left", "i4"), ("n_members", "i4"), ("default_left", "u1"),
+     ("is_set", "u1")],
+    align=True,
+)
+
+
+cdef class PackedTree:
+    """A contiguous array of NODE, and its splits' sorted members, end to end, as float64."""
+
+    def __init__(self, nodes, members):
+        # A typed memoryview would take microseconds to check the fields of NODE.
+        self.nodes, self.at, self.count = nodes, <Node*>address(nodes), len(nodes)
+        self.members, self.member_values = members, <const double*>address(members)
+
+    cdef PackedTree copy(self):
+        nodes = np.empty(self.count, NODE)  # NumPy would copy field by field
+        memcpy(address(nodes), self.at, self.count * sizeof(Node))
+        return PackedTree(nodes, self.members)
+
+    def combined(self, double factor, PackedTree other, double other_factor):
+        """A weighted sum with a tree that has the same splits."""
+        cdef PackedTree tree = self.copy()
+        cdef Py_ssize_t i
+        for i in range(self.count):
+            tree.at[i].value = factor * self.at[i].value + other_factor * other.at[i].value + 0.0
+        return tree
+
+    def adjust(self, double shift, double limit):
+        """Add `shift` to each leaf and hold it within +-`limit`, in place. That keeps any order."""
+        cdef Py_ssize_t i
+        for i in range(self.count):
+            if self.at[i].left < 0:
+                self.at[i].value = clamp(self.at[i].value + shift, -limit, limit) + 0.0
+
+    def importance(self, Py_ssize_t n_features, bint by_gain):
+        """Each feature's total gain, or its number of splits."""
+        totals = np.zeros(n_features + 1)
+        cdef double* by_feature = <double*>address(totals) + 1  # the leaves count as feature -1
+        cdef Py_ssize_t i
+        for i in range(self.count):
+            by_feature[self.at[i].feature] += self.at[i].gain if by_gain else 1
+        return totals[1:]

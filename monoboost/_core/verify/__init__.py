@@ -1,0 +1,1 @@
+"""The verifier's search over regions of the input space."""

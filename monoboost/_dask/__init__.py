@@ -1,1 +1,0 @@
-"""Training on a Dask cluster. docs/dask.md tells how it works."""

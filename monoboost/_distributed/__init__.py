@@ -1,0 +1,1 @@
+"""Training on several workers, as passes over their partitions. See docs/dask.md."""

@@ -1,0 +1,1 @@
+"""What is particular to Dask: its collections, its scheduler and its connections."""

@@ -1,0 +1,134 @@
+"""Dask collections as lists of partitions that line up."""
+
+from collections.abc import Callable
+from typing import Any
+
+import dask
+import distributed
+import numpy as np
+from dask.base import tokenize
+
+from monoboost._checks import about
+from monoboost._distributed.dask.cluster import Cluster
+from monoboost._model.rows import Given
+
+MARK_ROWS = 256
+
+
+def whole_rows(X: Any, name: str) -> Any:
+    """Return a collection whose partitions hold whole rows."""
+    if not hasattr(X, "to_delayed"):
+        raise TypeError(f"{name} must be a Dask array or DataFrame, not a {type(X).__name__}")
+    return X.rechunk({1: -1}) if hasattr(X, "chunks") and X.ndim == 2 and X.numblocks[1] > 1 else X
+
+
+def lined_up(vector: Any, X: Any, name: str) -> Any:
+    """Return a collection that is partitioned as X is. None, a number or a name stays as it is."""
+    if name != "y" and (vector is None or isinstance(vector, str | float | int)):
+        return vector
+    vector = whole_rows(vector, name)
+    if (
+        hasattr(X, "chunks")
+        and hasattr(vector, "chunks")
+        and len(vector.shape)
+        and vector.shape[0] == X.shape[0]
+    ):
+        return vector.rechunk({0: X.chunks[0]})
+    if vector.npartitions != X.npartitions:
+        raise ValueError(
+            f"{name} has {vector.npartitions} partitions and X has {X.npartitions}. They must hold "
+            "the same rows: take both from one collection."
+        )
+    return vector
+
+
+def _delayed(collection: Any) -> list[Any]:
+    # Optimised apart, a table and its column could be cut into different partitions.
+    parts = collection.to_delayed(optimize_graph=False)
+    return list(parts.ravel() if hasattr(parts, "ravel") else parts)
+
+
+def in_one_piece(given: Given) -> dict[str, Any]:
+    """Return the fields of a small table, with each collection delayed as a single partition."""
+
+    def joined(own: Any) -> Any:
+        if hasattr(own, "chunks"):
+            return dask.delayed(np.concatenate)(_delayed(whole_rows(own, "X")))
+        return _delayed(own.repartition(npartitions=1))[0] if hasattr(own, "to_delayed") else own
+
+    return {name: joined(own) for name, own in vars(given).items()}
+
+
+def mark_of(X: Any) -> str:
+    """Return a hash of some of a partition's rows, to tell if they later come in another order."""
+    rows = slice(None, None, X.shape[0] // MARK_ROWS or 1)
+    return str(
+        tokenize(
+            X.shape, X.iloc[rows].reset_index(drop=True) if hasattr(X, "iloc") else X[rows].copy()
+        )
+    )
+
+
+class Partitions:
+    """Some labelled rows on a cluster. Each pass over X computes it again, unless it is persisted.
+
+    Attributes:
+        marks: The hash of each partition that has rows to use, once it has been read.
+    """
+
+    def __init__(self, cluster: Cluster, given: Given, name: str) -> None:
+        X, self._name = whole_rows(given.X, "X"), name
+        vectors = {key: lined_up(own, X, key) for key, own in vars(given).items() if key != "X"}
+        self._X = _delayed(X)
+        self._vectors = {
+            key: _delayed(own) if hasattr(own, "to_delayed") else [own] * len(self._X)
+            for key, own in vectors.items()
+        }
+        self.marks = dict[int, str]()
+        stored = (
+            cluster.client.who_has(distributed.futures_of(X)) if distributed.futures_of(X) else {}
+        )
+        self._holders = [list(stored.get(own.key, ()))[:1] for own in self._X]
+        cluster.needed.update(*self._holders)
+
+    def __len__(self) -> int:
+        return len(self._X)
+
+    def first_pass(self, function: Callable[..., Any], *args: Any) -> list[Any]:
+        """Return `function(given, *args)` of each partition, delayed."""
+        return [
+            self._task(
+                part,
+                "",  # the caller names the rows in this pass
+                _first,
+                function,
+                {key: own[part] for key, own in self._vectors.items()},
+                *args,
+            )
+            for part in range(len(self))
+        ]
+
+    def later_pass(self, part: int, function: Callable[..., Any], *args: Any) -> Any:
+        """Return `function(X, *args)` of one partition, delayed."""
+        return self._task(part, self._name, _later, function, self.marks[part], *args)
+
+    def _task(self, part: int, name: str, runner: Callable[..., Any], *args: Any) -> Any:
+        with dask.annotate(**{"workers": self._holders[part]} if self._holders[part] else {}):
+            return dask.delayed(runner)(f"{name}partition {part}", self._X[part], *args)
+
+
+def _first(
+    where: str, X: Any, function: Callable[..., Any], vectors: dict[str, Any], *args: Any
+) -> Any:
+    with about(where):
+        return function(Given(X, **vectors), *args)
+
+
+def _later(where: str, X: Any, function: Callable[..., Any], mark: str, *args: Any) -> Any:
+    with about(where):
+        if mark_of(X) != mark:
+            raise ValueError(
+                "X gave other rows, or another order, when it was computed again. A shuffle or a "
+                "merge can do that: persist the data, or write it to files first."
+            )
+        return function(X, *args)

@@ -1,0 +1,227 @@
+"""The bin edges of one machine, from summaries of bounded size.
+
+A summary of a feature is a sorted list of entries. Each is a single value with its exact weight, or
+a gap between two of those with the weight inside it. The edges depend only on the values beside
+each cut, the heavy ones and the very ends. So gaps that may hold any such are opened until none is.
+"""
+
+from collections.abc import Callable
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from monoboost._core.binning.bin_mapper import Scale
+from monoboost._core.binning.edges import between, deciding
+from monoboost._data.schema import Schema
+from monoboost._distributed.shares import Choice
+from monoboost._training.setup.binning import ordinary_values, spare_bins
+from monoboost._typing import Array
+
+PIVOTS, LISTED = 2**20, 2**23  # values that one pass may bring together, over all the features
+SLICES = 16  # that an average gap is taken to have, to foresee where a cut falls in it
+NONE = np.empty(0)
+
+
+class Question(NamedTuple):
+    """Asks for every `stride`-th value in some open ranges; at 0, for the weights around `lows`."""
+
+    lows: Array  # NaN is before every value
+    highs: Array  # NaN is after every value
+    stride: int
+
+
+class Answer(NamedTuple):
+    """Distinct values and their weights; or the weights of each gap and each pivot in turn."""
+
+    values: Array
+    weights: Array
+    rows: Array
+    missing: bool
+
+
+def answer(
+    X: Any, choice: Choice, schema: Schema, questions: dict[int, Question]
+) -> dict[int, Answer]:
+    """Answer for one partition."""
+    columns, scales, answers = choice.columns(X, schema), schema.scales(), {}
+    values = np.empty((min(4, schema.n_features), columns.n_rows))
+    for first in range(0, schema.n_features, len(values)):
+        if asked := questions.keys() & range(first, first + len(values)):
+            columns.copy_to(first, values[: schema.n_features - first])
+        for j in asked:
+            answers[j] = _answer(questions[j], scales[j], values[j - first], choice.weights)
+    return answers
+
+
+def _answer(question: Question, scale: Scale, values: Array, weights: Array | None) -> Answer:
+    lows, highs, stride = question
+    if (
+        stride > 1 and np.isnan([*lows[:1], *highs[:1]]).all()
+    ):  # any sample will do, so do not sort all
+        found, _, missing = ordinary_values(scale, values[::stride].copy(), None)
+        return Answer(np.unique(found), NONE, NONE, missing)
+    values, weights, missing = ordinary_values(scale, values, weights)
+    if stride == 0:
+        sides = np.repeat(values.searchsorted(lows)[:, None], 2, axis=1)
+        held = np.flatnonzero(np.append(values, np.nan)[sides[:, 0]] == lows)
+        sides[held, 1] = values.searchsorted(lows[held], "right")
+        ends = np.concatenate([[0], sides.ravel(), [len(values)]])
+        sums = NONE if weights is None else np.diff(np.append(0, weights.cumsum())[ends])
+        return Answer(NONE, sums, np.diff(ends).astype(np.int32), missing)
+    starts = np.where(np.isnan(lows), 0, values.searchsorted(lows, "right"))
+    sizes = values.searchsorted(highs) - starts
+    inside = (np.repeat(starts - sizes.cumsum() + sizes, sizes) + np.arange(sizes.sum()))[::stride]
+    found = np.ones(len(inside), np.int64) if weights is None else weights[inside]
+    return (
+        _listed(values[inside], found, missing)
+        if stride == 1
+        else Answer(np.unique(values[inside]), NONE, NONE, missing)
+    )
+
+
+def _listed(values: Array, weights: Array, missing: bool) -> Answer:
+    order = values.argsort()
+    values, weights = values[order], weights[order]
+    firsts = np.flatnonzero(np.append(True, values[1:] != values[:-1]))[: len(values)]
+    return Answer(values[firsts], np.add.reduceat(weights, firsts), NONE, missing)
+
+
+def join(parts: list[dict[int, Answer]]) -> dict[int, Answer]:
+    """Return the answers of several partitions together."""
+    joined = {}
+    for j in parts[0]:
+        values, weights, rows, missing = zip(*(own[j] for own in parts), strict=True)
+        if len(rows[0]):
+            joined[j] = Answer(NONE, np.add.reduce(weights), np.add.reduce(rows), any(missing))
+        elif any(map(len, weights)):
+            joined[j] = _listed(np.concatenate(values), np.concatenate(weights), any(missing))
+        else:
+            joined[j] = Answer(np.unique(np.concatenate(values)), NONE, NONE, any(missing))
+    return joined
+
+
+class Summary:
+    """What is known of one feature, and what to ask next. `scale` is complete once nothing is."""
+
+    def __init__(self, scale: Scale, n_rows: int, bins: int, n_features: int) -> None:
+        self.scale, self._bins, self._margin = scale, bins, 1.0
+        self._sample = max(min(PIVOTS // n_features, 2**14), 8 * bins)
+        self._listed = max(min(LISTED // n_features, 2**18), 64 * bins)
+        # A gap has NaN for its value.
+        self._values = np.array([np.nan])
+        self._weights = np.array([n_rows])
+        self._rows = np.array([n_rows])
+        self.question: Question | None = self._open(np.array([0]), min(self._listed, self._sample))
+
+    def hear(self, found: Answer) -> None:
+        """Take the answer to the question, and choose the next."""
+        assert self.question is not None
+        self.scale = self.scale._replace(missing=found.missing)
+        known = self._values[~np.isnan(self._values)]
+        if self.question.stride > 1:
+            self.question = Question(np.union1d(known, found.values), NONE, 0)
+            return
+        if self.question.stride == 0:
+            values = np.full(len(found.rows), np.nan)
+            values[1::2] = self.question.lows
+            self._keep(values, found.weights if len(found.weights) else found.rows, found.rows)
+        else:
+            self._fill(found)
+        self.question = self._next()
+
+    def _keep(self, values: Array, weights: Array, rows: Array) -> None:
+        """Keep the entries that hold rows. Two gaps that then touch become one."""
+        values = values[rows > 0]
+        weights = weights[rows > 0].astype(np.int64)
+        rows = rows[rows > 0].astype(np.int64)
+        firsts = np.flatnonzero(
+            ~(np.isnan(values) & np.isnan(np.append(0, values[:-1]))[: len(values)])
+        )
+        self._values = values[firsts]
+        self._weights, self._rows = np.add.reduceat(weights, firsts), np.add.reduceat(rows, firsts)
+
+    def _fill(self, found: Answer) -> None:
+        """Put the listed values in the place of their gaps."""
+        assert self.question is not None
+        places = self._opened[self.question.highs.searchsorted(found.values, "right")]
+        self._rows[self._opened] = 0
+        entries = zip(
+            (self._values, self._weights, self._rows),
+            (found.values, found.weights, np.array(1)),
+            strict=True,
+        )
+        self._keep(*(np.insert(own, places, new) for own, new in entries))
+
+    def _next(self) -> Question | None:
+        gaps, count = np.isnan(self._values), len(self._values)
+        if count == 0:
+            return None
+        size = self._rows[gaps].sum() / (SLICES * (gaps.sum() or 1))
+        entry_of, weights = self._sliced(gaps, size)
+        spare = spare_bins(self.scale, self.scale.missing, self._bins)
+        cuts, heavy, ends = deciding(weights, self._bins, spare)
+        below, above, needed = entry_of[cuts - 1], entry_of[cuts], self._weights > heavy
+        needed[:ends] = needed[-ends:] = needed[below] = needed[above] = True
+        if not (needed & gaps).any():
+            edges = map(between, self._values[below].tolist(), self._values[above].tolist())
+            self.scale = self.scale._replace(edges=np.fromiter(edges, np.float64))
+            return None
+        # Each cut depends on those before it, so it wanders by some slices once their gaps open.
+        totals, places = self._weights.cumsum(), weights.cumsum()[cuts - 1]
+        steps = np.minimum(np.arange(len(cuts)), np.arange(len(cuts))[::-1]) + 4
+        reach = self._margin * np.sqrt(steps) * size * totals[-1] / self._rows.sum()
+        near = np.bincount(totals.searchsorted(places - reach), minlength=count + 2)
+        near -= np.bincount(totals.searchsorted(places + reach) + 1, minlength=count + 2)
+        needed |= near.cumsum()[:count] > 0
+        return self._open(np.flatnonzero(needed & gaps), self._listed)
+
+    def _sliced(self, gaps: Array, size: float) -> tuple[Array, Array]:
+        """Cut the gaps into slices of `size` rows. Return each slice's entry and its weight.
+
+        They are finer in the lower tail, where the bins are too, and where the cuts begin.
+        """
+        rows = self._rows[gaps]
+        depth = (self._rows.cumsum()[gaps] - rows) / self._rows.sum()
+        slices = np.ones(len(gaps), np.intp)
+        slices[gaps] = np.minimum(np.ceil(rows / size * (1 + 0.03 / (depth + 2e-4))), rows)
+        entry_of, lasts = np.repeat(np.arange(len(gaps)), slices), slices.cumsum() - 1
+        each = (self._weights / slices)[entry_of]
+        inner = np.floor(each * (lasts[entry_of] - np.arange(len(entry_of)))).astype(np.int64)
+        return entry_of, np.diff(self._weights.cumsum()[entry_of] - inner, prepend=0)
+
+    def _open(self, gaps: Array, most: int) -> Question:
+        """Ask for the values in these gaps, or for a sample of them if they have too many rows."""
+        padded = np.concatenate([[np.nan], self._values, [np.nan]])
+        rows = int(self._rows[gaps].sum())
+        self._opened, stride = gaps, 1 if rows <= most else max(2, rows // self._sample)
+        self._margin *= 1 + (stride == 1)
+        return Question(padded[gaps], padded[gaps + 2], stride)
+
+
+def find_scales(
+    schema: Schema,
+    n_rows: int,
+    bins: int,
+    ask: Callable[[dict[int, Question]], dict[int, Answer]],
+) -> list[Scale]:
+    """Return each feature's scale. `ask` makes a pass over the training rows."""
+    scales = schema.scales()
+    features = enumerate(schema.features)
+    fixed = {j: feature.edges for j, feature in features if feature.edges is not None}
+    summaries = {
+        j: Summary(own, n_rows, bins, len(scales))
+        for j, own in enumerate(scales)
+        if not own.n_levels and j not in fixed
+    }
+    flags = dict.fromkeys(fixed, Question(NONE, NONE, 0))  # only whether any value is missing
+    while questions := flags | {j: own.question for j, own in summaries.items() if own.question}:
+        answers = ask(questions)
+        for j in flags:
+            scales[j] = scales[j]._replace(
+                edges=np.array(fixed[j], np.float64), missing=answers[j].missing
+            )
+        for j in answers.keys() - flags:
+            summaries[j].hear(answers[j])
+            scales[j] = summaries[j].scale
+        flags = {}
+    return scales

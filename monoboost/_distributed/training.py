@@ -1,0 +1,294 @@
+"""The passes of a fit, in order."""
+
+from collections.abc import Callable
+from itertools import chain
+from typing import Any, NamedTuple
+
+import dask
+import numpy as np
+
+from monoboost._checks import about
+from monoboost._core.binning.bin_mapper import Scale
+from monoboost._data.column import Distinct
+from monoboost._data.values import label_of
+from monoboost._distributed import edges
+from monoboost._distributed.dask.cluster import Cluster, deal
+from monoboost._distributed.dask.partitions import Partitions, in_one_piece
+from monoboost._distributed.shares import (
+    Observed,
+    Prepared,
+    code,
+    evidence,
+    fit_share,
+    join_codes,
+    join_evidence,
+    prepare,
+)
+from monoboost._distributed.survey import Findings, learn_schema, merged, survey
+from monoboost._losses.logistic import Logistic
+from monoboost._losses.protocol import Loss
+from monoboost._model.model import Model
+from monoboost._model.row_checks import MOST_ROWS
+from monoboost._model.rows import Given, Labels
+from monoboost._model.state import output_count
+from monoboost._params import Params
+from monoboost._training.setup.binner import is_exact
+from monoboost._training.setup.classes import Classes, has_classes, read_classes
+from monoboost._training.setup.fit_spec import Problem, posed
+from monoboost._training.setup.holdout import Validation
+from monoboost._training.setup.rare_levels import Evidence, TableFacts, categories_of
+from monoboost._training.train import fit_given
+from monoboost._warnings import warn
+
+
+class Surveyed(NamedTuple):
+    """Some rows after the first pass. The dicts have the partitions that hold any."""
+
+    partitions: Partitions
+    findings: dict[int, Findings]
+    labels: dict[int, Any]  # futures
+    holders: dict[int, str]
+
+    def dealt(self, workers: list[str]) -> dict[str, list[int]]:
+        """Return each worker's partitions."""
+        return deal(
+            {part: own.n_rows for part, own in self.findings.items()}, self.holders, workers
+        )
+
+
+class Side(NamedTuple):
+    """The training rows or the validation rows, once the labels are with their workers."""
+
+    partitions: Partitions
+    dealt: dict[str, list[int]]
+    labels: dict[str, Any]  # futures
+    choices: dict[int, Any]  # futures
+
+
+def fit(
+    cluster: Cluster,
+    given: Given,
+    validation: Validation | None,
+    params: Params,
+    loss: Loss,
+    show: Callable[[int], None],
+) -> Model:
+    """Return the model that `train` would give on all the rows."""
+    reads_classes = _reads_classes(given.y, params, loss)
+    own = _survey(cluster, Partitions(cluster, given, ""), params, reads_classes)
+    schema, others = learn_schema(list(own.findings.values()), params), None
+    problem = posed(params, schema, loss, Classes(), given, None)
+    if validation is not None:
+        with about("validation"):
+            validation_rows = validation.like(problem.outcome, "training")
+            held = Partitions(cluster, validation_rows, "validation: ")
+            others = _survey(cluster, held, None, _reads_classes(validation.y, params, loss))
+    if reads_classes:
+        problem = posed(params, schema, loss, _classes(own, others, params, loss), given, None)
+    problem, sides, n_rows = _prepare(cluster, problem, own, others, [given, validation or given])
+    if is_exact(params, n_rows):
+        whole = [in_one_piece(rows) if rows else None for rows in (given, validation)]
+        return _model(*cluster.results([dask.delayed(_train_whole)(*whole, _opaque(params))])[0])
+    scales = _scales(cluster, problem, sides[0], n_rows)
+    books = [scales, [scale._replace(missing=True) for scale in scales]]
+    codes = [_code(cluster, problem, side, books[k], k == 0) for k, side in enumerate(sides)]
+    arguments = {
+        worker: (
+            problem,
+            validation is None,
+            k == 0,
+            [
+                (side.labels[worker], coded[worker], book)
+                for side, coded, book in zip(sides, codes, books, strict=False)
+            ],
+        )
+        for k, worker in enumerate(sides[0].dealt)
+    }
+    return _model(*cluster.fetch(cluster.together(fit_share, arguments, show))[0])
+
+
+def _model(text: str, warnings: list[str]) -> Model:
+    warn(warnings)
+    return Model.from_json(text)
+
+
+def _reads_classes(y: Any, params: Params, loss: Loss) -> bool:
+    """One partition may not show that y names classes, so its type decides."""
+    holds_numbers = getattr(getattr(y, "dtype", None), "kind", "f") in "fiub"
+    return (isinstance(loss, Logistic) and not holds_numbers) or has_classes(
+        None, 0, loss, params.positive
+    )
+
+
+def _opaque(value: Any) -> Any:
+    """Keep Dask from taking a value apart in search of collections."""
+    return dask.delayed(value, traverse=False)
+
+
+def _survey(
+    cluster: Cluster, partitions: Partitions, params: Params | None, reads_classes: bool
+) -> Surveyed:
+    both = cluster.compute(partitions.first_pass(survey, _opaque(params), reads_classes))
+    found = cluster.results([dask.delayed(_first)(own) for own in both])
+    findings = {part: own for part, own in enumerate(found) if own is not None}
+    n_rows = sum(own.n_rows for own in findings.values())
+    if not 0 < n_rows <= MOST_ROWS:
+        raise ValueError(f"X has {n_rows} rows of weight above 0, and must have 1 to {MOST_ROWS}")
+    partitions.marks = {part: own.mark for part, own in findings.items()}
+    stored = cluster.client.who_has(both)
+    holders = {part: next(iter(stored[both[part].key]), "") for part in findings}
+    return Surveyed(partitions, findings, {part: both[part] for part in findings}, holders)
+
+
+def _first(pair: Any) -> Any:
+    return pair and pair[0]
+
+
+def _classes(own: Surveyed, others: Surveyed | None, params: Params, loss: Loss) -> Classes:
+    def tallies(rows: Surveyed | None) -> list[Any]:
+        findings = rows.findings.values() if rows else ()
+        return [found.classes for found in findings if found.classes is not None]
+
+    column = merged(tallies(own), "y")
+    assert isinstance(column, Distinct)
+    validated = {label_of(value) for tally in tallies(others) for value, _ in tally.held()}
+    return read_classes(column, loss, params.positive, False, validated)
+
+
+def _prepare(
+    cluster: Cluster, problem: Problem, own: Surveyed, others: Surveyed | None, given: list[Given]
+) -> tuple[Problem, list[Side], int]:
+    """Check the labels, pool rare levels and hold rows out.
+
+    Return the problem as it then is, the sides, and the number of training rows.
+    """
+    dealt = own.dealt(sorted(cluster.workers()))
+    held = dealt if others is None else {worker: [] for worker in dealt} | others.dealt(list(dealt))
+    empty = [_no_labels(problem, rows) for rows in given]
+    arguments = {
+        worker: (
+            problem,
+            {part: own.labels[part] for part in parts},
+            others and {part: others.labels[part] for part in held[worker]},
+            empty,
+        )
+        for worker, parts in dealt.items()
+    }
+    shares = dict(zip(dealt, cluster.together(prepare, arguments), strict=True))
+    remarks = [cluster.on(worker, _remarks, prepared) for worker, prepared in shares.items()]
+    cluster.wait(remarks)
+    tables, warnings = zip(*cluster.fetch(remarks), strict=True)
+    problem = problem._replace(warnings=tuple(chain.from_iterable(warnings)))
+    if categories_of(problem.schema):
+        observed = {
+            part: cluster.on(worker, _observed, shares[worker], part)
+            for worker in dealt
+            for part in dealt[worker]
+        }
+        problem = problem.pooled(_evidence(cluster, problem, own, observed), tables[0])
+    sources = [(own, dealt), (others or own, held)][
+        : 2 if others or problem.params.validation_fraction else 1
+    ]
+    sides = [
+        Side(
+            source.partitions,
+            parts,
+            {worker: cluster.on(worker, _labels, shares[worker], k) for worker in dealt},
+            {
+                part: cluster.on(worker, _choice, shares[worker], k, part)
+                for worker in dealt
+                for part in parts[worker]
+            },
+        )
+        for k, (source, parts) in enumerate(sources)
+    ]
+    sizes = [cluster.on(worker, _size, labels) for worker, labels in sides[0].labels.items()]
+    cluster.wait(
+        [
+            *sizes,
+            *(own for side in sides for own in (*side.labels.values(), *side.choices.values())),
+        ]
+    )
+    cluster.release(
+        [*shares.values(), *own.labels.values(), *(others.labels.values() if others else ())]
+    )
+    return problem, sides, sum(cluster.fetch(sizes))
+
+
+def _evidence(
+    cluster: Cluster, problem: Problem, own: Surveyed, observed: dict[int, Any]
+) -> dict[int, Evidence]:
+    """Make a pass over the rows, given a future of each partition's `Observed`."""
+    schema = _opaque(problem.schema)
+    tasks = [
+        own.partitions.later_pass(part, evidence, rows, schema) for part, rows in observed.items()
+    ]
+    found: dict[int, Evidence] = cluster.reduce(tasks, join_evidence)
+    cluster.release(observed.values())
+    return found
+
+
+def _no_labels(problem: Problem, given: Given) -> Labels:
+    """Return the labels of a worker that has none of these rows."""
+    outputs, none = output_count(problem.loss, problem.outcome), np.empty(0)
+    offset = None if problem.outcome.offset is False else none if outputs is None else none[:, None]
+    return Labels(none, None if given.weight is None else none, offset, None, np.empty(0, np.int32))
+
+
+def _labels(prepared: Any, side: int) -> Any:
+    return prepared.shares[side].labels
+
+
+def _choice(prepared: Any, side: int, part: int) -> Any:
+    return prepared.shares[side].choices[part]
+
+
+def _observed(prepared: Prepared, part: int) -> Observed:
+    return prepared.observed[part]
+
+
+def _remarks(prepared: Prepared) -> tuple[TableFacts, list[str]]:
+    return prepared.table, prepared.warnings
+
+
+def _size(labels: Labels) -> int:
+    return len(labels.y)
+
+
+def _train_whole(
+    given: dict[str, Any], validation: dict[str, Any] | None, params: Params
+) -> tuple[str, list[str]]:
+    held = None if validation is None else Validation(**validation)
+    contents, warnings = fit_given(Given(**given), params, held)
+    return Model(contents).to_json(), warnings
+
+
+def _scales(cluster: Cluster, problem: Problem, side: Side, n_rows: int) -> list[Scale]:
+    def ask(questions: dict[int, edges.Question]) -> Any:
+        shared = _opaque(problem.schema), _opaque(questions)
+        answers = [
+            side.partitions.later_pass(part, edges.answer, choice, *shared)
+            for part, choice in sorted(side.choices.items())
+        ]
+        return cluster.reduce(answers, edges.join)
+
+    return edges.find_scales(problem.schema, n_rows, problem.params.max_bins, ask)
+
+
+def _code(
+    cluster: Cluster, problem: Problem, side: Side, scales: list[Scale], trains: bool
+) -> dict[str, Any]:
+    """Return a future of each worker's codes."""
+    shared = _opaque(problem.schema), _opaque(scales), trains
+    tasks = [
+        side.partitions.later_pass(part, code, choice, *shared)
+        for part, choice in side.choices.items()
+    ]
+    pieces = dict(zip(side.choices, cluster.compute(tasks), strict=True))
+    joined = {
+        worker: cluster.on(worker, join_codes, scales, [pieces[part] for part in parts])
+        for worker, parts in side.dealt.items()
+    }
+    cluster.wait(list(joined.values()))
+    cluster.release([*pieces.values(), *side.choices.values()])
+    return joined

@@ -1,0 +1,1 @@
+"""Models of XGBoost, LightGBM and scikit-learn, read into a Model."""

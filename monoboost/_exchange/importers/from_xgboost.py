@@ -1,0 +1,135 @@
+"""What an XGBoost model says beside its trees."""
+
+import json
+import re
+from itertools import pairwise
+from typing import Any
+
+from monoboost._data.arrays import is_missing
+from monoboost._data.feature import Feature
+from monoboost._exchange.importers.float32 import float64_thresholds
+from monoboost._exchange.importers.source import (
+    Source,
+    directions_in,
+    labelled,
+    log_link,
+    loss_like,
+)
+from monoboost._exchange.importers.ubjson import parse_ubjson
+from monoboost._losses.foreign import Foreign
+from monoboost._losses.protocol import Loss
+from monoboost._losses.regression import Quantile
+
+LOSSES = {
+    "reg:squarederror": "squared_error",
+    "reg:absoluteerror": "absolute_error",
+    "reg:logistic": "logistic",
+    "binary:logistic": "logistic",
+    "count:poisson": "poisson",
+    "reg:gamma": "gamma",
+    "multi:softprob": "softmax",
+    "multi:softmax": "softmax",
+}
+# It starts with "binf", or with 136 bytes of parameters and then the objective's length and name.
+LEGACY_BINARY = re.compile(rb"binf|.{137}\0{7}[a-z]+:", re.DOTALL)
+SORTS_FROM = [3, 4]  # the release that began to sort its quantiles
+WITHOUT_LINK = (
+    *("reg:squaredlogerror", "reg:pseudohubererror", "binary:logitraw"),
+    *("rank:ndcg", "rank:map", "rank:pairwise"),
+)
+
+
+def xgboost_source(model: Any, treelite: Any) -> Source:
+    """Read a Booster, or an estimator, which predicts with the trees up to its best round."""
+    estimator = hasattr(model, "get_booster")
+    if estimator:
+        _refuse_other_missing(model.missing)
+    booster = model.get_booster() if estimator else model
+    source = _source(json.loads(booster.save_raw("json")), estimator, treelite)
+    # Its constraints are in the configuration, which a file does not hold.
+    constraints = re.search(r'"monotone_constraints":"([^"]*)"', booster.save_config())
+    return source._replace(monotone=directions_in(constraints[1] if constraints else ""))
+
+
+def xgboost_file(content: bytes, treelite: Any) -> Source:
+    """Read a saved model as the kind of object that saved it would."""
+    if LEGACY_BINARY.match(content):
+        raise ValueError(
+            "it is in XGBoost's old binary format. Load it in a release that still reads that "
+            "(up to 3.0), and save it as JSON with save_model('model.json')."
+        )
+    try:
+        document = parse_ubjson(content) if content.startswith(b"{L") else json.loads(content)
+    except ValueError as error:
+        raise ValueError(f"it is no model file of XGBoost or LightGBM ({error})") from error
+    if document.get("format") == "monoboost":
+        raise ValueError("it is monoboost's own file, which `load` reads")
+    saved_by = document["learner"]["attributes"].get("scikit_learn")
+    source = _source(document, saved_by is not None, treelite)
+    estimator = json.loads(saved_by or "{}")  # up to 1.7, it holds the estimator's parameters
+    _refuse_other_missing(estimator.get("missing"))
+    constraints = estimator.get("monotone_constraints") or ""
+    if isinstance(constraints, dict):
+        constraints = [constraints.get(name, 0) for name in source.names or ()]
+    return source._replace(monotone=directions_in(str(constraints)))
+
+
+def _refuse_other_missing(missing: Any) -> None:
+    if not is_missing(missing):
+        raise ValueError(
+            f"it reads {missing} as missing, and monoboost only NaN. Import its get_booster(), and "
+            f"replace {missing} by NaN in the data."
+        )
+
+
+def _source(document: dict[str, Any], stops_at_best: bool, treelite: Any) -> Source:
+    learner = document["learner"]
+    booster = learner["gradient_booster"]
+    if booster["name"] == "gblinear":
+        raise ValueError("the booster gblinear has no trees")
+    model, loss = booster.get("gbtree", booster)["model"], _loss(learner["objective"])
+    if (
+        isinstance(loss, Quantile)
+        and isinstance(loss.alpha, tuple)
+        and document["version"] < SORTS_FROM
+    ):
+        loss = Foreign("reg:quantileerror", len(loss.alpha))
+    encoders = model.pop("cats", {}).get("enc", [])  # treelite refuses a model that has these
+    bytes_ = (byte for own in encoders if "offsets" in own for byte in own["values"])
+    if document["version"] < [3, 4] and any(not 0 <= byte < 128 for byte in bytes_):
+        raise ValueError("it has labels that are not ASCII, which XGBoost cut short before 3.4")
+    kinds = learner.get("feature_types", [])
+    features = {j: _category(own, j) for j, own in enumerate(encoders) if kinds[j] == "c"}
+    best, n_trees = learner["attributes"].get("best_iteration"), None
+    if stops_at_best and best is not None:
+        n_trees = _trees_in(int(best) + 1, model, learner["learner_model_param"])
+    trees = treelite.frontend.from_xgboost_json(json.dumps(document))
+    names = learner.get("feature_names") or None
+    return Source("XGBoost", trees, loss, names, features, float64_thresholds, n_trees=n_trees)
+
+
+def _trees_in(rounds: int, model: dict[str, Any], shape: dict[str, str]) -> int:
+    """Return the number of trees in the first rounds. Only from 2.0 on does a file list it."""
+    if "iteration_indptr" in model:
+        return int(model["iteration_indptr"][rounds])
+    n_parallel = int(model["gbtree_model_param"].get("num_parallel_tree", 1))
+    return rounds * n_parallel * max(int(shape["num_class"]), 1)
+
+
+def _category(encoder: dict[str, Any], position: int) -> Feature:
+    labels = encoder["values"]
+    if "offsets" in encoder:
+        text = bytes(byte % 256 for byte in labels)
+        labels = [text[start:stop].decode() for start, stop in pairwise(encoder["offsets"])]
+    return labelled("category", labels, position)
+
+
+def _loss(objective: dict[str, Any]) -> Loss:
+    name = objective["name"]
+    if name == "reg:tweedie":
+        return log_link(float(objective["tweedie_regression_param"]["tweedie_variance_power"]))
+    if name == "reg:quantileerror":
+        given = objective["quantile_loss_param"]["quantile_alpha"]
+        alphas = [float(f"{float(alpha):.7g}") for alpha in given.strip("[]()").split(",")]
+        return Quantile(alphas if len(alphas) > 1 else alphas[0])
+    return loss_like(name, LOSSES, WITHOUT_LINK)

@@ -1,0 +1,62 @@
+"""Another library's model as an ordinary Model."""
+
+import os
+from pathlib import Path
+from typing import Any
+
+from monoboost._exchange.importers.from_lightgbm import lightgbm_source
+from monoboost._exchange.importers.from_sklearn import sklearn_source
+from monoboost._exchange.importers.from_xgboost import xgboost_file, xgboost_source
+from monoboost._exchange.importers.source import Source, converted
+from monoboost._extras import extra
+from monoboost._model.model import Model
+
+
+def import_model(source: Any, *, categorical: Any = None) -> Model:
+    """Return a Model that predicts as the source does. It claims no direction.
+
+    It remembers the constraints that the source records, and `verify` checks those.
+
+    Args:
+        source: A booster or estimator of XGBoost or LightGBM, the path of one's saved file, or
+            a scikit-learn HistGradientBoostingRegressor or HistGradientBoostingClassifier.
+        categorical: The names or positions of the columns that had pandas categories. Only
+            LightGBM does not record them, and it needs them only where several could be meant.
+    """
+    if isinstance(categorical, str):
+        raise TypeError(f"categorical must be a list of columns, such as [{categorical!r}]")
+    columns = None if categorical is None else list(categorical)
+    treelite = extra("treelite", "import_model")
+    try:
+        found = _read(source, treelite, columns)
+        if columns is not None and found.library != "LightGBM":
+            raise ValueError(f"categorical is for LightGBM, and it is from {found.library}")
+        return Model(converted(found))
+    except (ValueError, treelite.TreeliteError) as error:
+        raise ValueError(f"cannot import the model: {error}") from error
+
+
+def _read(source: Any, treelite: Any, categorical: list[Any] | None) -> Source:
+    if isinstance(source, str | os.PathLike):
+        content = Path(source).read_bytes()
+        try:
+            if content.removeprefix(b"\xef\xbb\xbf").startswith(b"tree"):
+                return lightgbm_source(content.decode("utf-8-sig"), treelite, categorical)
+            return xgboost_file(content, treelite)
+        except (KeyError, IndexError, TypeError, AttributeError) as error:
+            raise ValueError(
+                f"{source} is no whole XGBoost or LightGBM model ({error!r})"
+            ) from error
+    kinds = {(kind.__module__.partition(".")[0], kind.__name__) for kind in type(source).__mro__}
+    if kinds & {("xgboost", "Booster"), ("xgboost", "XGBModel")}:
+        return xgboost_source(source, treelite)
+    if kinds & {("lightgbm", "Booster"), ("lightgbm", "LGBMModel")}:
+        text = getattr(source, "booster_", source).model_to_string()
+        found = lightgbm_source(text, treelite, categorical)
+        return found._replace(classes=getattr(source, "classes_", None))
+    if ("sklearn", "BaseHistGradientBoosting") in kinds:
+        return sklearn_source(source, treelite)
+    raise TypeError(
+        "import_model takes an XGBoost, LightGBM or scikit-learn HistGradientBoosting model, or "
+        f"the path of a file of the first two, not a {type(source).__name__}"
+    )

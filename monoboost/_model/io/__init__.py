@@ -1,0 +1,1 @@
+"""The model file: writing it, and reading it back with every check."""

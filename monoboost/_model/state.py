@@ -1,0 +1,120 @@
+"""Everything that a model consists of."""
+
+from dataclasses import dataclass
+from typing import NamedTuple, TypeAlias
+
+from monoboost._core.binning.columns import Columns
+from monoboost._core.tree.stored import StoredTrees
+from monoboost._data.inputs import Input
+from monoboost._data.schema import Schema
+from monoboost._data.values import Label
+from monoboost._losses.classes import Ordinal, Softmax
+from monoboost._losses.foreign import Foreign
+from monoboost._losses.log_link import LogLink
+from monoboost._losses.logistic import Logistic
+from monoboost._losses.protocol import Loss
+from monoboost._losses.regression import output_losses
+from monoboost._params import Params
+from monoboost._typing import Array
+
+BaseScore: TypeAlias = float | tuple[float, ...]  # a tuple has one for each output
+
+
+class Outcome(NamedTuple):
+    """What the labels were.
+
+    Attributes:
+        classes: The label of each column of probabilities, under the ordinal or softmax loss.
+        offset: False if unused, else its column's name or True.
+        exposure: Likewise.
+        binary: Under a loss with one probability, the labels that stand for 0 and for 1. None if
+            the labels were those numbers.
+    """
+
+    classes: tuple[Label, ...] | None = None
+    offset: str | bool = False
+    exposure: str | bool = False
+    binary: tuple[Label, ...] | None = None
+
+    @property
+    def labels(self) -> tuple[Label, ...] | None:
+        """The labels that y may hold, in the order of their numbers; None if it holds numbers."""
+        return self.classes or self.binary
+
+
+class BlendPart(NamedTuple):
+    """One setting in autofit's average: its share, its fits, and the fields that autofit chose."""
+
+    share: float
+    folds: int
+    settings: dict[str, float]
+
+
+@dataclass(frozen=True)
+class Contents:
+    """What training produces, and what a file holds."""
+
+    schema: Schema
+    monotone: tuple[int, ...]
+    loss: Loss
+    params: Params
+    outcome: Outcome
+    base_score: BaseScore
+    history: tuple[float, ...] | None
+    trees: StoredTrees  # with several outputs, the trees serve them in turn
+    out_of_fold: float | None = None  # the metric, for a model from autofit
+    blend: tuple[BlendPart, ...] | None = None  # likewise
+    source: str | None = None  # the library, for an imported model
+    source_monotone: tuple[int, ...] | None = None  # the constraints that it was given there
+
+    @property
+    def positive(self) -> Label | None:
+        """Of two classes, the one whose probability the directions are about."""
+        labels = self.outcome.labels
+        if labels is None:
+            return 1 if isinstance(self.loss, Logistic) else None
+        return labels[1] if len(labels) == 2 else None
+
+    def refuse_sparse(self, X: Input) -> None:
+        """Raise ValueError for a sparse matrix, if the model's own library reads one otherwise."""
+        if X.is_sparse and self.source == "XGBoost":
+            raise ValueError(
+                "X is sparse, and the model is from XGBoost, which reads an absent entry as "
+                "missing where monoboost reads 0. Pass a dense array: with NaN there to predict "
+                "as XGBoost does, or X.toarray() if they are zeros."
+            )
+
+    def columns(self, X: Input, dropped: Array | None = None) -> Columns:
+        """Return the features of X, as the trees read them."""
+        self.refuse_sparse(X)
+        return self.schema.columns(X, dropped)
+
+
+def output_count(loss: Loss, outcome: Outcome) -> int | None:
+    """Return the number of raw scores in a row, or None if it has just a number."""
+    if isinstance(loss, Softmax):
+        return len(outcome.classes or ())
+    if isinstance(loss, Foreign):
+        return loss.outputs
+    each = output_losses(loss)
+    return None if each[0] is loss else len(each)
+
+
+def refuse_conflicts(
+    loss: Loss, monotone: tuple[int, ...], params: Params, outcome: Outcome
+) -> None:
+    """Raise ValueError for an option that means nothing under this loss."""
+    if isinstance(loss, Softmax) and any(monotone):
+        raise ValueError(
+            "monotone: the softmax loss has unordered classes, so a direction means nothing. If "
+            "they have an order, use Ordinal (loss='ordinal'), which keeps each P(y >= k) monotone."
+        )
+    if isinstance(loss, Softmax | Ordinal) and params.bounds is not None:
+        raise ValueError(f"bounds: the {loss.name} loss's probabilities must add up to 1")
+    if params.positive is not None and len(outcome.labels or ()) > 2:
+        raise ValueError("positive names one of two classes, and y has more. Leave it out.")
+    if outcome.exposure is not False and not isinstance(loss, LogLink):
+        raise ValueError(
+            f"exposure needs the poisson, gamma or tweedie loss, not {loss.name!r}. To add to the "
+            "raw score, use offset; to count some rows more, use weight."
+        )

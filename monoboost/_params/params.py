@@ -1,0 +1,176 @@
+"""The parameters of a fit."""
+
+import math
+from collections.abc import Collection, Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import Any
+
+from monoboost._by_feature import checked_dict
+from monoboost._checks import boolean, real_number, whole_number
+from monoboost._losses.protocol import Loss
+from monoboost._losses.registry import checked_loss
+from monoboost._params.declarations import (
+    checked_edges,
+    checked_levels,
+    checked_positive,
+    checked_special_codes,
+)
+from monoboost._params.directions import checked_directions
+from monoboost._params.interactions import checked_interactions
+from monoboost._threads import checked_n_jobs
+
+MOST_DEPTH = 1000
+TREE_METHODS = ("auto", "hist", "exact")
+WHOLE_NUMBERS = {
+    "n_estimators": (1, 10_000_000),
+    "max_depth": (1, MOST_DEPTH),
+    "random_state": (0, 2**64 - 1),
+    "max_bins": (2, 65_535),
+    "early_stopping_rounds": (1, 10_000_000),
+    "refit": (0, 10_000_000),
+}
+REAL_NUMBERS = {
+    "learning_rate": "(0, inf)",
+    "reg_lambda": "[0, inf)",
+    "min_child_weight": "[0, inf)",
+    "min_split_gain": "[0, inf)",
+    "subsample": "(0, 1]",
+    "colsample_bytree": "(0, 1]",
+    "base_score": "(-inf, inf)",
+    "validation_fraction": "[0, 1)",
+    "refit_lambda": "[0, inf)",
+    "max_delta_step": "[0, inf)",
+    "reg_alpha": "[0, inf)",
+    "colsample_bylevel": "(0, 1]",
+    "colsample_bynode": "(0, 1]",
+}
+# The fields that files and pickles of format version 1 lack, with the values that they had in
+# effect. These stay as they are when a default changes.
+ADDED_FIELDS = {"positive": None, "balance": True}
+
+
+def _checked_bounds(bounds: Any) -> tuple[float | None, float | None] | None:
+    if bounds is None:
+        return None
+    if (
+        isinstance(bounds, str | set | dict)
+        or not isinstance(bounds, Collection)
+        or len(bounds) != 2
+    ):
+        raise TypeError(f"bounds must be (low, high), with None for an open end, not {bounds!r}")
+    low, high = (
+        None if end is None or end == far else real_number("a bound", end)
+        for end, far in zip(bounds, (-math.inf, math.inf), strict=True)
+    )
+    if low is not None and high is not None and low >= high:
+        raise ValueError(f"bounds must be (low, high) with low under high, not {bounds!r}")
+    return low, high
+
+
+@dataclass(frozen=True, kw_only=True)
+class Params:
+    """The parameters of `train`, checked as soon as they are made.
+
+    Attributes:
+        loss: A `Loss`, or the name of one that needs no parameter. None is squared error, or the
+            loss of `init_model`.
+        monotone: One direction per feature, or a dict by name or position. A direction is
+            +1, -1, 0, "increasing" or "decreasing".
+        n_estimators: The number of rounds; with early stopping, the most. A round adds a tree
+            for each output.
+        learning_rate: The factor on every leaf value.
+        max_depth: The most splits between the root and a leaf.
+        reg_lambda: The L2 penalty on leaf values, in units of weighted hessian.
+        min_child_weight: The least weighted hessian in a child.
+        min_split_gain: A split needs more gain than this. Gain includes the factor 1/2.
+        subsample: The share of rows drawn for each tree, without replacement.
+        colsample_bytree: The share of features drawn for each tree.
+        random_state: The seed of the sampling and of `validation_fraction`.
+        tree_method: "hist", "exact", or "auto", which is exact up to 2,000 rows unless `max_bins`
+            is lowered.
+        max_bins: The most bins for one feature's values under "hist".
+        base_score: The starting raw score. None asks the loss.
+        early_stopping_rounds: Stop after this many rounds without a better validation metric,
+            and keep the trees up to the best round.
+        validation_fraction: The share of rows held out when `train` gets no `validation`.
+        refit: The number of older trees whose leaves are fitted again in each round. None
+            chooses, and is 0 without a constraint. 0 is plain gradient boosting.
+        refit_lambda: The ridge of the refit, in units of weighted hessian. None chooses.
+        categories: By name or position: a feature's levels from lowest to highest, or
+            "unordered". It overrides what the column's type says.
+        special: By name or position: a feature's codes that have effects of their own, outside
+            its order. One list of codes serves every column of numbers.
+        edges: By name or position: the only thresholds allowed for a feature.
+        interactions: Groups of features, by name or position, that may share a branch; any other
+            feature acts alone. Or the most features in a branch.
+        bounds: (low, high), to which predictions are clipped. None leaves an end open.
+        max_delta_step: The greatest size of a leaf before the learning rate. 0 sets no limit.
+        reg_alpha: The L1 penalty on leaf values, in units of weighted gradient.
+        colsample_bylevel: The share of a tree's features drawn for each depth.
+        colsample_bynode: The share of a depth's features drawn for each node.
+        positive: Of two classes, the one whose probability the model gives, and the directions
+            are about. Labels of 0 and 1, booleans and an ordered type need none.
+        balance: Whether a log-link model is shifted so that its predictions add up to the total
+            of the training labels.
+        n_jobs: The most threads. None or -1 is every usable core. It never changes the model.
+    """
+
+    loss: Loss | str | None = None
+    monotone: Sequence[int | str] | Mapping[Any, int | str] | None = None
+    n_estimators: int = 100
+    learning_rate: float = 0.1
+    max_depth: int = 6
+    reg_lambda: float = 1.0
+    min_child_weight: float = 1.0
+    min_split_gain: float = 0.0
+    subsample: float = 1.0
+    colsample_bytree: float = 1.0
+    random_state: int = 0
+    tree_method: str = "auto"
+    max_bins: int = 256
+    base_score: float | None = None
+    early_stopping_rounds: int | None = None
+    validation_fraction: float = 0.0
+    refit: int | None = None
+    refit_lambda: float | None = None
+    categories: Mapping[Any, Sequence[Any] | str] | None = None
+    special: Mapping[Any, Sequence[Any]] | Sequence[float] | None = None
+    edges: Mapping[Any, Sequence[Any]] | None = None
+    interactions: int | Sequence[Collection[Any]] | None = None
+    bounds: tuple[float | None, float | None] | None = None
+    max_delta_step: float = 0.0
+    reg_alpha: float = 0.0
+    colsample_bylevel: float = 1.0
+    colsample_bynode: float = 1.0
+    positive: Any = None
+    balance: bool = True
+    n_jobs: int | None = field(default=None, compare=False)
+
+    def __post_init__(self) -> None:
+        if not isinstance(self.tree_method, str) or self.tree_method not in TREE_METHODS:
+            raise ValueError(f"tree_method must be one of {TREE_METHODS}, not {self.tree_method!r}")
+        checked: dict[str, object] = {
+            "loss": None if self.loss is None else checked_loss(self.loss),
+            "monotone": checked_directions(self.monotone),
+            "categories": checked_dict("categories", self.categories, checked_levels),
+            "special": checked_special_codes(self.special),
+            "edges": checked_dict("edges", self.edges, checked_edges),
+            "interactions": checked_interactions(self.interactions),
+            "bounds": _checked_bounds(self.bounds),
+            "positive": checked_positive(self.positive),
+            "balance": boolean("balance", self.balance),
+            "n_jobs": checked_n_jobs(self.n_jobs),
+        }
+        for name in (*WHOLE_NUMBERS, *REAL_NUMBERS):
+            value = getattr(self, name)
+            if value is None and getattr(Params, name) is None:
+                continue
+            if name in WHOLE_NUMBERS:
+                checked[name] = whole_number(name, value, *WHOLE_NUMBERS[name])
+            else:
+                checked[name] = real_number(name, value, REAL_NUMBERS[name])
+        for name, value in checked.items():
+            object.__setattr__(self, name, value)
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        self.__dict__.update(ADDED_FIELDS | state)

@@ -1,0 +1,1 @@
+"""Changing leaf values after growth: the refit, and renewal for quantiles."""

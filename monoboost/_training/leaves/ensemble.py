@@ -1,0 +1,51 @@
+"""The trees of a fit in progress."""
+
+from typing import NamedTuple
+
+from monoboost._core.tree.packed_tree import PackedTree
+
+SETTLED = 2.0**-60  # less than this share of an earlier value is dropped
+
+
+class Entry(NamedTuple):
+    """A tree as training sees it, and as the model had it when the fit had `since` trees."""
+
+    latest: PackedTree
+    earlier: PackedTree
+    since: int
+
+
+class Ensemble:
+    """Training works on each tree's latest values, and the model follows them at a `pace`.
+
+    A refit leaves gaps for later rounds to fill, so the latest values wobble. The model moves only
+    the share `pace` of the way to them in each round, and its validation metric is smooth enough to
+    stop on. A weighted mean of values in order is in order, even after rounding.
+    """
+
+    def __init__(self, pace: float) -> None:
+        self.pace = pace
+        self.entries: list[Entry] = []
+        self._kept = [1.0]  # of an earlier value, round by round. pow differs between CPUs.
+
+    def append(self, tree: PackedTree) -> None:
+        """Start a round with its new tree, which joins the model in full."""
+        self.entries.append(Entry(tree, tree, 0))
+        if self._kept[-1] > SETTLED:
+            self._kept.append(self._kept[-1] * (1 - self.pace))
+
+    def revise(self, position: int, tree: PackedTree) -> PackedTree:
+        """Replace a tree's latest values. Return a tree of how far they moved."""
+        entry, since = self.entries[position], len(self.entries) - 1
+        self.entries[position] = Entry(tree, self._followed(entry, since), since)
+        return tree.combined(1, entry.latest, -1)
+
+    def model(self, entries: list[Entry]) -> list[PackedTree]:
+        """Return the model's trees, as of the round after which these were the entries."""
+        return [self._followed(entry, len(entries)) for entry in entries]
+
+    def _followed(self, entry: Entry, count: int) -> PackedTree:
+        if entry.earlier is entry.latest or count - entry.since >= len(self._kept):
+            return entry.latest
+        kept = self._kept[count - entry.since]
+        return entry.latest.combined(1 - kept, entry.earlier, kept)

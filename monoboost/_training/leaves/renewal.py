@@ -1,0 +1,77 @@
+"""Replacing Newton leaf values, for losses whose curvature says little."""
+
+import numpy as np
+
+from monoboost._core.leaves.renewal import restore_order
+from monoboost._core.leaves.residuals import Residuals
+from monoboost._core.numeric.statistics import mean, quantile
+from monoboost._core.tree.packed_tree import PackedTree
+from monoboost._losses.protocol import Loss, inherits
+from monoboost._losses.regression import Pinball
+from monoboost._losses.results import loss_number
+from monoboost._model.rows import Labels
+from monoboost._typing import Array
+
+WITNESSES = 5  # rows that must lie as far out as a leaf's value, if that is beyond the fence
+
+
+class Fence:
+    """Keeps a few wild labels in a small leaf from setting its quantile.
+
+    The fence is the central 90% of the first residuals, tripled in width. A leaf whose quantile
+    is beyond it moves only as far as enough of its rows agree, so a rare group with extreme
+    labels is still learned.
+    """
+
+    def __init__(self, rows: Labels, base_score: float) -> None:
+        y = rows.y if rows.offset is None else rows.y - rows.offset
+        low = min(0.0, quantile(y, rows.weight, 0.05) - base_score)
+        high = max(0.0, quantile(y, rows.weight, 0.95) - base_score)
+        self._low, self._high = low - (high - low), high + (high - low)
+        self._support = float(WITNESSES)
+        if rows.weight is not None:
+            self._support *= min(1.0, mean(rows.weight, None))
+
+    def limit(self, values: Array, residuals: Residuals) -> None:
+        """Draw back each leaf's value that is beyond the fence on too few rows."""
+        for leaf in np.flatnonzero((values > self._high) | (values < self._low)).tolist():
+            sign, (residual, weight) = np.sign(values[leaf]), residuals.of(leaf)
+            reach = max(0.0, self._reach(sign * residual, weight))
+            values[leaf] = sign * min(abs(values[leaf]), reach)
+
+    def _reach(self, residual: Array, weight: Array) -> float:
+        """Return the greatest residual that enough weight, from two rows or more, attains."""
+        order = np.lexsort((weight, -residual))
+        place = max(1, int(np.searchsorted(np.cumsum(weight[order]), self._support)))
+        return float(residual[order[place]]) if place < len(order) else -np.inf
+
+
+class Renewal:
+    """Sets each leaf to what the loss makes of its residuals, and restores the leaves' order."""
+
+    def __init__(self, loss: Loss, rows: Labels, directions: Array, base_score: float) -> None:
+        self._loss, self._directions = loss, directions
+        self._fence = Fence(rows, base_score) if inherits(loss, "renew_leaf", Pinball) else None
+
+    def renew(self, tree: PackedTree, residuals: Residuals, rate: float) -> None:
+        """Renew the tree in place, from the residuals of the rows that it was grown on."""
+        tree.nodes["value"] = rate * self.steps(tree, residuals) + 0.0
+        restore_order(tree, self._directions)
+
+    def steps(self, tree: PackedTree, residuals: Residuals) -> Array:
+        """Return what the loss would add to each leaf, once `residuals` has grouped by them."""
+        loss = self._loss
+        if isinstance(loss, Pinball) and self._fence is not None:
+            values = residuals.quantiles(loss.alpha)
+            self._fence.limit(values, residuals)
+        else:
+            values = np.zeros(len(tree.nodes))
+            for leaf in np.flatnonzero(tree.nodes["left"] < 0).tolist():
+                values[leaf] = loss_number(loss, "renew_leaf", loss.renew_leaf(*residuals.of(leaf)))
+        return values
+
+
+def leaf_size(tree: PackedTree) -> float:
+    """Return the mean size of the leaves' values, by cover."""
+    nodes = tree.nodes
+    return mean(np.abs(nodes["value"]), np.where(nodes["left"] < 0, nodes["cover"], 0))

@@ -1,0 +1,89 @@
+"""Validation rows: the caller's, or a random share."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from monoboost._checks import about
+from monoboost._core.numeric.sampling import limit_for, random_keys
+from monoboost._core.runtime.collective import everyones, summed
+from monoboost._losses.logistic import Logistic
+from monoboost._model.evaluation import other_rows
+from monoboost._model.rows import Given, Labels, Rows
+from monoboost._params import Params
+from monoboost._training.setup.fit_spec import Problem
+from monoboost._typing import Array
+
+
+class Validation(Given):
+    """Held-out rows, scored with the loss's metric after every round.
+
+    Attributes:
+        X: The features, in any form that `Model.predict` takes.
+        y: The labels.
+        weight: One non-negative weight for each row, or None.
+        offset: As for `train`. Where that named a column, None means the same column here.
+        exposure: Likewise.
+        group: Likewise.
+    """
+
+
+def hold_out(
+    rows: Rows, validation: Validation | None, problem: Problem, given: Given
+) -> tuple[Rows, Rows | None]:
+    """Return the rows to train on and the rows to validate on, if any."""
+    if validation is not None:
+        if not isinstance(validation, Validation):
+            raise TypeError(
+                f"validation must be a Validation(X, y), not a {type(validation).__name__}"
+            )
+        if validation.group is None and isinstance(given.group, str):
+            validation = replace(validation, group=given.group)
+        with about("validation"):
+            return rows, other_rows(validation, problem.schema, problem.loss, problem.outcome)
+    if problem.params.validation_fraction > 0:
+        strata, unit_of = _units(rows.labels, problem)
+        held = _draw_held_out(strata, problem.params, rows.labels)[unit_of]
+        return rows.take(np.flatnonzero(~held)), rows.take(np.flatnonzero(held))
+    if problem.params.early_stopping_rounds is not None:
+        raise ValueError("early_stopping_rounds needs a validation set, or validation_fraction")
+    return rows, None
+
+
+def _units(labels: Labels, problem: Problem) -> tuple[Array, Array | slice]:
+    """Return the class of each unit that is drawn, a row or a query, and each row's unit."""
+    if labels.query is not None:
+        queries, unit_of = np.unique(labels.query, return_inverse=True)
+        return np.zeros(len(queries)), unit_of
+    if problem.outcome.classes is not None:
+        return labels.y, slice(None)
+    return (labels.y > 0.5) & isinstance(problem.loss, Logistic), slice(None)
+
+
+def _unit_name(labels: Labels) -> str:
+    return "rows" if labels.query is None else "queries"
+
+
+def draw_folds(labels: Labels, problem: Problem, folds: int) -> Array:
+    """Return each row's fold. The folds hold equal shares of the rows and of each class."""
+    strata, unit_of = _units(labels, problem)
+    if len(strata) < folds:
+        raise ValueError(f"{len(strata)} {_unit_name(labels)} are too few for {folds} folds")
+    order = np.lexsort((random_keys(len(strata), ("folds", problem.params.random_state)), strata))
+    fold_of = np.empty(len(strata), np.uint8)
+    fold_of[order] = np.arange(len(strata)) % folds
+    return fold_of[unit_of]
+
+
+def _draw_held_out(classes: Array, params: Params, labels: Labels) -> Array:
+    """Mark the same share of each class, leaving at least one of its rows on either side."""
+    keys = random_keys(len(classes), ("validation", params.random_state), labels.positions())
+    held = np.zeros(len(classes), bool)
+    for members in (classes == c for c in np.unique(np.concatenate(everyones(np.unique(classes))))):
+        own, count = keys[members], summed(int(members.sum()))
+        size = min(max(1, round(params.validation_fraction * count)), count - 1)
+        held[members] = own <= np.int64(limit_for(own, size, True))
+    if not summed(int(held.sum())):
+        few = f"{summed(len(held))} {_unit_name(labels)}"
+        raise ValueError(f"validation_fraction: {few} are too few to hold any out")
+    return held

@@ -1,0 +1,53 @@
+"""Making a log-link model's predictions add up to the total of its labels."""
+
+import math
+
+from monoboost._core.loss.losses import exps, log
+from monoboost._core.numeric.statistics import total
+from monoboost._losses.log_link import LogLink
+from monoboost._losses.protocol import inherits
+from monoboost._training.booster import Round
+from monoboost._training.score_tracker import Scores
+from monoboost._training.setup.fit_start import Fit, Objective
+from monoboost._typing import Array
+
+
+def is_balanced(objective: Objective) -> bool:
+    """Tell whether the model is to match its total."""
+    has_log_link = all(
+        inherits(objective.loss, name, LogLink) for name in ("grad_hess", "transform")
+    )
+    return has_log_link and objective.problem.params.balance
+
+
+class Balance:
+    """The shift of every raw score that matches the total over some rows; 0 for other losses."""
+
+    def __init__(self, objective: Objective, parts: list[Scores]) -> None:
+        self._parts = parts if is_balanced(objective) else []
+        self._observed = self._total([part.labels.y for part in self._parts])
+
+    def follow(self, round_: Round, followed: Scores) -> float:
+        """Return the shift after one more round, which `followed` has already had."""
+        for part in self._parts:
+            if part is not followed:
+                part.follow(round_)
+        return self._shift([part.raw for part in self._parts])
+
+    def settle(self, fit: Fit) -> Fit:
+        """Return the fit with its shift in the last tree; under a cap, in the base score."""
+        objective, shift = fit.objective, self._shift([part.of(fit) for part in self._parts])
+        if shift and objective.problem.params.max_delta_step:
+            assert isinstance(objective.base_score, float)
+            return Fit(objective._replace(base_score=objective.base_score + shift), fit.trees)
+        fit.trees[-1].adjust(shift, math.inf)
+        return fit
+
+    def _shift(self, raws: list[Array]) -> float:
+        if not self._observed:
+            return 0.0
+        return log(self._observed) - log(self._total([exps(raw[0]) for raw in raws]))
+
+    def _total(self, values: list[Array]) -> float:
+        each = zip(values, self._parts, strict=True)
+        return sum(total(part.labels.exposed(own), part.labels.weight) for own, part in each)
