@@ -21,7 +21,7 @@ from monoboost._extras import extra
 from monoboost._losses.registry import saved_params
 from monoboost._model.io import storage
 from monoboost._model.model import Model
-from monoboost._model.rows import Given
+from monoboost._model.rows import RawData
 from monoboost._plots.calibration import draw_calibration
 from monoboost._training.portfolio import CHOSEN
 from monoboost._typing import Array
@@ -53,11 +53,11 @@ def report(
         title: The heading.
         given: Any of the weight, offset, exposure and group, as for `train`.
     """
-    jinja, assessment = extra("jinja2", "report"), Assessment(model, Given(X, y, **given))
+    jinja, assessment = extra("jinja2", "report"), Assessment(model, RawData(X, y, **given))
     model, columns = assessment.model, assessment.rows.columns
-    schema, proof = model._contents.schema, None
+    schema, proof = model._state.schema, None
     is_asked = monotone is not None or special is not None
-    if is_asked or any(directions_to_check(model._contents, None)):
+    if is_asked or any(directions_to_check(model._state, None)):
         proof = verify(model, monotone, special=special)
     constrained = [] if proof is None else list(proof.features)
     some = np.arange(0, columns.n_rows, -(-columns.n_rows // CURVE_ROWS))
@@ -80,7 +80,7 @@ def report(
         n_rows=columns.n_rows,
         features=_summary(model, columns),
         params=_params(model),
-        blend=model._contents.blend,
+        blend=model._state.blend,
         metrics=assessment.metrics(),
         series=assessment.calibration(BINS),
         calibration=_picture(lambda ax: draw_calibration(ax, assessment, BINS)),
@@ -102,18 +102,18 @@ def _picture(draw: Callable[..., Any]) -> str:
 
 
 def _facts(model: Model) -> dict[str, Any]:
-    contents = model._contents
+    state = model._state
     facts = {
         "Loss": ", ".join(
             [model.loss.name, *(f"{k}={v}" for k, v in saved_params(model.loss).items())]
         ),
-        "Trees": len(contents.trees.starts) - 1,
+        "Trees": len(state.trees.starts) - 1,
         "Features": model.n_features,
         "Classes": model.classes and ", ".join(map(str, model.classes)),
         "Positive class": None if model.positive is None else str(model.positive),
-        "Offset": contents.outcome.offset,
-        "Exposure": contents.outcome.exposure,
-        "Imported from": contents.source,
+        "Offset": state.outcome.offset,
+        "Exposure": state.outcome.exposure,
+        "Imported from": state.source,
         "Best validation metric": None if model.best_score is None else f"{model.best_score:.6g}",
     }
     return {
@@ -123,18 +123,18 @@ def _facts(model: Model) -> dict[str, Any]:
 
 def _params(model: Model) -> dict[str, Any]:
     """Those of an imported model are not known, and those that autofit chose have a table."""
-    contents = model._contents
-    if contents.source:
+    state = model._state
+    if state.source:
         return {}
     left_out = {"loss", "n_jobs"}
-    if contents.out_of_fold is not None:
+    if state.out_of_fold is not None:
         left_out |= {*CHOSEN, "n_estimators", "early_stopping_rounds"}
     names = [own.name for own in fields(model.params) if own.name not in left_out]
     return {name: getattr(model.params, name) for name in names}
 
 
 def _summary(model: Model, columns: Columns) -> list[tuple[str, str, str, str, str]]:
-    schema, values, rows = model._contents.schema, np.empty((1, columns.n_rows)), []
+    schema, values, rows = model._state.schema, np.empty((1, columns.n_rows)), []
     for j, (name, feature) in enumerate(zip(schema.labels(), schema.features, strict=True)):
         columns.copy_to(j, values)
         missing, special = np.isnan(values[0]), np.isin(values[0], feature.special)

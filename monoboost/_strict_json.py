@@ -14,7 +14,7 @@ import numpy as np
 import numpy.typing as npt
 import orjson
 
-MOST_NESTING = 64
+MAX_NESTING = 64
 ESCAPE = re.compile(rb"\\.")
 IS_MARK = bytes(byte in b'[]{}":' for byte in range(256))
 STEPS = np.array([(byte in b"[{") - (byte in b"]}") for byte in range(256)])
@@ -46,12 +46,12 @@ class Marks(NamedTuple):
         return Marks(self.at[start:stop], self.signs[start:stop], self.depths[start:stop])
 
 
-def parse(text: str | bytes, most_nesting: int = MOST_NESTING, bulk: str | None = None) -> Any:
+def parse(text: str | bytes, max_nesting: int = MAX_NESTING, bulk: str | None = None) -> Any:
     """Return the value, or raise ValueError. The objects in its array `bulk` stay Unparsed."""
     data = _utf8(text).removeprefix(codecs.BOM_UTF8)
     marks = _marks(data)
-    if marks.depths.max(initial=0) > most_nesting:  # the parsers recurse in C
-        raise ValueError(f"it nests arrays and objects deeper than the limit of {most_nesting}")
+    if marks.depths.max(initial=0) > max_nesting:  # the parsers recurse in C
+        raise ValueError(f"it nests arrays and objects deeper than the limit of {max_nesting}")
     try:
         return _parse_around(data, _marks_of_array(data, marks, bulk), bulk)
     except json.JSONDecodeError:

@@ -9,7 +9,7 @@ from pathlib import Path
 from monoboost._checks import whole_number
 from monoboost._core.runtime.thread_pool import processors, thread_limit
 
-MOST_THREADS = 256
+MAX_THREADS = 256
 
 
 def checked_n_jobs(n_jobs: object) -> int | None:
@@ -38,7 +38,7 @@ def usable_cores(root: Path = Path("/")) -> int:
 @lru_cache(maxsize=1)
 def _quota(root: Path, second: int) -> int:
     """Read once a second, since that can take as long as predicting a thousand rows."""
-    cores = MOST_THREADS
+    cores = MAX_THREADS
     for files in _quota_files(root):
         try:
             quota, period = b" ".join(file.read_bytes() for file in files).split()

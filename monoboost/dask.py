@@ -19,7 +19,7 @@ from monoboost._losses.protocol import Loss, renews_leaves
 from monoboost._losses.ranking import Ranking
 from monoboost._losses.registry import BUILT_IN
 from monoboost._model.model import Model, as_model
-from monoboost._model.rows import Given
+from monoboost._model.rows import RawData
 from monoboost._params import Params
 from monoboost._training.progress import Progress
 from monoboost._training.setup.fit_spec import checked_params, chosen_loss
@@ -65,7 +65,7 @@ def train(
         closing(Progress(params.n_estimators, "round", progress, started)) as bar,
     ):
         return fit(
-            cluster, Given(X, y, weight, offset, exposure), validation, params, loss, bar.reach
+            cluster, RawData(X, y, weight, offset, exposure), validation, params, loss, bar.reach
         )
 
 

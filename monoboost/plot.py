@@ -15,7 +15,7 @@ from monoboost._analysis.explain.shapley import Explanation, explain
 from monoboost._checks import whole_number
 from monoboost._extras import extra
 from monoboost._model.model import as_model
-from monoboost._model.rows import Given
+from monoboost._model.rows import RawData
 from monoboost._plots.calibration import draw_calibration
 from monoboost._plots.curve import draw_curve
 from monoboost._plots.style import BLUE, GREY, RED, dress, legend, plain
@@ -52,7 +52,7 @@ def curve(
 def importance(model: Any, kind: str = "gain", *, ax: Any = None, top: int = 20) -> Any:
     """Draw the `top` features' shares of the total "gain", or of the "splits"."""
     model = as_model(model)
-    amounts, names, ax = model.feature_importance(kind), model._contents.schema.labels(), _axes(ax)
+    amounts, names, ax = model.feature_importance(kind), model._state.schema.labels(), _axes(ax)
     order = np.argsort(-amounts, kind="stable")[: whole_number("top", top, 1)]
     shares = 100 * amounts[order] / (amounts.sum() or 1)
     ax.bar_label(
@@ -83,7 +83,7 @@ def calibration(model: Any, X: Any, y: Any, *, ax: Any = None, bins: int = 10, *
     `given` is any of the weight, offset, exposure and group, as for `train`. For quantiles, it
     draws the share of labels at or under the prediction.
     """
-    assessment = Assessment(model, Given(X, y, **given))
+    assessment = Assessment(model, RawData(X, y, **given))
     return draw_calibration(_axes(ax), assessment, whole_number("bins", bins, 1))
 
 

@@ -15,7 +15,7 @@ except ImportError as error:
         "monoboost's estimators need scikit-learn 1.9 or later: pip install -U scikit-learn"
     ) from error
 
-from monoboost._core.runtime.thread_pool import Team
+from monoboost._core.runtime.thread_pool import ThreadPool
 from monoboost._data.classes import classes_in
 from monoboost._data.values import label_of
 from monoboost._losses.classes import Ordinal, Softmax
@@ -26,7 +26,7 @@ from monoboost._losses.registry import checked_loss
 from monoboost._losses.regression import Quantile
 from monoboost._model.evaluation import Metric, scored
 from monoboost._model.model import as_model
-from monoboost._model.rows import Given
+from monoboost._model.rows import RawData
 from monoboost._params import ADDED_FIELDS, Params
 from monoboost._sklearn.base import ModelEstimator, label_vector, refuse_unpaired
 from monoboost._sklearn.classes import class_labels, sorted_classes, with_binary_labels
@@ -52,7 +52,7 @@ else:
 
 class _MonoBoost(_Fields, ModelEstimator):
     def _fit(
-        self, given: Given, held: Validation, callback: Callback | None, init_model: Any
+        self, given: RawData, held: Validation, callback: Callback | None, init_model: Any
     ) -> Self:
         """Fit to rows as `fit` got them. Without validation rows, `held` holds only None."""
         if any(own is not None for own in vars(held).values()) and (
@@ -76,7 +76,7 @@ class _MonoBoost(_Fields, ModelEstimator):
         self._describe_labels(given.y, y)
         return self
 
-    def _labels(self, given: Given, held: Validation, continues: bool) -> tuple[Any, Any]:
+    def _labels(self, given: RawData, held: Validation, continues: bool) -> tuple[Any, Any]:
         """Return the training and the validation labels, as `train` takes them."""
         return label_vector(given.y), None if held.y is None else label_vector(held.y)
 
@@ -119,7 +119,7 @@ class MonoBoostRegressor(RegressorMixin, _MonoBoost):
     ) -> Self:
         """Fit the model, as `train` does. `X_val` and `y_val` replace `validation_fraction`."""
         held = Validation(X_val, y_val, sample_weight_val, offset_val, exposure_val)
-        return self._fit(Given(X, y, sample_weight, offset, exposure), held, callback, init_model)
+        return self._fit(RawData(X, y, sample_weight, offset, exposure), held, callback, init_model)
 
     def _loss_for(self, y: Any, loss: Loss | None) -> Loss | None:
         if isinstance(loss, Ordinal | Softmax | Ranking):
@@ -170,9 +170,9 @@ class MonoBoostClassifier(ClassifierMixin, _MonoBoost):
     ) -> Self:
         """Fit the model, as `train` does. `X_val` and `y_val` replace `validation_fraction`."""
         held = Validation(X_val, y_val, sample_weight_val, offset_val)
-        return self._fit(Given(X, y, sample_weight, offset), held, callback, init_model)
+        return self._fit(RawData(X, y, sample_weight, offset), held, callback, init_model)
 
-    def _labels(self, given: Given, held: Validation, continues: bool) -> tuple[Any, Any]:
+    def _labels(self, given: RawData, held: Validation, continues: bool) -> tuple[Any, Any]:
         y = class_labels(given.y, given.weight, "y").column
         if held.y is None:
             return y, None
@@ -190,17 +190,17 @@ class MonoBoostClassifier(ClassifierMixin, _MonoBoost):
         return loss
 
     def _describe_labels(self, given_y: Any, y: Any) -> None:
-        labels = self.model_._contents.outcome.labels or (0, 1)
+        labels = self.model_._state.outcome.labels or (0, 1)
         self.classes_ = sorted_classes(labels, y, given_y)
 
     def __setstate__(self, state: dict[str, Any]) -> None:
         super().__setstate__(state)
-        if hasattr(self, "model_") and self.model_._contents.outcome.labels is None:
+        if hasattr(self, "model_") and self.model_._state.outcome.labels is None:
             self.model_ = with_binary_labels(self.model_, self.classes_)
 
     def _places(self) -> list[int]:
         """Return the model's position for each of `classes_`."""
-        labels = self.model_._contents.outcome.labels
+        labels = self.model_._state.outcome.labels
         if labels is None:  # they are 0 and 1
             return [0, 1]
         return [labels.index(label_of(label)) for label in self.classes_]
@@ -270,7 +270,7 @@ class MonoBoostRanker(_MonoBoost):
         """Fit to grades of relevance. `group` is each row's query id, or that column's name."""
         self._group = group if isinstance(group, str) else None
         held = Validation(X_val, y_val, sample_weight_val, group=group_val)
-        return self._fit(Given(X, y, sample_weight, group=group), held, callback, init_model)
+        return self._fit(RawData(X, y, sample_weight, group=group), held, callback, init_model)
 
     def _loss_for(self, y: Any, loss: Loss | None) -> Loss:
         if not isinstance(loss := loss or Ranking(), Ranking):
@@ -287,9 +287,9 @@ class MonoBoostRanker(_MonoBoost):
         refuse_unpaired(X, y, sample_weight)
         group = self._group if group is None else group
         rows, raw = scored(
-            self.model_, Given(self._features(X), label_vector(y), sample_weight, group=group)
+            self.model_, RawData(self._features(X), label_vector(y), sample_weight, group=group)
         )
-        return 1 - Metric(rows.labels, Team(1))(self.model_.loss, raw)
+        return 1 - Metric(rows.labels, ThreadPool(1))(self.model_.loss, raw)
 
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()

@@ -66,7 +66,7 @@ def test_a_model_that_outgrows_the_caches_is_walked_as_any_other(options):
     options = {"n_estimators": 237, "max_depth": 16, "colsample_bytree": 0.5} | options
     y = labels_for(options.get("loss", "squared_error"), y)
     model = fit(X, y, learning_rate=0.01, min_child_weight=0, **options)
-    assert len(model._contents.trees.nodes) > 150_000
+    assert len(model._state.trees.nodes) > 150_000
     walked = [model.predict_one(row, raw=True) for row in X[:300]]
     assert np.array(walked).tobytes() == model.predict(X[:300], raw=True).tobytes()
 

@@ -153,7 +153,7 @@ def with_part_of(data, other, rng):
 def exercise(model):
     """Use a model through every kernel that reads its trees."""
     assert mb.Model.from_json(model.to_json()).to_json() == model.to_json()
-    rng, features = np.random.default_rng(0), model._contents.schema.features
+    rng, features = np.random.default_rng(0), model._state.schema.features
     X = rng.choice([np.nan, -np.inf, -7, 0, 0.3, 0.7, 1, 2, 30, 1.6e9], (200, len(features)))
     columns = Columns([X])
     raw = model._forest.raw_scores(columns, 1)

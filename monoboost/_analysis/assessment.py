@@ -4,7 +4,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from monoboost._core.runtime.thread_pool import Team
+from monoboost._core.runtime.thread_pool import ThreadPool
 from monoboost._data.inputs import Input
 from monoboost._data.terms import read_term
 from monoboost._losses.foreign import Foreign
@@ -14,7 +14,7 @@ from monoboost._losses.regression import Pinball
 from monoboost._model.evaluation import Metric, scored
 from monoboost._model.model import as_model
 from monoboost._model.row_checks import dropped_rows
-from monoboost._model.rows import Given
+from monoboost._model.rows import RawData
 from monoboost._typing import Array
 
 METRICS = {
@@ -50,10 +50,10 @@ def output_names(model: Any) -> list[str]:
 class Assessment:
     """Labelled rows, with a model's predictions. With an exposure, both are per unit of it."""
 
-    def __init__(self, source: Any, given: Given) -> None:
+    def __init__(self, source: Any, given: RawData) -> None:
         self.model = model = as_model(source)
         X = Input(given.X)
-        given = given.like(model._contents.outcome, "training")
+        given = given.like(model._state.outcome, "training")
         dropped = dropped_rows(given, X)
         self.rows, self._raw = scored(model, given)
         kept, labels = slice(None) if dropped is None else ~dropped, self.rows.labels
@@ -72,9 +72,9 @@ class Assessment:
         """Return the loss's own metric, and others that suit it."""
         loss, y, predictions, found = self.model.loss, self.y, self.predictions, {}
         if not isinstance(loss, Foreign):
-            found[METRICS.get(loss.name, "the loss's metric")] = Metric(self.rows.labels, Team(1))(
-                loss, self._raw
-            )
+            found[METRICS.get(loss.name, "the loss's metric")] = Metric(
+                self.rows.labels, ThreadPool(1)
+            )(loss, self._raw)
         if self.model.classes:
             found["accuracy"] = self._mean(predictions.argmax(axis=1) == y)
         elif isinstance(loss, Pinball):

@@ -13,7 +13,7 @@ from monoboost._data.tables import vector_column
 from monoboost._data.values import Label, label_of
 from monoboost._typing import Array
 
-MOST_CLASSES = 1000
+MAX_CLASSES = 1000
 
 
 def _refuse_missing(missing: Array, dropped: Array | None, name: str) -> None:
@@ -42,9 +42,9 @@ def classes_in(column: Distinct, ordered: bool, more: Iterable[Any] = ()) -> tup
         more: Labels of validation rows. Those that an ordered type lists are classes too.
     """
     held = column.held()
-    if len(held) > MOST_CLASSES:
+    if len(held) > MAX_CLASSES:
         raise ValueError(
-            f"y has {len(held)} classes, and the limit is {MOST_CLASSES}. For a continuous label, "
+            f"y has {len(held)} classes, and the limit is {MAX_CLASSES}. For a continuous label, "
             "choose another loss."
         )
     found = [k for k in dict.fromkeys(label_of(value) for value, _ in held) if k is not None]

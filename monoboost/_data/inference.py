@@ -10,7 +10,7 @@ import numpy as np
 from monoboost._data.arrays import WIDE
 from monoboost._data.column import Column, Distinct, Numbers, distinct
 from monoboost._data.feature import Feature
-from monoboost._data.levels import MOST_LEVELS, refuse_rounded_label
+from monoboost._data.levels import MAX_LEVELS, refuse_rounded_label
 from monoboost._data.misreads import refuse_misread_text
 from monoboost._data.spellings import refuse_numbers_as_text
 from monoboost._data.values import KINDS, Label, label_of
@@ -69,9 +69,9 @@ def _held_labels(column: Distinct, where: str) -> list[Label]:
 
 def _labels(values: list[Any], where: str) -> list[Label]:
     labels = [label for label in dict.fromkeys(map(label_of, values)) if label is not None]
-    if len(labels) > MOST_LEVELS:
+    if len(labels) > MAX_LEVELS:
         raise ValueError(
-            f"{where} has {len(labels)} levels, and the limit is {MOST_LEVELS}. "
+            f"{where} has {len(labels)} levels, and the limit is {MAX_LEVELS}. "
             "Leave out an identifier, or group the rare levels."
         )
     refuse_numbers_as_text(labels, where)

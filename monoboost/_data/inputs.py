@@ -16,7 +16,7 @@ from monoboost._data.sparse import SparseColumn, canonical, side_by_side
 from monoboost._data.tables import Table, is_table
 from monoboost._typing import Array
 
-MOST_FEATURES = 2**24
+MAX_FEATURES = 2**24
 
 Convert = Callable[[int, Column], Array]
 
@@ -56,8 +56,8 @@ class Input:
             )
         self.n_rows: int = shape[0]
         self.n_features: int = shape[1]
-        if self.n_features > MOST_FEATURES:
-            raise ValueError(f"X has {self.n_features} features, and the limit is {MOST_FEATURES}")
+        if self.n_features > MAX_FEATURES:
+            raise ValueError(f"X has {self.n_features} features, and the limit is {MAX_FEATURES}")
 
     def paired(self, vector: Any, name: str) -> Any:
         """Return a vector, once it is clear that its rows pair with those of X by position."""

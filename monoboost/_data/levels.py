@@ -11,7 +11,7 @@ import numpy as np
 from monoboost._data.spellings import aliases, folded, identity, rounded_forms, without_noise
 from monoboost._data.values import Label, label_of
 
-MOST_LEVELS = 65_535
+MAX_LEVELS = 65_535
 AMBIGUOUS = -1.0  # in place of a code, for an alias that two levels share
 
 

@@ -25,7 +25,7 @@ AMOUNT = re.compile(
 )
 LONGEST = 60  # characters in a number or a date
 FEW_TERMS = 50  # so many amounts, such as "36 months", still work as labels
-MOST_UNITS = 20  # more words than this around the digits are no units, as in "1234 AB"
+MAX_UNITS = 20  # more words than this around the digits are no units, as in "1234 AB"
 
 
 def refuse_misread_text(column: Distinct, where: str, name: str | None) -> None:
@@ -89,7 +89,7 @@ def _amounts(values: list[Any]) -> list[int]:
         if has_currency or re.search("[.,:'\u2019]", digits) or (after and not _has_word(before)):
             positions.append(position)
             units.add((before, re.sub(r"\d", "", after)))
-    is_amounts = len(positions) > FEW_TERMS and len(units) <= MOST_UNITS
+    is_amounts = len(positions) > FEW_TERMS and len(units) <= MAX_UNITS
     return positions if is_amounts else []
 
 

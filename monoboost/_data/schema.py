@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from monoboost._by_feature import by_position, checked_dict
-from monoboost._core.binning.bin_mapper import Scale
+from monoboost._core.binning.bin_mapper import BinSpec
 from monoboost._core.binning.columns import Columns
 from monoboost._data.column import Column
 from monoboost._data.feature import LABELLED, Feature
@@ -91,14 +91,14 @@ class Schema:
         """Return a feature as messages call it."""
         return describe(feature, self.names)
 
-    def scales(self, positions: Iterable[int] | None = None) -> list[Scale]:
+    def bin_specs(self, positions: Iterable[int] | None = None) -> list[BinSpec]:
         """Return what the kernels need to know of some features, or all, before they have edges."""
-        scales = []
+        bin_specs = []
         for j in range(self.n_features) if positions is None else positions:
             feature = self.features[j]
             n_levels = len(feature.levels) if feature.kind == "category" else 0
-            scales.append(Scale(j, NO_EDGES, n_levels=n_levels, special=feature.special))
-        return scales
+            bin_specs.append(BinSpec(j, NO_EDGES, n_levels=n_levels, special=feature.special))
+        return bin_specs
 
     def by_name(self, X: Input) -> Input:
         """Return a list of named tuples or Series in feature order, and any other X as it is."""

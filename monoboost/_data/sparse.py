@@ -9,7 +9,7 @@ import numpy as np
 from monoboost._data.arrays import numeric_array
 from monoboost._typing import Array
 
-MOST_STORED = 2**31 - 1
+MAX_STORED = 2**31 - 1
 
 
 class SparseColumn(NamedTuple):
@@ -40,8 +40,8 @@ def side_by_side(columns: Sequence[SparseColumn], n_rows: int) -> list[Any]:
 
 def canonical(X: Any) -> Any:
     """Return a sparse matrix as `Columns` takes it, and leave the caller's as it is."""
-    if X.nnz > MOST_STORED:
-        raise ValueError(f"X has {X.nnz} non-zeros, and the limit is {MOST_STORED}")
+    if X.nnz > MAX_STORED:
+        raise ValueError(f"X has {X.nnz} non-zeros, and the limit is {MAX_STORED}")
     given = X.tocsc()
     matrix = type(given)(given.shape)
     matrix.data = numeric_array(given.data, "X")

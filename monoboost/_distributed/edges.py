@@ -10,7 +10,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from monoboost._core.binning.bin_mapper import Scale
+from monoboost._core.binning.bin_mapper import BinSpec
 from monoboost._core.binning.edges import between, deciding
 from monoboost._data.schema import Schema
 from monoboost._distributed.shares import Choice
@@ -43,24 +43,24 @@ def answer(
     X: Any, choice: Choice, schema: Schema, questions: dict[int, Question]
 ) -> dict[int, Answer]:
     """Answer for one partition."""
-    columns, scales, answers = choice.columns(X, schema), schema.scales(), {}
+    columns, bin_specs, answers = choice.columns(X, schema), schema.bin_specs(), {}
     values = np.empty((min(4, schema.n_features), columns.n_rows))
     for first in range(0, schema.n_features, len(values)):
         if asked := questions.keys() & range(first, first + len(values)):
             columns.copy_to(first, values[: schema.n_features - first])
         for j in asked:
-            answers[j] = _answer(questions[j], scales[j], values[j - first], choice.weights)
+            answers[j] = _answer(questions[j], bin_specs[j], values[j - first], choice.weights)
     return answers
 
 
-def _answer(question: Question, scale: Scale, values: Array, weights: Array | None) -> Answer:
+def _answer(question: Question, bin_spec: BinSpec, values: Array, weights: Array | None) -> Answer:
     lows, highs, stride = question
     if (
         stride > 1 and np.isnan([*lows[:1], *highs[:1]]).all()
     ):  # any sample will do, so do not sort all
-        found, _, missing = ordinary_values(scale, values[::stride].copy(), None)
+        found, _, missing = ordinary_values(bin_spec, values[::stride].copy(), None)
         return Answer(np.unique(found), NONE, NONE, missing)
-    values, weights, missing = ordinary_values(scale, values, weights)
+    values, weights, missing = ordinary_values(bin_spec, values, weights)
     if stride == 0:
         sides = np.repeat(values.searchsorted(lows)[:, None], 2, axis=1)
         held = np.flatnonzero(np.append(values, np.nan)[sides[:, 0]] == lows)
@@ -101,10 +101,10 @@ def join(parts: list[dict[int, Answer]]) -> dict[int, Answer]:
 
 
 class Summary:
-    """What is known of one feature, and what to ask next. `scale` is complete once nothing is."""
+    """What is known of one feature. `bin_spec` is complete once nothing is left to ask."""
 
-    def __init__(self, scale: Scale, n_rows: int, bins: int, n_features: int) -> None:
-        self.scale, self._bins, self._margin = scale, bins, 1.0
+    def __init__(self, bin_spec: BinSpec, n_rows: int, bins: int, n_features: int) -> None:
+        self.bin_spec, self._bins, self._margin = bin_spec, bins, 1.0
         self._sample = max(min(PIVOTS // n_features, 2**14), 8 * bins)
         self._listed = max(min(LISTED // n_features, 2**18), 64 * bins)
         # A gap has NaN for its value.
@@ -116,7 +116,7 @@ class Summary:
     def hear(self, found: Answer) -> None:
         """Take the answer to the question, and choose the next."""
         assert self.question is not None
-        self.scale = self.scale._replace(missing=found.missing)
+        self.bin_spec = self.bin_spec._replace(missing=found.missing)
         known = self._values[~np.isnan(self._values)]
         if self.question.stride > 1:
             self.question = Question(np.union1d(known, found.values), NONE, 0)
@@ -158,13 +158,13 @@ class Summary:
             return None
         size = self._rows[gaps].sum() / (SLICES * (gaps.sum() or 1))
         entry_of, weights = self._sliced(gaps, size)
-        spare = spare_bins(self.scale, self.scale.missing, self._bins)
+        spare = spare_bins(self.bin_spec, self.bin_spec.missing, self._bins)
         cuts, heavy, ends = deciding(weights, self._bins, spare)
         below, above, needed = entry_of[cuts - 1], entry_of[cuts], self._weights > heavy
         needed[:ends] = needed[-ends:] = needed[below] = needed[above] = True
         if not (needed & gaps).any():
             edges = map(between, self._values[below].tolist(), self._values[above].tolist())
-            self.scale = self.scale._replace(edges=np.fromiter(edges, np.float64))
+            self.bin_spec = self.bin_spec._replace(edges=np.fromiter(edges, np.float64))
             return None
         # Each cut depends on those before it, so it wanders by some slices once their gaps open.
         totals, places = self._weights.cumsum(), weights.cumsum()[cuts - 1]
@@ -198,30 +198,30 @@ class Summary:
         return Question(padded[gaps], padded[gaps + 2], stride)
 
 
-def find_scales(
+def find_bin_specs(
     schema: Schema,
     n_rows: int,
     bins: int,
     ask: Callable[[dict[int, Question]], dict[int, Answer]],
-) -> list[Scale]:
+) -> list[BinSpec]:
     """Return each feature's scale. `ask` makes a pass over the training rows."""
-    scales = schema.scales()
+    bin_specs = schema.bin_specs()
     features = enumerate(schema.features)
     fixed = {j: feature.edges for j, feature in features if feature.edges is not None}
     summaries = {
-        j: Summary(own, n_rows, bins, len(scales))
-        for j, own in enumerate(scales)
+        j: Summary(own, n_rows, bins, len(bin_specs))
+        for j, own in enumerate(bin_specs)
         if not own.n_levels and j not in fixed
     }
     flags = dict.fromkeys(fixed, Question(NONE, NONE, 0))  # only whether any value is missing
     while questions := flags | {j: own.question for j, own in summaries.items() if own.question}:
         answers = ask(questions)
         for j in flags:
-            scales[j] = scales[j]._replace(
+            bin_specs[j] = bin_specs[j]._replace(
                 edges=np.array(fixed[j], np.float64), missing=answers[j].missing
             )
         for j in answers.keys() - flags:
             summaries[j].hear(answers[j])
-            scales[j] = summaries[j].scale
+            bin_specs[j] = summaries[j].bin_spec
         flags = {}
-    return scales
+    return bin_specs

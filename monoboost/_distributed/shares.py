@@ -8,22 +8,22 @@ import numpy as np
 from distributed import get_worker
 
 from monoboost._checks import about
-from monoboost._core.binning.bin_mapper import Codebook, Scale
-from monoboost._core.binning.binned_matrix import Coded
+from monoboost._core.binning.bin_mapper import BinMapper, BinSpec
+from monoboost._core.binning.binned_matrix import BinnedMatrix
 from monoboost._core.binning.columns import Columns
 from monoboost._core.numeric.statistics import RowWeights
-from monoboost._core.runtime.thread_pool import Team
+from monoboost._core.runtime.thread_pool import ThreadPool
 from monoboost._data.inputs import Input
 from monoboost._data.labels import read_only
 from monoboost._data.schema import Schema
 from monoboost._distributed.dask.exchange import Mailbox
 from monoboost._model.model import Model
 from monoboost._model.row_checks import checked_labels, dropped_rows, exposed
-from monoboost._model.rows import Given, Labels, Rows
+from monoboost._model.rows import Dataset, RawData, Targets
 from monoboost._threads import thread_count
-from monoboost._training.setup.binner import Coder
+from monoboost._training.setup.binner import Binner
 from monoboost._training.setup.binning import refuse_merged_integers
-from monoboost._training.setup.fit_spec import Problem
+from monoboost._training.setup.fit_spec import FitSpec
 from monoboost._training.setup.holdout import hold_out
 from monoboost._training.setup.label_checks import huge_label, with_unit_weights
 from monoboost._training.setup.rare_levels import (
@@ -36,7 +36,7 @@ from monoboost._training.setup.rare_levels import (
 from monoboost._training.train import fit_rows
 from monoboost._typing import Array
 
-Surveys = dict[int, tuple[Any, Given]]  # what the first pass gave, by partition
+Surveys = dict[int, tuple[Any, RawData]]  # what the first pass gave, by partition
 
 
 class Choice(NamedTuple):
@@ -56,7 +56,7 @@ class Choice(NamedTuple):
 class Share(NamedTuple):
     """The labels of a worker's training or validation rows, and each partition's part in them."""
 
-    labels: Labels
+    labels: Targets
     choices: dict[int, Choice]
 
 
@@ -85,27 +85,27 @@ class Prepared(NamedTuple):
 
 
 def prepare(
-    mailbox: Mailbox, problem: Problem, own: Surveys, others: Surveys | None, empty: list[Labels]
+    mailbox: Mailbox, spec: FitSpec, own: Surveys, others: Surveys | None, empty: list[Targets]
 ) -> Prepared:
     """Check the labels and hold rows out. `others` are the caller's validation rows."""
-    rows = _rows(problem, own, "", empty[0])
+    rows = _rows(spec, own, "", empty[0])
     labels, warnings = rows.labels, []
     assert labels.part is not None
-    if huge := huge_label(labels, problem.loss, problem.params):
+    if huge := huge_label(labels, spec.loss, spec.params):
         row = int(rows.columns.feature(0)[huge.row])
         warnings.append(huge.message(f"row {row} of partition {labels.part[huge.row]}"))
     observed = {}
-    if categories_of(problem.schema):
-        sizes = row_sizes(labels, problem.loss)
+    if categories_of(spec.schema):
+        sizes = row_sizes(labels, spec.loss)
         for part, choice in _share(rows, own, False).choices.items():
             in_part = slice(*labels.part.searchsorted([part, part + 1]))
             observed[part] = Observed(choice, labels.y[in_part], sizes[in_part])
-    table = TableFacts.of(labels, problem.outcome)
-    rows = Rows(rows.columns, with_unit_weights(labels, problem.params))
+    table = TableFacts.of(labels, spec.outcome)
+    rows = Dataset(rows.columns, with_unit_weights(labels, spec.params))
     if others is None:
-        rows, held = hold_out(rows, None, problem, Given(None, None))
+        rows, held = hold_out(rows, None, spec, RawData(None, None))
     else:
-        held = _rows(problem, others, "validation: ", empty[1])
+        held = _rows(spec, others, "validation: ", empty[1])
     shares = (
         _share(rows, own, True),
         held and _share(held, own if others is None else others, False),
@@ -123,28 +123,28 @@ def join_evidence(parts: list[dict[int, Evidence]]) -> dict[int, Evidence]:
     return {j: reduce(Evidence.joined, (part[j] for part in parts)) for j in parts[0]}
 
 
-def _rows(problem: Problem, parts: Surveys, name: str, empty: Labels) -> Rows:
+def _rows(spec: FitSpec, parts: Surveys, name: str, empty: Targets) -> Dataset:
     """Return checked rows whose only feature is their position in their partition."""
     found, exposures, places = [empty], [np.empty(0)], [np.empty(0, np.uint32)]
     for part, (_, given) in parts.items():
         X = Input(given.X)
         dropped = dropped_rows(given, X)
         with about(f"{name}partition {part}"):
-            labels, exposure = checked_labels(X, given, problem.loss, problem.outcome, dropped)
+            labels, exposure = checked_labels(X, given, spec.loss, spec.outcome, dropped)
         found.append(labels._replace(part=np.full(len(labels.y), part, np.int32)))
         exposures += [] if exposure is None else [exposure]
         places.append(
             np.arange(X.n_rows, dtype=np.uint32)[slice(None) if dropped is None else ~dropped]
         )
     fields = zip(*(found[1:] or found), strict=True)
-    labels = Labels._make(
+    labels = Targets._make(
         None if own[0] is None else read_only(np.concatenate(own)) for own in fields
     )
-    exposure = np.concatenate(exposures) if problem.outcome.exposure is not False else None
-    return Rows(Columns([np.concatenate(places)]), exposed(labels, exposure, problem.loss))
+    exposure = np.concatenate(exposures) if spec.outcome.exposure is not False else None
+    return Dataset(Columns([np.concatenate(places)]), exposed(labels, exposure, spec.loss))
 
 
-def _share(rows: Rows, parts: Surveys, weighs: bool) -> Share:
+def _share(rows: Dataset, parts: Surveys, weighs: bool) -> Share:
     labels, places, choices = rows.labels, rows.columns.by_feature()[0].astype(np.intp), {}
     weights = None
     if weighs and labels.weight is not None:
@@ -160,62 +160,63 @@ def _share(rows: Rows, parts: Surveys, weighs: bool) -> Share:
     return Share(labels, choices)
 
 
-def code(X: Any, choice: Choice, schema: Schema, scales: list[Scale], trains: bool) -> Array:
-    """Return the codes of a partition's chosen rows, with a row for each feature."""
+def bin_partition(
+    X: Any, choice: Choice, schema: Schema, bin_specs: list[BinSpec], trains: bool
+) -> Array:
+    """Return the bins of a partition's chosen rows, with a row for each feature."""
     columns = choice.columns(X, schema)
     if trains:
         refuse_merged_integers(columns, schema)
-    return Coded(columns, Codebook(scales), Team(1)).array()
+    return BinnedMatrix(columns, BinMapper(bin_specs), ThreadPool(1)).array()
 
 
-def join_codes(scales: list[Scale], pieces: list[Array]) -> Array:
-    """Return the partitions' codes side by side."""
+def join_codes(bin_specs: list[BinSpec], pieces: list[Array]) -> Array:
+    """Return the partitions' bins side by side."""
     if "pyarrow" in sys.modules:  # it keeps the memory of the files that it has read
         sys.modules["pyarrow"].default_memory_pool().release_unused()
-    codes, start = Coded.room(Codebook(scales), sum(own.shape[1] for own in pieces)), 0
+    bins, start = BinnedMatrix.room(BinMapper(bin_specs), sum(own.shape[1] for own in pieces)), 0
     for own in pieces:
-        codes[:, start : start + own.shape[1]] = own
+        bins[:, start : start + own.shape[1]] = own
         start += own.shape[1]
-    return codes
+    return bins
 
 
-class _Precoded(Coder):
-    """The coder of rows that were coded where they lay."""
+class _Prebinned(Binner):
+    """The binner of rows that were binned where they lay."""
 
-    def __init__(self, coded: list[Coded]) -> None:
-        self._coded, self._exact, self._sparse = coded, False, False
-        self.features = np.arange(len(coded[0].book.scales))
+    def __init__(self, binned: list[BinnedMatrix]) -> None:
+        self._binned, self._exact, self._sparse = binned, False, False
+        self.features = np.arange(len(binned[0].mapper.bin_specs))
 
-    def code(self, rows: Rows, *, unseen: bool = False) -> Coded:
-        return self._coded[unseen]
+    def transform(self, rows: Dataset, *, unseen: bool = False) -> BinnedMatrix:
+        return self._binned[unseen]
 
 
 def fit_share(
     mailbox: Mailbox,
-    problem: Problem,
+    spec: FitSpec,
     held_own: bool,
     first: bool,
-    sets: list[tuple[Labels, Array, list[Scale]]],
+    sets: list[tuple[Targets, Array, list[BinSpec]]],
 ) -> tuple[str, list[str]] | None:
     """Boost in step with the others. All arrive at one model, and the first returns its file.
 
     With the file come the fit's warnings.
     """
-    wanted = problem.params.n_jobs
-    team = Team(thread_count(get_worker().state.nthreads if wanted in (None, -1) else wanted))
-    coded = [
-        Coded.over(codes, len(labels.y), Codebook(scales), team) for labels, codes, scales in sets
+    wanted = spec.params.n_jobs
+    pool = ThreadPool(thread_count(get_worker().state.nthreads if wanted in (None, -1) else wanted))
+    binned = [
+        BinnedMatrix.over(bins, len(labels.y), BinMapper(bin_specs), pool)
+        for labels, bins, bin_specs in sets
     ]
-    blank = [
-        np.broadcast_to(0.0, (len(labels.y), problem.schema.n_features)) for labels, *_ in sets
-    ]
+    blank = [np.broadcast_to(0.0, (len(labels.y), spec.schema.n_features)) for labels, *_ in sets]
     rows, *held = (
-        Rows(Columns([own]), labels) for own, (labels, *_) in zip(blank, sets, strict=True)
+        Dataset(Columns([own]), labels) for own, (labels, *_) in zip(blank, sets, strict=True)
     )
 
     def count(round_: int, metric: float | None) -> None:
         mailbox.steps = round_ + 1
 
     validated = held[0] if held else None
-    contents, warnings = fit_rows(problem, rows, validated, held_own, _Precoded(coded), count)
-    return (Model(contents).to_json(), warnings) if first else None
+    state, warnings = fit_rows(spec, rows, validated, held_own, _Prebinned(binned), count)
+    return (Model(state).to_json(), warnings) if first else None

@@ -12,13 +12,13 @@ from monoboost._data.feature import MEASURED, NUMBER
 from monoboost._data.inference import learn, refuse_merged_column
 from monoboost._data.inputs import Input
 from monoboost._data.labels import per_row
-from monoboost._data.levels import MOST_LEVELS
+from monoboost._data.levels import MAX_LEVELS
 from monoboost._data.schema import Schema, describe
 from monoboost._data.terms import read_term
 from monoboost._data.values import label_of
 from monoboost._distributed.dask.partitions import mark_of
 from monoboost._model.row_checks import dropped_rows, void_rows
-from monoboost._model.rows import Given
+from monoboost._model.rows import RawData
 from monoboost._params import Params
 from monoboost._training.setup.features import declared_schema, set_aside
 from monoboost._typing import Array
@@ -46,7 +46,9 @@ class Findings(NamedTuple):
     classes: Tally | None
 
 
-def survey(given: Given, params: Params | None, has_classes: bool) -> tuple[Findings, Given] | None:
+def survey(
+    given: RawData, params: Params | None, has_classes: bool
+) -> tuple[Findings, RawData] | None:
     """Return the findings, and the rows without their features; None if none has any weight.
 
     `params` is None for validation rows, whose columns teach nothing.
@@ -87,7 +89,7 @@ def survey(given: Given, params: Params | None, has_classes: bool) -> tuple[Find
     found = Findings(
         n_rows, mark_of(given.X), X.names, X.n_features, columns, classes and _tally(classes)
     )
-    return found, Given(np.empty((X.n_rows, 0)), *own)
+    return found, RawData(np.empty((X.n_rows, 0)), *own)
 
 
 def _summary(column: Distinct, labelled: bool, where: str) -> Column:
@@ -101,7 +103,7 @@ def _summary(column: Distinct, labelled: bool, where: str) -> Column:
 
 def _tally(column: Distinct) -> Tally:
     pairs = zip(column.values, column.counts(), strict=True)
-    kept = [pair for pair in pairs if pair[1] or column.typed == "ordered"][: MOST_LEVELS + 9]
+    kept = [pair for pair in pairs if pair[1] or column.typed == "ordered"][: MAX_LEVELS + 9]
     return Tally(
         [value for value, _ in kept], np.array([n for _, n in kept], np.int64), column.typed
     )

@@ -8,7 +8,7 @@ import dask
 import numpy as np
 
 from monoboost._checks import about
-from monoboost._core.binning.bin_mapper import Scale
+from monoboost._core.binning.bin_mapper import BinSpec
 from monoboost._data.column import Distinct
 from monoboost._data.values import label_of
 from monoboost._distributed import edges
@@ -17,7 +17,7 @@ from monoboost._distributed.dask.partitions import Partitions, in_one_piece
 from monoboost._distributed.shares import (
     Observed,
     Prepared,
-    code,
+    bin_partition,
     evidence,
     fit_share,
     join_codes,
@@ -28,16 +28,16 @@ from monoboost._distributed.survey import Findings, learn_schema, merged, survey
 from monoboost._losses.logistic import Logistic
 from monoboost._losses.protocol import Loss
 from monoboost._model.model import Model
-from monoboost._model.row_checks import MOST_ROWS
-from monoboost._model.rows import Given, Labels
+from monoboost._model.row_checks import MAX_ROWS
+from monoboost._model.rows import RawData, Targets
 from monoboost._model.state import output_count
 from monoboost._params import Params
 from monoboost._training.setup.binner import is_exact
 from monoboost._training.setup.classes import Classes, has_classes, read_classes
-from monoboost._training.setup.fit_spec import Problem, posed
+from monoboost._training.setup.fit_spec import FitSpec, posed
 from monoboost._training.setup.holdout import Validation
 from monoboost._training.setup.rare_levels import Evidence, TableFacts, categories_of
-from monoboost._training.train import fit_given
+from monoboost._training.train import fit_raw_data
 from monoboost._warnings import warn
 
 
@@ -67,7 +67,7 @@ class Side(NamedTuple):
 
 def fit(
     cluster: Cluster,
-    given: Given,
+    given: RawData,
     validation: Validation | None,
     params: Params,
     loss: Loss,
@@ -77,29 +77,29 @@ def fit(
     reads_classes = _reads_classes(given.y, params, loss)
     own = _survey(cluster, Partitions(cluster, given, ""), params, reads_classes)
     schema, others = learn_schema(list(own.findings.values()), params), None
-    problem = posed(params, schema, loss, Classes(), given, None)
+    spec = posed(params, schema, loss, Classes(), given, None)
     if validation is not None:
         with about("validation"):
-            validation_rows = validation.like(problem.outcome, "training")
+            validation_rows = validation.like(spec.outcome, "training")
             held = Partitions(cluster, validation_rows, "validation: ")
             others = _survey(cluster, held, None, _reads_classes(validation.y, params, loss))
     if reads_classes:
-        problem = posed(params, schema, loss, _classes(own, others, params, loss), given, None)
-    problem, sides, n_rows = _prepare(cluster, problem, own, others, [given, validation or given])
+        spec = posed(params, schema, loss, _classes(own, others, params, loss), given, None)
+    spec, sides, n_rows = _prepare(cluster, spec, own, others, [given, validation or given])
     if is_exact(params, n_rows):
         whole = [in_one_piece(rows) if rows else None for rows in (given, validation)]
         return _model(*cluster.results([dask.delayed(_train_whole)(*whole, _opaque(params))])[0])
-    scales = _scales(cluster, problem, sides[0], n_rows)
-    books = [scales, [scale._replace(missing=True) for scale in scales]]
-    codes = [_code(cluster, problem, side, books[k], k == 0) for k, side in enumerate(sides)]
+    bin_specs = _bin_specs(cluster, spec, sides[0], n_rows)
+    mappers = [bin_specs, [bin_spec._replace(missing=True) for bin_spec in bin_specs]]
+    bins = [_bin_rows(cluster, spec, side, mappers[k], k == 0) for k, side in enumerate(sides)]
     arguments = {
         worker: (
-            problem,
+            spec,
             validation is None,
             k == 0,
             [
-                (side.labels[worker], coded[worker], book)
-                for side, coded, book in zip(sides, codes, books, strict=False)
+                (side.labels[worker], binned[worker], mapper)
+                for side, binned, mapper in zip(sides, bins, mappers, strict=False)
             ],
         )
         for k, worker in enumerate(sides[0].dealt)
@@ -132,8 +132,8 @@ def _survey(
     found = cluster.results([dask.delayed(_first)(own) for own in both])
     findings = {part: own for part, own in enumerate(found) if own is not None}
     n_rows = sum(own.n_rows for own in findings.values())
-    if not 0 < n_rows <= MOST_ROWS:
-        raise ValueError(f"X has {n_rows} rows of weight above 0, and must have 1 to {MOST_ROWS}")
+    if not 0 < n_rows <= MAX_ROWS:
+        raise ValueError(f"X has {n_rows} rows of weight above 0, and must have 1 to {MAX_ROWS}")
     partitions.marks = {part: own.mark for part, own in findings.items()}
     stored = cluster.client.who_has(both)
     holders = {part: next(iter(stored[both[part].key]), "") for part in findings}
@@ -156,18 +156,18 @@ def _classes(own: Surveyed, others: Surveyed | None, params: Params, loss: Loss)
 
 
 def _prepare(
-    cluster: Cluster, problem: Problem, own: Surveyed, others: Surveyed | None, given: list[Given]
-) -> tuple[Problem, list[Side], int]:
+    cluster: Cluster, spec: FitSpec, own: Surveyed, others: Surveyed | None, given: list[RawData]
+) -> tuple[FitSpec, list[Side], int]:
     """Check the labels, pool rare levels and hold rows out.
 
     Return the problem as it then is, the sides, and the number of training rows.
     """
     dealt = own.dealt(sorted(cluster.workers()))
     held = dealt if others is None else {worker: [] for worker in dealt} | others.dealt(list(dealt))
-    empty = [_no_labels(problem, rows) for rows in given]
+    empty = [_no_labels(spec, rows) for rows in given]
     arguments = {
         worker: (
-            problem,
+            spec,
             {part: own.labels[part] for part in parts},
             others and {part: others.labels[part] for part in held[worker]},
             empty,
@@ -178,16 +178,16 @@ def _prepare(
     remarks = [cluster.on(worker, _remarks, prepared) for worker, prepared in shares.items()]
     cluster.wait(remarks)
     tables, warnings = zip(*cluster.fetch(remarks), strict=True)
-    problem = problem._replace(warnings=tuple(chain.from_iterable(warnings)))
-    if categories_of(problem.schema):
+    spec = spec._replace(warnings=tuple(chain.from_iterable(warnings)))
+    if categories_of(spec.schema):
         observed = {
             part: cluster.on(worker, _observed, shares[worker], part)
             for worker in dealt
             for part in dealt[worker]
         }
-        problem = problem.pooled(_evidence(cluster, problem, own, observed), tables[0])
+        spec = spec.pooled(_evidence(cluster, spec, own, observed), tables[0])
     sources = [(own, dealt), (others or own, held)][
-        : 2 if others or problem.params.validation_fraction else 1
+        : 2 if others or spec.params.validation_fraction else 1
     ]
     sides = [
         Side(
@@ -212,14 +212,14 @@ def _prepare(
     cluster.release(
         [*shares.values(), *own.labels.values(), *(others.labels.values() if others else ())]
     )
-    return problem, sides, sum(cluster.fetch(sizes))
+    return spec, sides, sum(cluster.fetch(sizes))
 
 
 def _evidence(
-    cluster: Cluster, problem: Problem, own: Surveyed, observed: dict[int, Any]
+    cluster: Cluster, spec: FitSpec, own: Surveyed, observed: dict[int, Any]
 ) -> dict[int, Evidence]:
     """Make a pass over the rows, given a future of each partition's `Observed`."""
-    schema = _opaque(problem.schema)
+    schema = _opaque(spec.schema)
     tasks = [
         own.partitions.later_pass(part, evidence, rows, schema) for part, rows in observed.items()
     ]
@@ -228,11 +228,13 @@ def _evidence(
     return found
 
 
-def _no_labels(problem: Problem, given: Given) -> Labels:
+def _no_labels(spec: FitSpec, given: RawData) -> Targets:
     """Return the labels of a worker that has none of these rows."""
-    outputs, none = output_count(problem.loss, problem.outcome), np.empty(0)
-    offset = None if problem.outcome.offset is False else none if outputs is None else none[:, None]
-    return Labels(none, None if given.weight is None else none, offset, None, np.empty(0, np.int32))
+    outputs, none = output_count(spec.loss, spec.outcome), np.empty(0)
+    offset = None if spec.outcome.offset is False else none if outputs is None else none[:, None]
+    return Targets(
+        none, None if given.weight is None else none, offset, None, np.empty(0, np.int32)
+    )
 
 
 def _labels(prepared: Any, side: int) -> Any:
@@ -251,7 +253,7 @@ def _remarks(prepared: Prepared) -> tuple[TableFacts, list[str]]:
     return prepared.table, prepared.warnings
 
 
-def _size(labels: Labels) -> int:
+def _size(labels: Targets) -> int:
     return len(labels.y)
 
 
@@ -259,34 +261,34 @@ def _train_whole(
     given: dict[str, Any], validation: dict[str, Any] | None, params: Params
 ) -> tuple[str, list[str]]:
     held = None if validation is None else Validation(**validation)
-    contents, warnings = fit_given(Given(**given), params, held)
-    return Model(contents).to_json(), warnings
+    state, warnings = fit_raw_data(RawData(**given), params, held)
+    return Model(state).to_json(), warnings
 
 
-def _scales(cluster: Cluster, problem: Problem, side: Side, n_rows: int) -> list[Scale]:
+def _bin_specs(cluster: Cluster, spec: FitSpec, side: Side, n_rows: int) -> list[BinSpec]:
     def ask(questions: dict[int, edges.Question]) -> Any:
-        shared = _opaque(problem.schema), _opaque(questions)
+        shared = _opaque(spec.schema), _opaque(questions)
         answers = [
             side.partitions.later_pass(part, edges.answer, choice, *shared)
             for part, choice in sorted(side.choices.items())
         ]
         return cluster.reduce(answers, edges.join)
 
-    return edges.find_scales(problem.schema, n_rows, problem.params.max_bins, ask)
+    return edges.find_bin_specs(spec.schema, n_rows, spec.params.max_bins, ask)
 
 
-def _code(
-    cluster: Cluster, problem: Problem, side: Side, scales: list[Scale], trains: bool
+def _bin_rows(
+    cluster: Cluster, spec: FitSpec, side: Side, bin_specs: list[BinSpec], trains: bool
 ) -> dict[str, Any]:
-    """Return a future of each worker's codes."""
-    shared = _opaque(problem.schema), _opaque(scales), trains
+    """Return a future of each worker's bins."""
+    shared = _opaque(spec.schema), _opaque(bin_specs), trains
     tasks = [
-        side.partitions.later_pass(part, code, choice, *shared)
+        side.partitions.later_pass(part, bin_partition, choice, *shared)
         for part, choice in side.choices.items()
     ]
     pieces = dict(zip(side.choices, cluster.compute(tasks), strict=True))
     joined = {
-        worker: cluster.on(worker, join_codes, scales, [pieces[part] for part in parts])
+        worker: cluster.on(worker, join_codes, bin_specs, [pieces[part] for part in parts])
         for worker, parts in side.dealt.items()
     }
     cluster.wait(list(joined.values()))

@@ -10,7 +10,7 @@ from libc.stdint cimport uint8_t, uint32_t, uint64_t
 from libc.string cimport memcpy
 
 from monoboost._kernels.prefetch cimport prefetch_span
-from monoboost._kernels.structs cimport BLOCK_ROWS, MASK_WORDS, Gate, Mask, SlicedTree
+from monoboost._kernels.structs cimport BLOCK_ROWS, MASK_WORDS, BitmaskTree, Gate, Mask
 from monoboost._kernels.traverse cimport add_leaves
 
 cdef enum:
@@ -19,10 +19,10 @@ cdef enum:
     EVERY_ROW = 1
     SPARE = 2
     BOUNDARIES = 3
-    MOST_LEAVES = 256  # in a larger tree, the masks outgrow the cache and walking is as quick
+    MAX_LEAVES = 256  # in a larger tree, the masks outgrow the cache and walking is as quick
 
 cdef enum:
-    # Places among a column's masks. A column of up to 16 codes has none after MISSING.
+    # Places among a column's masks. A column of up to 16 bins has none after MISSING.
     LOW = 0  # for each value of the low half, the rows above it
     MISSING = 16  # for each of the high half, the rows above it or missing, then those above it
 
@@ -33,7 +33,7 @@ cdef inline uint32_t high_place(uint32_t half, bint or_missing) noexcept nogil:
 
 cdef inline uint32_t boundary_place(uint32_t k) noexcept nogil:
     """The odd multiples of each power of two lie together."""
-    k += MOST_LEAVES
+    k += MAX_LEAVES
     while k % 2 == 0:
         k //= 2
     return BOUNDARIES + k // 2
@@ -68,19 +68,19 @@ cdef inline void rows_above(const Mask* bits, Mask* above) noexcept nogil:
             above[value].words[w] = found
 
 
-cdef inline void slice_column(const void* codes, uint32_t n_codes, uint32_t first_code,
+cdef inline void slice_column(const void* bins, uint32_t n_bins, uint32_t first_bin,
                               Mask* masks) noexcept nogil:
-    """Here every code before `first_code` counts as missing."""
+    """Here every bin before `first_bin` counts as missing."""
     cdef Mask bits[8]
     cdef Mask high[16]
     cdef Mask missing
     cdef uint64_t level
     cdef int half, w
-    cdef uint32_t last = first_code - 1
-    memcpy(bits, codes, BLOCK_ROWS)
+    cdef uint32_t last = first_bin - 1
+    memcpy(bits, bins, BLOCK_ROWS)
     transpose(bits)
     rows_above(bits, masks + LOW)
-    if n_codes <= 16:
+    if n_bins <= 16:
         for w in range(MASK_WORDS):
             masks[MISSING].words[w] = ~masks[LOW + last].words[w]
         return
@@ -88,7 +88,7 @@ cdef inline void slice_column(const void* codes, uint32_t n_codes, uint32_t firs
     for w in range(MASK_WORDS):
         level = high[(last >> 4) - 1].words[w] if last >> 4 else ~0ULL
         missing.words[w] = ~(high[last >> 4].words[w] | level & masks[LOW + (last & 15)].words[w])
-    for half in range((n_codes + 15) // 16):
+    for half in range((n_bins + 15) // 16):
         for w in range(MASK_WORDS):
             masks[high_place(half, False)].words[w] = high[half].words[w]
             masks[high_place(half, True)].words[w] = high[half].words[w] | missing.words[w]
@@ -98,7 +98,7 @@ cdef inline uint64_t* words_at(Mask* masks, uint32_t offset) noexcept nogil:
     return <uint64_t*>(<char*>masks + offset)
 
 
-cdef inline void pass_gates(const SlicedTree* tree, Mask* masks) noexcept nogil:
+cdef inline void pass_gates(const BitmaskTree* tree, Mask* masks) noexcept nogil:
     cdef uint64_t out[MASK_WORDS]
     cdef uint64_t test, no
     cdef Gate gate
@@ -129,12 +129,12 @@ cdef inline void number_leaves(const Mask* masks, int n_leaves, Mask* out) noexc
     transpose(out)
 
 
-cdef inline void add_sliced(const SlicedTree* trees, Py_ssize_t n_trees, Mask* masks, int count,
-                            double* raw) noexcept nogil:
+cdef inline void add_bitmask_trees(const BitmaskTree* trees, Py_ssize_t n_trees, Mask* masks,
+                                   int count, double* raw) noexcept nogil:
     """As `add_trees`, once the columns have their masks."""
     cdef Mask leaves[4][8]
     cdef const double* values[4]
-    cdef const SlicedTree* later
+    cdef const BitmaskTree* later
     cdef Py_ssize_t k, t = 0, together
     for k in range(MASK_WORDS):
         masks[NO_ROW].words[k], masks[EVERY_ROW].words[k] = 0, ~0ULL

@@ -41,8 +41,8 @@ cdef inline void accumulate(Sums* cells, Py_ssize_t count, Py_ssize_t unknown,
         total.hess -= cell.hess
 
 
-cdef inline Sums cell_at(const Sums* running, Py_ssize_t code) noexcept nogil:
-    """One code's own sums."""
-    if code == 0:
+cdef inline Sums cell_at(const Sums* running, Py_ssize_t bin) noexcept nogil:
+    """One bin's own sums."""
+    if bin == 0:
         return running[0]
-    return minus(running[code], running[code - 1])
+    return minus(running[bin], running[bin - 1])

@@ -1,18 +1,18 @@
-# From values to codes.
+# From values to bins.
 
 from libc.stdint cimport int32_t, int64_t, uint8_t, uint16_t, uint32_t
 
-from monoboost._kernels.structs cimport BLOCK_ROWS, FEW_EDGES, Ruler
+from monoboost._kernels.structs cimport BLOCK_ROWS, FEW_EDGES, BinLookup
 
 
-cdef inline int32_t bucket_of(const Ruler* ruler, double x) noexcept nogil:
+cdef inline int32_t bucket_of(const BinLookup* lookup, double x) noexcept nogil:
     """Never falls as x rises, so uppers in other buckets need no comparing. NaN gives 0."""
-    x = (x - ruler.origin) * ruler.scale
+    x = (x - lookup.origin) * lookup.scale
     x = x if x > 0.0 else 0.0
-    return <int32_t>(x if x < ruler.last_bucket else ruler.last_bucket)
+    return <int32_t>(x if x < lookup.last_bucket else lookup.last_bucket)
 
 
-cdef inline void count_below(const Ruler* ruler, int n_edges, const double* values, int count,
+cdef inline void count_below(const BinLookup* lookup, int n_edges, const double* values, int count,
                              uint32_t* found) noexcept nogil:
     """Compare with every edge: quicker than a search where they are few, and their number fixed."""
     cdef double edges[FEW_EDGES]
@@ -20,7 +20,7 @@ cdef inline void count_below(const Ruler* ruler, int n_edges, const double* valu
     cdef int64_t total
     cdef Py_ssize_t i, k
     for k in range(n_edges):
-        edges[k] = ruler.uppers[k]
+        edges[k] = lookup.uppers[k]
     for i in range(count):
         total = 0
         for k in range(n_edges):
@@ -30,20 +30,20 @@ cdef inline void count_below(const Ruler* ruler, int n_edges, const double* valu
         found[i] = <uint32_t>-totals[i]
 
 
-cdef inline void search(Ruler ruler, const double* values, int count,
+cdef inline void search(BinLookup lookup, const double* values, int count,
                         uint32_t* found) noexcept nogil:
-    cdef uint32_t half = ruler.window >> 1, at
+    cdef uint32_t half = lookup.window >> 1, at
     cdef const double* probes
     cdef Py_ssize_t i
     for i in range(count):
-        found[i] = bucket_of(&ruler, values[i])
+        found[i] = bucket_of(&lookup, values[i])
     for i in range(count):
-        at = ruler.starts[found[i]]
-        found[i] = at + (half & -<uint32_t>((ruler.uppers + half - 1)[at] < values[i]))
+        at = lookup.starts[found[i]]
+        found[i] = at + (half & -<uint32_t>((lookup.uppers + half - 1)[at] < values[i]))
     # A binary search over all rows at once, so that no load waits for the one before it.
     while half > 1:
         half >>= 1
-        probes = ruler.uppers + half - 1
+        probes = lookup.uppers + half - 1
         for i in range(count):
             found[i] += half & -<uint32_t>(probes[found[i]] < values[i])
 
@@ -65,30 +65,30 @@ cdef inline void number_levels(double n_levels, const double* values, int count,
         found[i] = <int32_t>x if <int32_t>x == x else -1
 
 
-cdef inline void encode(const Ruler* ruler, const double* values, int count, void* out,
+cdef inline void encode(const BinLookup* lookup, const double* values, int count, void* out,
                         int width) noexcept nogil:
-    """Write the codes of up to BLOCK_ROWS values, each `width` bytes wide. NaN gives 0."""
+    """Write the bins of up to BLOCK_ROWS values, each `width` bytes wide. NaN gives 0."""
     cdef uint32_t found[BLOCK_ROWS]
-    cdef uint32_t first_code = ruler.first_code
+    cdef uint32_t first_bin = lookup.first_bin
     cdef uint32_t k
     cdef double special
     cdef Py_ssize_t i
-    if ruler.is_category:
-        number_levels(ruler.n_uppers, values, count, found)
-    elif ruler.n_uppers <= 2 + 1:
-        count_below(ruler, 2, values, count, found)
-    elif ruler.n_uppers <= 4 + 1:
-        count_below(ruler, 4, values, count, found)
-    elif ruler.n_uppers <= 8 + 1:
-        count_below(ruler, 8, values, count, found)
-    elif ruler.n_uppers <= FEW_EDGES + 1:
-        count_below(ruler, FEW_EDGES, values, count, found)
+    if lookup.is_category:
+        number_levels(lookup.n_uppers, values, count, found)
+    elif lookup.n_uppers <= 2 + 1:
+        count_below(lookup, 2, values, count, found)
+    elif lookup.n_uppers <= 4 + 1:
+        count_below(lookup, 4, values, count, found)
+    elif lookup.n_uppers <= 8 + 1:
+        count_below(lookup, 8, values, count, found)
+    elif lookup.n_uppers <= FEW_EDGES + 1:
+        count_below(lookup, FEW_EDGES, values, count, found)
     else:
-        search(ruler[0], values, count, found)
+        search(lookup[0], values, count, found)
     for i in range(count):
-        found[i] = (found[i] + first_code) & -<uint32_t>(values[i] == values[i])
-    for k in range(ruler.n_special):
-        special = ruler.special[k]
+        found[i] = (found[i] + first_bin) & -<uint32_t>(values[i] == values[i])
+    for k in range(lookup.n_special):
+        special = lookup.special[k]
         for i in range(count):
             found[i] = 1 + k if values[i] == special else found[i]
     if width == 1:

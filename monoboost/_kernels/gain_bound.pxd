@@ -11,7 +11,7 @@ from libc.stdint cimport int64_t, uint64_t
 from libc.string cimport memset
 
 from monoboost._kernels.arithmetic cimport from_bits, to_bits
-from monoboost._kernels.structs cimport Search, Sums
+from monoboost._kernels.structs cimport SplitContext, Sums
 
 cdef enum:
     DROPPED = 12  # bits of a sum that may be too long for a double
@@ -22,8 +22,8 @@ cdef inline double raised(uint64_t n) noexcept nogil:
     return from_bits(n | 0x4330000000000000ULL)
 
 
-cdef inline bint may_reach(const Search* search, const Sums* cuts, Py_ssize_t count, Sums extra,
-                           double goal, int64_t* margins) noexcept nogil:
+cdef inline bint may_reach(const SplitContext* search, const Sums* cuts, Py_ssize_t count,
+                           Sums extra, double goal, int64_t* margins) noexcept nogil:
     """Whether any cut, with `extra` on its left, may score near `goal`.
 
     Those that cannot get a negative margin.
@@ -33,7 +33,7 @@ cdef inline bint may_reach(const Search* search, const Sums* cuts, Py_ssize_t co
     cdef double grad_unit = 1.0 if search.small else 1.0 / (1 << DROPPED)
     cdef double hess_unit = 1.0 / (1 << DROPPED) if hess_shift else 1.0
     cdef double grad = search.total.grad * grad_unit, half = 0.5 * search.total.hess * hess_unit
-    cdef double radius = half + search.rules.reg_lambda * hess_unit, inverse = 0.5 / radius
+    cdef double radius = half + search.split_params.reg_lambda * hess_unit, inverse = 0.5 / radius
     cdef double slope = grad * inverse
     goal = (goal + search.unsplit) - 1e-9 * (goal + fabs(search.unsplit))
     cdef double k = (goal * (grad_unit * grad_unit / hess_unit) - grad * slope) * inverse

@@ -4,7 +4,15 @@ from libc.stdint cimport int32_t, int64_t, uint16_t, uint32_t, uint64_t
 from libc.string cimport memcpy, memset
 
 from monoboost._kernels.prefetch cimport prefetch
-from monoboost._kernels.structs cimport BYTE_PITCH, COUNT_BITS, WORD, Block, Lane, Pass, Sums
+from monoboost._kernels.structs cimport (
+    BYTE_PITCH,
+    COUNT_BITS,
+    WORD,
+    Block,
+    PackedFeature,
+    Pass,
+    Sums,
+)
 
 cdef enum:
     AHEAD = 16  # rows between a prefetch and its use
@@ -49,7 +57,7 @@ cdef inline uint64_t word_at(const void* place) noexcept nogil:
 
 cdef inline void add_word(uint64_t word, int n_slots, int bits, Py_ssize_t pitch, cell amount,
                           cell* cells) noexcept nogil:
-    # In bytes, so that a code takes one shift and one mask to become part of an address.
+    # In bytes, so that a bin takes one shift and one mask to become part of an address.
     cdef int k, scale = 4 if sizeof(cell) == 16 else 3
     cdef uint64_t mask = (1 << bits) - 1 << scale, offset
     for k in range(n_slots):
@@ -60,7 +68,7 @@ cdef inline void add_word(uint64_t word, int n_slots, int bits, Py_ssize_t pitch
 cdef inline void add_words(const Block* block, const Pass* job, int n_slots, int bits,
                            const cell* sums, cell* cells) noexcept nogil:
     """A row's word is read a turn early: a cell waits for the addresses of all earlier stores."""
-    cdef const char* words = block.codes + job.first_slot * block.width
+    cdef const char* words = block.bins + job.first_slot * block.width
     cdef const uint32_t* rows = job.rows
     cdef const uint32_t* stop = rows
     cdef Py_ssize_t stride = block.stride, pitch = BYTE_PITCH if bits == 8 else block.pitch
@@ -114,7 +122,7 @@ cdef inline void add_dense(const Block* block, const Pass* job, const cell* sums
 
 cdef inline void add_sparse(const Block* block, const uint32_t* rows, Py_ssize_t count,
                             const cell* sums, cell* cells) noexcept nogil:
-    cdef const uint16_t* listed = <const uint16_t*>block.codes
+    cdef const uint16_t* listed = <const uint16_t*>block.bins
     cdef const int64_t* starts = block.row_starts
     cdef cell amount
     cdef Py_ssize_t i, k, stop, later, next_start = starts[rows[0]], next_stop = starts[rows[0] + 1]
@@ -148,19 +156,20 @@ cdef inline void add_rows(const Block* block, const Pass* job, const void* sums,
         add_dense(block, job, <const Sums*>sums, <Sums*>scratch)
 
 
-cdef inline cell fold(cell* scratch, Py_ssize_t unit, Py_ssize_t code) noexcept nogil:
+cdef inline cell fold(cell* scratch, Py_ssize_t unit, Py_ssize_t bin) noexcept nogil:
     """Move the cells that have this top digit to those with 0 there, and return their total."""
     cdef cell amount, total
     cdef Py_ssize_t c
     memset(&total, 0, sizeof(cell))
     for c in range(unit):
-        amount = taken(scratch + code * unit + c)
+        amount = taken(scratch + bin * unit + c)
         add(&total, amount)
         add(scratch + c, amount)
     return total
 
 
-cdef inline void empty_lane(Lane lane, cell* scratch, bint first, Sums* cells) noexcept nogil:
+cdef inline void empty_lane(PackedFeature lane, cell* scratch, bint first,
+                            Sums* cells) noexcept nogil:
     cdef Py_ssize_t c
     scratch, cells = scratch + lane.scratch_cell, cells + lane.first_cell
     if lane.unit > 1:

@@ -4,26 +4,26 @@ from libc.stdint cimport INT32_MAX, int32_t, uint8_t, uint16_t, uint32_t
 
 from monoboost._kernels.structs cimport FEW_ROWS, Entry, Route, Sums
 
-ctypedef fused any_code:
+ctypedef fused any_bin:
     uint8_t
     uint16_t
     uint32_t
 
 
-cdef inline bint goes_left(Route route, uint32_t code) noexcept nogil:
+cdef inline bint goes_left(Route route, uint32_t bin) noexcept nogil:
     if route.sides != NULL:
-        return route.sides[code] ^ 1
-    return code - route.low <= route.cut - route.low
+        return route.sides[bin] ^ 1
+    return bin - route.low <= route.cut - route.low
 
 
-cdef inline Py_ssize_t deal(Route route, const any_code* codes, const uint32_t* rows,
+cdef inline Py_ssize_t deal(Route route, const any_bin* bins, const uint32_t* rows,
                             Py_ssize_t count, uint32_t* out) noexcept nogil:
     cdef Py_ssize_t i, n_left = 0
     cdef uint32_t row
     for i in range(count):  # a later row overwrites the copy at the wrong end
         row = rows[i]
         out[n_left] = out[count - 1 - i + n_left] = row
-        n_left += goes_left(route, codes[row])
+        n_left += goes_left(route, bins[row])
     return n_left
 
 
@@ -31,10 +31,10 @@ cdef inline Py_ssize_t partition_rows(Route route, const uint32_t* rows, Py_ssiz
                                       uint32_t* out) noexcept nogil:
     """Write left rows from the front of `out` and right rows from its back; count the left."""
     if route.width == 1:
-        return deal(route, <const uint8_t*>route.codes, rows, count, out)
+        return deal(route, <const uint8_t*>route.bins, rows, count, out)
     if route.width == 2:
-        return deal(route, <const uint16_t*>route.codes, rows, count, out)
-    return deal(route, <const uint32_t*>route.codes, rows, count, out)
+        return deal(route, <const uint16_t*>route.bins, rows, count, out)
+    return deal(route, <const uint32_t*>route.bins, rows, count, out)
 
 
 cdef inline void renumber(Route route, const Entry* entries, Py_ssize_t count, uint32_t start,
@@ -47,7 +47,7 @@ cdef inline void renumber(Route route, const Entry* entries, Py_ssize_t count, u
     cdef Py_ssize_t i
     cdef uint32_t number
     for i in range(count):
-        if goes_left(route, entries[i].code):
+        if goes_left(route, entries[i].bin):
             number, start = start, start + 1
         else:
             number, boundary = boundary, boundary + 1
@@ -61,20 +61,20 @@ cdef inline void partition_entries(const uint32_t* numbers, uint32_t boundary,
     cdef Py_ssize_t i, left, seen_left = 0
     cdef Entry entry
     for i in range(count):
-        entry = Entry(numbers[entries[i].row], entries[i].code)
+        entry = Entry(numbers[entries[i].row], entries[i].bin)
         left = entry.row < boundary
         out[(seen_left & -left) | ((n_left + i - seen_left) & (left - 1))] = entry
         seen_left += left
 
 
-cdef inline void sort_few(const any_code* codes, const uint32_t* rows, int count,
+cdef inline void sort_few(const any_bin* bins, const uint32_t* rows, int count,
                           Entry* out) noexcept nogil:
     """Compare every pair, which takes no branch."""
     cdef int32_t keys[FEW_ROWS + 8]
     cdef int32_t ranks[FEW_ROWS]
     cdef Py_ssize_t i, j, padded = (count + 7) & -8
     for i in range(count):
-        keys[i] = codes[rows[i]] * FEW_ROWS + i
+        keys[i] = bins[rows[i]] * FEW_ROWS + i
     for i in range(8):
         keys[count + i] = INT32_MAX
     for i in range(padded):
@@ -87,10 +87,10 @@ cdef inline void sort_few(const any_code* codes, const uint32_t* rows, int count
         out[ranks[i]] = Entry(<uint32_t>i, <uint32_t>keys[i] // FEW_ROWS)
 
 
-cdef inline void sort_rows(const void* codes, int width, const uint32_t* rows, int count,
+cdef inline void sort_rows(const void* bins, int width, const uint32_t* rows, int count,
                            Entry* out) noexcept nogil:
-    """Sort up to FEW_ROWS rows by a code of one or two bytes. An entry holds a place in `rows`."""
+    """Sort up to FEW_ROWS rows by a bin of one or two bytes. An entry holds a place in `rows`."""
     if width == 1:
-        sort_few(<const uint8_t*>codes, rows, count, out)
+        sort_few(<const uint8_t*>bins, rows, count, out)
     else:
-        sort_few(<const uint16_t*>codes, rows, count, out)
+        sort_few(<const uint16_t*>bins, rows, count, out)

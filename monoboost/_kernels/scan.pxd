@@ -15,7 +15,7 @@ from monoboost._kernels.arithmetic cimport (
 )
 from monoboost._kernels.gain_bound cimport may_reach
 from monoboost._kernels.prefetch cimport prefetch
-from monoboost._kernels.structs cimport Entry, Search, Split, Sums
+from monoboost._kernels.structs cimport Entry, Split, SplitContext, Sums
 
 cdef enum:
     BATCH = 256
@@ -71,13 +71,13 @@ cdef inline Sides sides_of(Sums cut, Sums extra, Sums total, double ridge,
                  to_double(left.hess) + ridge, difference(total.hess, left.hess) + ridge)
 
 
-cdef inline double score_cuts(const Search* search, const Sums* cuts, int count, Sums extra,
+cdef inline double score_cuts(const SplitContext* search, const Sums* cuts, int count, Sums extra,
                               bint small, bint lasso, double direction,
                               double* scores) noexcept nogil:
     """Score each cut, with `extra` on its left; return the best. A wrong direction scores 0."""
     cdef Sums total = search.total
     cdef double low = search.envelope.low, high = search.envelope.high
-    cdef double ridge = search.rules.reg_lambda, alpha = search.rules.reg_alpha
+    cdef double ridge = search.split_params.reg_lambda, alpha = search.split_params.reg_alpha
     cdef double unsplit = search.unsplit, left, right, both
     cdef Sides s
     cdef int64_t top = 0
@@ -98,14 +98,15 @@ cdef inline bint differ(Sums a, Sums b) noexcept nogil:
     return (a.grad ^ b.grad) | (a.hess ^ b.hess) != 0
 
 
-cdef inline bint has_too_few_claims(const Search* search, Sums cut, Sums extra) noexcept nogil:
+cdef inline bint has_too_few_claims(const SplitContext* search, Sums cut,
+                                    Sums extra) noexcept nogil:
     """Whether either side is short of min_child_weight, but for the size of its labels."""
-    if search.rules.min_expected == 0:
+    if search.split_params.min_expected == 0:
         return False
-    cdef double share = search.rules.observed_share
+    cdef double share = search.split_params.observed_share
     cdef double left = (cut.hess + extra.hess) + share * (cut.grad + extra.grad)
     cdef double right = search.total.hess + share * search.total.grad - left
-    return min(left, right) < search.rules.min_expected
+    return min(left, right) < search.split_params.min_expected
 
 
 cdef inline Py_ssize_t count_lighter(const Sums* left, Py_ssize_t count,
@@ -130,7 +131,7 @@ cdef inline Cuts within(Cuts cuts, int64_t least, int64_t most) noexcept nogil:
     return Cuts(cuts.left + start, stop - start, cuts.first + start)
 
 
-cdef inline void keep_best(const Search* search, Cuts cuts, Sums extra, Split found,
+cdef inline void keep_best(const SplitContext* search, Cuts cuts, Sums extra, Split found,
                            Split* best) noexcept nogil:
     """Complete `found` with the best of the cuts, and keep it if it beats `best`."""
     cdef double scores[BATCH]
@@ -143,7 +144,7 @@ cdef inline void keep_best(const Search* search, Cuts cuts, Sums extra, Split fo
         for i in range(1, cuts.count):
             distinct[count] = cuts.left[i]
             count += differ(cuts.left[i], cuts.left[i - 1])
-    if search.rules.reg_alpha:
+    if search.split_params.reg_alpha:
         found.score = score_cuts(search, left, <int>count, extra, False, True, direction, scores)
     elif search.small:
         found.score = score_cuts(search, left, <int>count, extra, True, False, direction, scores)
@@ -162,12 +163,12 @@ cdef inline void keep_best(const Search* search, Cuts cuts, Sums extra, Split fo
         best[0] = found
 
 
-cdef inline void offer(const Search* search, Cuts cuts, Sums missing, bint default_left,
+cdef inline void offer(const SplitContext* search, Cuts cuts, Sums missing, bint default_left,
                        Split* best) noexcept nogil:
     """Try the cuts that have present rows on both sides, with the missing rows on one."""
     cdef Sums extra = Sums(0, 0) if default_left else Sums(-missing.grad, -missing.hess)
     cdef int64_t margins[BATCH]
-    cdef int64_t least = search.rules.min_hess
+    cdef int64_t least = search.split_params.min_hess
     cdef bint tests = cuts.count > FEW_CUTS and not search.clamped
     cdef uint32_t first = cuts.first
     if tests and not may_reach(search, cuts.left, cuts.count, extra, best.score, margins):
@@ -187,41 +188,42 @@ cdef inline void offer(const Search* search, Cuts cuts, Sums missing, bint defau
                   Split(0, extra, search.feature, 0, 0, default_left, True, False, 0, 0), best)
 
 
-cdef inline void offer_cuts(const Search* search, Cuts cuts, Sums missing,
+cdef inline void offer_cuts(const SplitContext* search, Cuts cuts, Sums missing,
                             Split* best) noexcept nogil:
     cdef int default_left
     for default_left in range(1 + differ(missing, Sums(0, 0))):
         offer(search, cuts, missing, default_left, best)
 
 
-cdef inline void finish(const Search* search, Sums missing, Split* best) noexcept nogil:
+cdef inline void finish(const SplitContext* search, Sums missing, Split* best) noexcept nogil:
     """Try present against missing; with no missing rows, point them at the side with more cover."""
     cdef Sums present = Sums(search.total.grad - missing.grad, search.total.hess - missing.hess)
-    if (min(missing.hess, present.hess) >= search.rules.min_hess
+    if (min(missing.hess, present.hess) >= search.split_params.min_hess
             and not has_too_few_claims(search, present, Sums(0, 0))):
-        keep_best(search, Cuts(&present, 1, search.n_codes - 1), Sums(0, 0),
+        keep_best(search, Cuts(&present, 1, search.n_bins - 1), Sums(0, 0),
                   Split(0, present, search.feature, 0, 0, False, False, False, 0, 0), best)
     elif best.feature == search.feature and not differ(missing, Sums(0, 0)):
         best.default_left = best.left.hess >= search.total.hess - best.left.hess
 
 
-cdef inline void scan_cells(const Search* search, const Sums* cells, Split* best) noexcept nogil:
+cdef inline void scan_cells(const SplitContext* search, const Sums* cells,
+                            Split* best) noexcept nogil:
     """Improve `best` from one feature's running sums."""
-    cdef Sums missing = cells[0] if search.first_code else Sums(0, 0)
-    cdef uint32_t code = search.first_code, end = search.n_codes - 1
-    while code < end:
-        offer_cuts(search, Cuts(cells + code, min(BATCH, end - code), code), missing, best)
-        code += BATCH
+    cdef Sums missing = cells[0] if search.first_bin else Sums(0, 0)
+    cdef uint32_t bin = search.first_bin, end = search.n_bins - 1
+    while bin < end:
+        offer_cuts(search, Cuts(cells + bin, min(BATCH, end - bin), bin), missing, best)
+        bin += BATCH
     finish(search, missing, best)
 
 
-cdef inline void scan_entries(const Search* search, const Entry* entries, Py_ssize_t count,
+cdef inline void scan_entries(const SplitContext* search, const Entry* entries, Py_ssize_t count,
                               const Sums* sums, Split* best) noexcept nogil:
-    """Improve `best` from one feature's sorted rows. There is a cut wherever the code changes."""
+    """Improve `best` from one feature's sorted rows. There is a cut wherever the bin changes."""
     cdef Sums cuts[BATCH]
     cdef Sums missing = Sums(0, 0)
     cdef Py_ssize_t i, kept, start = 0, stop, first = 0
-    while count > 0 and entries.code < search.first_code:
+    while count > 0 and entries.bin < search.first_bin:
         missing.grad += sums[entries.row].grad
         missing.hess += sums[entries.row].hess
         entries, count = entries + 1, count - 1
@@ -233,13 +235,13 @@ cdef inline void scan_entries(const Search* search, const Entry* entries, Py_ssi
             left.grad += sums[entries[i].row].grad
             left.hess += sums[entries[i].row].hess
             cuts[kept] = left
-            kept += entries[i].code != entries[i + 1].code
+            kept += entries[i].bin != entries[i + 1].bin
         offer_cuts(search, Cuts(&cuts[0], kept, <uint32_t>first), missing, best)
         start, first = stop, first + kept
     finish(search, missing, best)
     if best.feature == search.feature and best.orders:
         i = kept = 0
         while kept <= best.cut:
-            kept += entries[i].code != entries[i + 1].code
+            kept += entries[i].bin != entries[i + 1].bin
             i += 1
-        best.cut, best.above = entries[i - 1].code, entries[i].code
+        best.cut, best.above = entries[i - 1].bin, entries[i].bin

@@ -3,19 +3,19 @@
 from libc.stdint cimport int32_t, int64_t, uint32_t
 
 from monoboost._kernels.structs cimport (
+    BinLookup,
+    BinnedTree,
+    BitmaskTree,
     Block,
     Cells,
-    CodedTree,
     Entry,
     LossKind,
     LossSpec,
     Mask,
     Pass,
     Route,
-    Ruler,
-    Search,
-    SlicedTree,
     Split,
+    SplitContext,
     Sums,
     Unfolding,
     Walk,
@@ -24,12 +24,12 @@ from monoboost._kernels.structs cimport (
 
 
 cdef struct Kernels:
-    void (*encode)(const Ruler*, const double*, int, void*, int) noexcept nogil
-    void (*find_leaves)(const CodedTree*, const void*, int, int, int32_t*) noexcept nogil
-    void (*add_trees)(const CodedTree*, Py_ssize_t, const void*, int, int, double*) noexcept nogil
+    void (*encode)(const BinLookup*, const double*, int, void*, int) noexcept nogil
+    void (*find_leaves)(const BinnedTree*, const void*, int, int, int32_t*) noexcept nogil
+    void (*add_trees)(const BinnedTree*, Py_ssize_t, const void*, int, int, double*) noexcept nogil
     bint (*holds_value)(const double*, Py_ssize_t, double) noexcept nogil
     void (*slice_column)(const void*, uint32_t, uint32_t, Mask*) noexcept nogil
-    void (*add_sliced)(const SlicedTree*, Py_ssize_t, Mask*, int, double*) noexcept nogil
+    void (*add_bitmask_trees)(const BitmaskTree*, Py_ssize_t, Mask*, int, double*) noexcept nogil
     double (*walk_row)(const Walk*, const double*, Py_ssize_t) noexcept nogil
     void (*unfold)(const Unfolding*, Py_ssize_t, double*, double*) noexcept nogil
 
@@ -52,15 +52,15 @@ cdef struct Kernels:
     void (*draw_keys)(uint32_t, uint32_t, const uint32_t*, Py_ssize_t, uint32_t*) noexcept nogil
     Py_ssize_t (*count_up_to)(const uint32_t*, Py_ssize_t, uint32_t) noexcept nogil
 
-    void (*weave)(const Block*, Py_ssize_t, Py_ssize_t) noexcept nogil
+    void (*pack)(const Block*, Py_ssize_t, Py_ssize_t) noexcept nogil
     void (*add_rows)(const Block*, const Pass*, const void*, bint, void*) noexcept nogil
     void (*empty_scratch)(const Block*, void*, bint, bint, Sums*) noexcept nogil
     void (*sum_by_leaf)(const int32_t*, const void*, bint, Py_ssize_t, int, Sums*) noexcept nogil
     void (*add_cells)(Sums*, const Sums*, Py_ssize_t) noexcept nogil
     void (*subtract_cells)(Sums*, const Sums*, Py_ssize_t) noexcept nogil
     void (*accumulate)(Sums*, Py_ssize_t, Py_ssize_t, Sums) noexcept nogil
-    void (*scan_cells)(const Search*, const Sums*, Split*) noexcept nogil
-    void (*scan_entries)(const Search*, const Entry*, Py_ssize_t, const Sums*,
+    void (*scan_cells)(const SplitContext*, const Sums*, Split*) noexcept nogil
+    void (*scan_entries)(const SplitContext*, const Entry*, Py_ssize_t, const Sums*,
                          Split*) noexcept nogil
     Py_ssize_t (*partition_rows)(Route, const uint32_t*, Py_ssize_t, uint32_t*) noexcept nogil
     void (*sort_rows)(const void*, int, const uint32_t*, int, Entry*) noexcept nogil

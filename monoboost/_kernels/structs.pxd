@@ -5,14 +5,14 @@ from libc.stdint cimport int32_t, int64_t, uint8_t, uint32_t, uint64_t
 cdef enum:
     BLOCK_ROWS = 512  # rows that a kernel takes at once, in buffers on its stack
     MASK_WORDS = 8
-    ROW_ALIGN = 64  # columns of codes may be read up to a multiple of this many rows
+    ROW_ALIGN = 64  # columns of bins may be read up to a multiple of this many rows
     COUNT_BITS = 12  # a packed sum is (gradient << COUNT_BITS) + rows
     WORD = 8  # bytes of a row that are read at once
     BYTE_PITCH = 280  # from one byte's scratch cells to the next: staggered in the cache
     FEW_EDGES = 14  # a value is compared with each of this many, rather than searched for
     FEW_ROWS = 64  # a node of no more may sort them, rather than scan histograms
-    MOST_FORKS = 128
-    MOST_RUNS = 24  # a set with more runs of codes is looked up, rather than compared with each
+    MAX_FORKS = 128
+    MAX_RUNS = 24  # a set with more runs of bins is looked up, rather than compared with each
     SMOOTHING_ROWS = 10  # the least that are added to a level, to rank it
     LOCKSTEP = 10  # trees that one row walks at once
 
@@ -60,7 +60,7 @@ cdef struct Envelope:
     double low
     double high
 
-cdef struct Rules:
+cdef struct SplitParams:
     # The regularisation, in the units of this round's Sums.
     double reg_lambda
     double reg_alpha
@@ -76,15 +76,15 @@ cdef struct Split:
     double score  # twice the gain
     Sums left
     int32_t feature  # -1 while no split beats `score`
-    uint32_t cut  # the last code that goes left
-    uint32_t above  # exact method: the first code at this node that goes right
+    uint32_t cut  # the last bin that goes left
+    uint32_t above  # exact method: the first bin at this node that goes right
     bint default_left
     bint orders  # false for present against missing, and for a set
     bint is_set  # then the ranked levels before `cut` go left, or those from it on if `above`
     double penalty  # already taken off the score
     int left_groups  # at a threshold: which special codes go left; see special_codes.pyx
 
-cdef struct Search:
+cdef struct SplitContext:
     # One feature at one node.
     Sums total
     Envelope envelope
@@ -92,41 +92,41 @@ cdef struct Search:
     bint clamped  # whether its value lies on the envelope
     Py_ssize_t n_rows
     bint small  # whether every sum of the node's rows is under 2^51
-    Rules rules
+    SplitParams split_params
     int32_t feature
     int direction
-    uint32_t first_code  # as in Ruler
-    uint32_t n_codes
+    uint32_t first_bin  # as in BinLookup
+    uint32_t n_bins
 
 cdef struct Entry:
     # One row in a presorted column.
     uint32_t row
-    uint32_t code
+    uint32_t bin
 
 cdef struct Route:
-    # A row goes right if code - low > cut - low, without sign: low = 1 wraps missing to the top.
-    const void* codes
+    # A row goes right if bin - low > cut - low, without sign: low = 1 wraps missing to the top.
+    const void* bins
     int width
     uint32_t low
     uint32_t cut
-    const uint8_t* sides  # in their place, for a set: 1 for each code that goes right
+    const uint8_t* sides  # in their place, for a set: 1 for each bin that goes right
 
-cdef struct Lane:
+cdef struct PackedFeature:
     # One feature's cells, which are summed in a thread's scratch space, then moved to a histogram.
-    # Features with few codes share a slot of the row, as the digits of one number.
-    const void* column  # its codes, column by column
+    # Features with few bins share a slot of the row, as the digits of one number.
+    const void* column  # its bins, column by column
     uint32_t unit  # of its digit; 1 for the first feature of a slot
     uint32_t n_cells
     Py_ssize_t scratch_cell  # of its slot
     Py_ssize_t first_cell
 
 cdef struct Block:
-    # Some features' codes, row by row.
-    char* codes
+    # Some features' bins, row by row.
+    char* bins
     int width  # bytes in a slot
     Py_ssize_t stride  # bytes in a row: whole words
     const int64_t* row_starts  # if set, a row lists scratch cells, less each common one
-    Lane* lanes  # one for each feature in use; one for them all if the rows are lists
+    PackedFeature* lanes  # one for each feature in use; one for them all if the rows are lists
     int n_lanes
     int n_slots
     Py_ssize_t pitch  # from one slot's scratch cells to the next
@@ -142,8 +142,8 @@ cdef struct Pass:
     const uint32_t* coming  # rows to fetch from memory meanwhile
     Py_ssize_t n_coming
 
-cdef struct Ruler:
-    # Turns a value into a code: first_code plus the number of `uppers` below the value.
+cdef struct BinLookup:
+    # Turns a value into a bin: first_bin plus the number of `uppers` below the value.
     const double* uppers  # ascending, then padded with +inf
     const uint32_t* starts  # for each of some equal buckets, the uppers in earlier buckets
     double origin
@@ -151,10 +151,10 @@ cdef struct Ruler:
     double last_bucket
     uint32_t window  # a power of two above the most uppers in one bucket
     uint32_t n_uppers
-    uint32_t first_code  # the codes before it are outside the order: missing, then each special
+    uint32_t first_bin  # the bins before it are outside the order: missing, then each special
     bint is_category  # then a value is its level's number, and any other value is missing
     bint by_value  # whether the uppers are the feature's own values, rather than thresholds
-    const double* special  # ascending; the k-th has the code 1 + k
+    const double* special  # ascending; the k-th has the bin 1 + k
     uint32_t n_special
 
 cdef struct Node:
@@ -169,26 +169,26 @@ cdef struct Node:
     uint8_t default_left
     uint8_t is_set  # then there is no threshold, and every ordinary value goes right
 
-cdef struct CodedNode:
-    # A row moves to `left` + (code + shift > cut), in signed arithmetic of the codes' width.
-    Py_ssize_t column  # where the column starts, in codes
+cdef struct BinnedNode:
+    # A row moves to `left` + (bin + shift > cut), in signed arithmetic of the bins' width.
+    Py_ssize_t column  # where the column starts, in bins
     int32_t shift
     int32_t cut
     int32_t left  # a leaf leads to itself
-    int32_t set  # if not -1, the number of the CodedSet that decides instead
+    int32_t set  # if not -1, the number of the BinnedSet that decides instead
 
-cdef struct CodedSet:
-    const uint8_t* bits  # set for each code that goes right
+cdef struct BinnedSet:
+    const uint8_t* bits  # set for each bin that goes right
     int n_runs
-    uint32_t runs[MOST_RUNS][2]  # of codes that go left: the first, and how many follow
+    uint32_t runs[MAX_RUNS][2]  # of bins that go left: the first, and how many follow
 
-cdef struct CodedTree:
-    const CodedNode* nodes
+cdef struct BinnedTree:
+    const BinnedNode* nodes
     const double* values
-    const CodedSet* sets  # NULL if it has none
+    const BinnedSet* sets  # NULL if it has none
     int n_forks
     int steps  # levels left to walk after the forks
-    uint8_t forks[MOST_FORKS]  # splits near the root, each applied along with its children
+    uint8_t forks[MAX_FORKS]  # splits near the root, each applied along with its children
 
 cdef struct Mask:
     # A bit for each of BLOCK_ROWS rows: row r has bit r // 64 of byte r % 64.
@@ -203,7 +203,7 @@ cdef struct Gate:
     uint32_t no
     uint32_t out
 
-cdef struct SlicedTree:
+cdef struct BitmaskTree:
     const Gate* gates
     const double* values  # of the leaves, from left to right; they follow the gates in memory
     int n_gates

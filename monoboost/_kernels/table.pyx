@@ -5,12 +5,12 @@ Kernels must be `cdef inline` in a .pxd: any other function would run as baselin
 
 from cpython.pycapsule cimport PyCapsule_New
 
-from monoboost._kernels.bitmask_trees cimport add_sliced, slice_column
+from monoboost._kernels.bitmask_trees cimport add_bitmask_trees, slice_column
 from monoboost._kernels.cells cimport accumulate, add_cells, subtract_cells
 from monoboost._kernels.encode cimport encode, holds_value
 from monoboost._kernels.histogram cimport add_rows, empty_scratch, sum_by_leaf
 from monoboost._kernels.losses cimport derivatives, links, row_losses, softmax
-from monoboost._kernels.pack_rows cimport weave
+from monoboost._kernels.pack_rows cimport pack
 from monoboost._kernels.pairs cimport pull_pairs
 from monoboost._kernels.partition cimport partition_entries, partition_rows, renumber, sort_rows
 from monoboost._kernels.rounding cimport (
@@ -34,7 +34,7 @@ kernels.find_leaves = find_leaves
 kernels.add_trees = add_trees
 kernels.holds_value = holds_value
 kernels.slice_column = slice_column
-kernels.add_sliced = add_sliced
+kernels.add_bitmask_trees = add_bitmask_trees
 kernels.walk_row = walk_row
 kernels.unfold = unfold
 kernels.derivatives = derivatives
@@ -51,7 +51,7 @@ kernels.pack_sums = pack_sums
 kernels.select = select
 kernels.draw_keys = draw_keys
 kernels.count_up_to = count_up_to
-kernels.weave = weave
+kernels.pack = pack
 kernels.add_rows = add_rows
 kernels.empty_scratch = empty_scratch
 kernels.sum_by_leaf = sum_by_leaf

@@ -1,18 +1,18 @@
-# From a block of coded rows to their leaves.
+# From a block of binned rows to their leaves.
 
 from libc.stdint cimport int8_t, int16_t, int32_t, uint8_t, uint16_t, uint32_t
 from libc.string cimport memset
 
 from monoboost._kernels.structs cimport (
     BLOCK_ROWS,
-    MOST_RUNS,
+    MAX_RUNS,
     ROW_ALIGN,
-    CodedNode,
-    CodedSet,
-    CodedTree,
+    BinnedNode,
+    BinnedSet,
+    BinnedTree,
 )
 
-ctypedef fused signed_code:
+ctypedef fused signed_bin:
     int8_t
     int16_t
     int32_t
@@ -22,54 +22,53 @@ ctypedef fused leaf_number:
     int32_t
 
 
-cdef inline bint goes_right(signed_code code, int32_t shift, int32_t cut) noexcept nogil:
-    return <signed_code>(<uint32_t>code + <uint32_t>shift) > <signed_code>cut
+cdef inline bint goes_right(signed_bin bin, int32_t shift, int32_t cut) noexcept nogil:
+    return <signed_bin>(<uint32_t>bin + <uint32_t>shift) > <signed_bin>cut
 
 
-cdef inline uint32_t unsigned_code(signed_code code) noexcept nogil:
-    if signed_code is int8_t:
-        return <uint8_t>code
-    elif signed_code is int16_t:
-        return <uint16_t>code
+cdef inline uint32_t unsigned_bin(signed_bin bin) noexcept nogil:
+    if signed_bin is int8_t:
+        return <uint8_t>bin
+    elif signed_bin is int16_t:
+        return <uint16_t>bin
     else:
-        return code
+        return bin
 
 
-cdef inline bint bit_at(const uint8_t* bits, uint32_t code) noexcept nogil:
-    return (bits[code >> 3] >> (code & 7)) & 1
+cdef inline bint bit_at(const uint8_t* bits, uint32_t bin) noexcept nogil:
+    return (bits[bin >> 3] >> (bin & 7)) & 1
 
 
-cdef inline const signed_code* tested(const CodedTree* tree, int32_t number,
-                                      const signed_code* codes, int count,
-                                      signed_code* sides) noexcept nogil:
+cdef inline const signed_bin* tested(const BinnedTree* tree, int32_t number, const signed_bin* bins,
+                                     int count, signed_bin* sides) noexcept nogil:
     """The column that a node compares. For a set, that is each row's side, written to `sides`."""
     if number < 0:
-        return codes
-    cdef const CodedSet* members = tree.sets + number
+        return bins
+    cdef const BinnedSet* members = tree.sets + number
     cdef const uint8_t* bits = members.bits
-    cdef uint32_t sign = 1U << (8 * sizeof(signed_code) - 1), shift, cut
+    cdef uint32_t sign = 1U << (8 * sizeof(signed_bin) - 1), shift, cut
     cdef Py_ssize_t i, k, padded = (count + ROW_ALIGN - 1) & -ROW_ALIGN
     for i in range(padded):
         sides[i] = 1
-    if members.n_runs > MOST_RUNS:
+    if members.n_runs > MAX_RUNS:
         for i in range(count):
-            sides[i] = bit_at(bits, unsigned_code(codes[i]))
+            sides[i] = bit_at(bits, unsigned_bin(bins[i]))
         return sides
     for k in range(members.n_runs):
         shift, cut = sign - members.runs[k][0], sign + members.runs[k][1]
         for i in range(padded):
-            sides[i] &= -<signed_code>goes_right(codes[i], shift, cut)
+            sides[i] &= -<signed_bin>goes_right(bins[i], shift, cut)
     return sides
 
 
-cdef inline void sweep(const CodedTree* tree, const signed_code* codes, int count, bint sets,
+cdef inline void sweep(const BinnedTree* tree, const signed_bin* bins, int count, bint sets,
                        uint8_t* at) noexcept nogil:
     """Move every row that stands on a fork two levels down: a vector of rows at a time."""
-    cdef CodedNode top, left, right
-    cdef signed_code sides[3][BLOCK_ROWS]
-    cdef const signed_code* tops
-    cdef const signed_code* lefts
-    cdef const signed_code* rights
+    cdef BinnedNode top, left, right
+    cdef signed_bin sides[3][BLOCK_ROWS]
+    cdef const signed_bin* tops
+    cdef const signed_bin* lefts
+    cdef const signed_bin* rights
     cdef uint8_t here, low, high, moved
     cdef Py_ssize_t k, i, padded = (count + ROW_ALIGN - 1) & -ROW_ALIGN
     memset(at, 0, padded)
@@ -77,7 +76,7 @@ cdef inline void sweep(const CodedTree* tree, const signed_code* codes, int coun
         here = tree.forks[k]
         top = tree.nodes[here]
         left, right = tree.nodes[top.left], tree.nodes[top.left + 1]
-        tops, lefts, rights = codes + top.column, codes + left.column, codes + right.column
+        tops, lefts, rights = bins + top.column, bins + left.column, bins + right.column
         if sets:
             tops = tested(tree, top.set, tops, count, &sides[0][0])
             lefts = tested(tree, left.set, lefts, count, &sides[1][0])
@@ -89,39 +88,39 @@ cdef inline void sweep(const CodedTree* tree, const signed_code* codes, int coun
             at[i] = moved if at[i] == here else at[i]
 
 
-cdef inline void descend(const CodedTree* tree, const signed_code* codes, int count,
+cdef inline void descend(const BinnedTree* tree, const signed_bin* bins, int count,
                          int32_t* leaves) noexcept nogil:
     cdef uint8_t at[BLOCK_ROWS]
-    cdef const CodedNode* nodes = tree.nodes
-    cdef const CodedNode* node
-    cdef const CodedSet* sets = tree.sets
-    cdef signed_code code
+    cdef const BinnedNode* nodes = tree.nodes
+    cdef const BinnedNode* node
+    cdef const BinnedSet* sets = tree.sets
+    cdef signed_bin bin
     cdef int i, _
     if sets == NULL:
-        sweep(tree, codes, count, False, at)
+        sweep(tree, bins, count, False, at)
     else:
-        sweep(tree, codes, count, True, at)
+        sweep(tree, bins, count, True, at)
     for i in range(count):
         leaves[i] = at[i]
     for _ in range(tree.steps):
         for i in range(count):
             node = nodes + leaves[i]
-            code = codes[node.column + i]
+            bin = bins[node.column + i]
             if sets != NULL and node.set >= 0:
-                leaves[i] = node.left + bit_at(sets[node.set].bits, unsigned_code(code))
+                leaves[i] = node.left + bit_at(sets[node.set].bits, unsigned_bin(bin))
             else:
-                leaves[i] = node.left + goes_right(code, node.shift, node.cut)
+                leaves[i] = node.left + goes_right(bin, node.shift, node.cut)
 
 
-cdef inline void find_leaves(const CodedTree* tree, const void* codes, int width, int count,
+cdef inline void find_leaves(const BinnedTree* tree, const void* bins, int width, int count,
                              int32_t* leaves) noexcept nogil:
     """Write the node that each of up to BLOCK_ROWS rows ends in."""
     if width == 1:
-        descend(tree, <const int8_t*>codes, count, leaves)
+        descend(tree, <const int8_t*>bins, count, leaves)
     elif width == 2:
-        descend(tree, <const int16_t*>codes, count, leaves)
+        descend(tree, <const int16_t*>bins, count, leaves)
     else:
-        descend(tree, <const int32_t*>codes, count, leaves)
+        descend(tree, <const int32_t*>bins, count, leaves)
 
 
 cdef inline void add_leaves(const double** values, const leaf_number* leaves, Py_ssize_t n_trees,
@@ -139,7 +138,7 @@ cdef inline void add_leaves(const double** values, const leaf_number* leaves, Py
         raw[i] = (total + values[2][later[i]]) + values[3][later[BLOCK_ROWS + i]]
 
 
-cdef inline void add_trees(const CodedTree* trees, Py_ssize_t n_trees, const void* codes,
+cdef inline void add_trees(const BinnedTree* trees, Py_ssize_t n_trees, const void* bins,
                            int width, int count, double* raw) noexcept nogil:
     """Add the trees' leaf values, in order, to the scores of up to BLOCK_ROWS rows."""
     cdef int32_t leaves[4][BLOCK_ROWS]
@@ -148,7 +147,7 @@ cdef inline void add_trees(const CodedTree* trees, Py_ssize_t n_trees, const voi
     while t < n_trees:
         together = 4 if t + 4 <= n_trees else 1
         for k in range(together):
-            find_leaves(trees + t + k, codes, width, count, leaves[k])
+            find_leaves(trees + t + k, bins, width, count, leaves[k])
             values[k] = trees[t + k].values
         add_leaves(values, &leaves[0][0], together, count, raw)
         t += together

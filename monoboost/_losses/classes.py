@@ -11,18 +11,18 @@ import numpy as np
 from monoboost._checks import real_number
 from monoboost._core.loss.losses import LossKernel, exps, log, logs, sigmoids, softmax
 from monoboost._core.numeric.statistics import mean
-from monoboost._core.runtime.thread_pool import Team
+from monoboost._core.runtime.thread_pool import ThreadPool
 from monoboost._losses.compiled import CompiledLoss, floats, weights
-from monoboost._losses.logistic import LEAST_SHARE
+from monoboost._losses.logistic import MIN_SHARE
 from monoboost._losses.protocol import Floats
 
-LEAST_GAP = 1e-9  # between two cut points
+MIN_GAP = 1e-9  # between two cut points
 FAR = 1e300  # the cut point beyond an end class
 
 
 def class_shares(y: Floats, weight: Floats | None, count: int) -> list[float]:
     """Return each class's share of the weight."""
-    return [max(mean(floats(y == k), weights(weight)), LEAST_SHARE) for k in range(count)]
+    return [max(mean(floats(y == k), weights(weight)), MIN_SHARE) for k in range(count)]
 
 
 class Softmax(CompiledLoss):
@@ -43,7 +43,7 @@ class Softmax(CompiledLoss):
 
     def transform(self, raw: Floats) -> Floats:
         shares = np.array(np.atleast_2d(raw).T, np.float64, order="C")
-        softmax(shares, shares, Team(1))
+        softmax(shares, shares, ThreadPool(1))
         return floats(shares.T).reshape(np.shape(raw))
 
 
@@ -65,7 +65,7 @@ class Ordinal(CompiledLoss):
         object.__setattr__(self, "cut_points", cuts)
 
     def _with_cuts(self, cuts: Sequence[float]) -> "Ordinal":
-        apart = accumulate(cuts, lambda low, cut: max(cut, low + LEAST_GAP * max(1, abs(low))))
+        apart = accumulate(cuts, lambda low, cut: max(cut, low + MIN_GAP * max(1, abs(low))))
         return Ordinal(cut_points=tuple(apart))
 
     def _started(self, y: Floats, weight: Floats | None, count: int) -> "Ordinal":

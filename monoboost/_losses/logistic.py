@@ -8,7 +8,7 @@ from monoboost._data.labels import refuse_rows
 from monoboost._losses.compiled import CompiledLoss, floats, weights
 from monoboost._losses.protocol import Floats
 
-LEAST_SHARE = 1e-15  # keeps the starting score finite when every label is the same
+MIN_SHARE = 1e-15  # keeps the starting score finite when every label is the same
 
 
 class Logistic(CompiledLoss):
@@ -21,7 +21,7 @@ class Logistic(CompiledLoss):
 
     def init_score(self, y: Floats, weight: Floats | None = None) -> float:
         share = mean(floats(y), weights(weight))
-        return log(max(share, LEAST_SHARE) / max(1 - share, LEAST_SHARE))
+        return log(max(share, MIN_SHARE) / max(1 - share, MIN_SHARE))
 
     def transform(self, raw: Floats) -> Floats:
         return sigmoids(raw)

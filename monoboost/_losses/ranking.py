@@ -8,13 +8,13 @@ import numpy as np
 from monoboost._checks import whole_number
 from monoboost._core.loss.ranking import Queries
 from monoboost._core.numeric.statistics import mean
-from monoboost._core.runtime.thread_pool import Team
+from monoboost._core.runtime.thread_pool import ThreadPool
 from monoboost._data.classes import query_numbers
 from monoboost._data.labels import refuse_rows
 from monoboost._losses.compiled import CompiledLoss, floats
 from monoboost._losses.protocol import Floats
 
-MOST_RELEVANCE = 31
+MAX_RELEVANCE = 31
 
 
 def ndcg_shortfall(queries: Queries, raw: Floats, weight: Floats | None) -> float:
@@ -37,7 +37,7 @@ class Ranking(CompiledLoss):
 
     def _queries(self, y: Floats, group: Any) -> Queries:
         query = np.zeros(len(y), np.intp) if group is None else query_numbers(group, len(y), None)
-        return Queries(floats(y), query, self.k, Team(1))
+        return Queries(floats(y), query, self.k, ThreadPool(1))
 
     def init_score(self, y: Floats, weight: Floats | None = None) -> float:
         return 0.0
@@ -56,5 +56,5 @@ class Ranking(CompiledLoss):
         return {"k": self.k}
 
     def _check_labels(self, y: Floats, rows: Any) -> None:
-        rule = f"the ranking loss needs grades of relevance from 0 to {MOST_RELEVANCE}"
-        refuse_rows(~((y >= 0) & (y <= MOST_RELEVANCE)), y, rows, "y", rule)
+        rule = f"the ranking loss needs grades of relevance from 0 to {MAX_RELEVANCE}"
+        refuse_rows(~((y >= 0) & (y <= MAX_RELEVANCE)), y, rows, "y", rule)

@@ -15,7 +15,7 @@ from monoboost._losses.logistic import Logistic
 from monoboost._losses.protocol import Loss, inherits
 from monoboost._losses.ranking import Ranking
 from monoboost._losses.regression import AbsoluteError, Huber, Quantile, SquaredError, output_losses
-from monoboost._strict_json import MOST_NESTING, parse
+from monoboost._strict_json import MAX_NESTING, parse
 
 Decoder = Callable[[dict[str, Any]], Loss]
 
@@ -88,7 +88,7 @@ def saved_params(loss: Loss) -> dict[str, Any]:
     """Return the loss's parameters as plain JSON values."""
     try:
         text = json.dumps({**loss.loss_params()}, allow_nan=False, sort_keys=True, default=_plain)
-        return dict(parse(text, MOST_NESTING - 2))  # a file holds them two levels down
+        return dict(parse(text, MAX_NESTING - 2))  # a file holds them two levels down
     except (TypeError, ValueError, RecursionError) as error:
         raise ValueError(
             f"loss_params of the loss {loss.name!r} must return a dict of JSON values: {error}"

@@ -13,7 +13,7 @@ from monoboost._core.numeric.statistics import largest, mean, quantile
 from monoboost._losses.compiled import CompiledLoss, floats, weights
 from monoboost._losses.protocol import Floats, Loss
 
-MOST_QUANTILES = 1000
+MAX_QUANTILES = 1000
 
 
 class SquaredError(CompiledLoss):
@@ -107,9 +107,9 @@ class Quantile(Pinball):
         alphas = [
             real_number("Quantile's alpha", a, "(0, 1)") for a in (given if several else [given])
         ]
-        if alphas != sorted(set(alphas)) or not 0 < len(alphas) <= MOST_QUANTILES:
+        if alphas != sorted(set(alphas)) or not 0 < len(alphas) <= MAX_QUANTILES:
             raise ValueError(
-                f"Quantile takes 1 to {MOST_QUANTILES} different alphas in ascending order, "
+                f"Quantile takes 1 to {MAX_QUANTILES} different alphas in ascending order, "
                 f"not {alphas!r:.200}"
             )
         object.__setattr__(self, "alpha", tuple(alphas) if several else alphas[0])

@@ -4,7 +4,7 @@ import numpy as np
 
 from monoboost._core.tree.stored import StoredTrees
 from monoboost._core.verify.regions import Region
-from monoboost._core.verify.violation_bounds import Steps
+from monoboost._core.verify.violation_bounds import ViolationBounds
 from monoboost._data.schema import Schema
 
 
@@ -12,7 +12,7 @@ def broken_claim(trees: StoredTrees, schema: Schema, monotone: tuple[int, ...]) 
     """Return words for the first tree that breaks a direction, if any does."""
     if not any(monotone):
         return None
-    falling = Steps(Region(trees, schema.features)).falling(np.array(monotone, np.int8))
+    falling = ViolationBounds(Region(trees, schema.features)).falling(np.array(monotone, np.int8))
     if not falling:
         return None
     tree = trees.starts.searchsorted(falling[0], "right") - 1

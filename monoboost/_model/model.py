@@ -11,7 +11,7 @@ from monoboost._losses.classes import Ordinal
 from monoboost._losses.protocol import Floats, Loss
 from monoboost._model.io import file_format, storage
 from monoboost._model.response import Response
-from monoboost._model.state import BaseScore, Contents
+from monoboost._model.state import BaseScore, ModelState
 from monoboost._model.trees import Tree
 from monoboost._params import Params
 from monoboost._threads import checked_n_jobs, thread_count
@@ -22,16 +22,16 @@ SERIAL_COST = 100_000  # nanoseconds of prediction that are done before threads 
 class Model:
     """A trained ensemble, from `train` or `load`. Immutable, and safe to share between threads."""
 
-    __slots__ = ("__weakref__", "_contents", "_forest", "_plain", "_response", "_sha256", "_trees")
+    __slots__ = ("__weakref__", "_forest", "_plain", "_response", "_sha256", "_state", "_trees")
 
-    def __init__(self, contents: Contents) -> None:
-        if not isinstance(contents, Contents):
+    def __init__(self, state: ModelState) -> None:
+        if not isinstance(state, ModelState):
             raise TypeError("a Model comes from train, load or Model.from_json")
-        self._contents = contents
-        self._forest = Forest(contents.trees, contents.schema, contents.base_score)
-        self._plain = not contents.schema.encoded
+        self._state = state
+        self._forest = Forest(state.trees, state.schema, state.base_score)
+        self._plain = not state.schema.encoded
         self._trees: tuple[Tree, ...] | None = None
-        self._response = Response(contents)
+        self._response = Response(state)
         self._sha256: str | None = None
 
     def predict(
@@ -57,8 +57,8 @@ class Model:
         """
         n_jobs, X = checked_n_jobs(n_jobs), Input(X)
         terms = self._response.terms(X, offset, exposure)
-        self._contents.refuse_sparse(X)
-        schema = self._contents.schema
+        self._state.refuse_sparse(X)
+        schema = self._state.schema
         columns = schema.rounded_columns(X)
         serial = columns.n_rows * self._forest.row_cost < SERIAL_COST
         threads = 1 if serial else thread_count(n_jobs)
@@ -101,9 +101,9 @@ class Model:
 
     def _score_other(self, row: Any) -> Any:
         """Score a row that is not a list, a tuple or a float array of plain numbers."""
-        schema = self._contents.schema
-        if self._contents.source is not None and hasattr(row, "tocsc"):
-            self._contents.refuse_sparse(Input(row.reshape(1, -1)))
+        schema = self._state.schema
+        if self._state.source is not None and hasattr(row, "tocsc"):
+            self._state.refuse_sparse(Input(row.reshape(1, -1)))
         score = self._forest.raw_score(schema.row(row))
         if score is None:
             score = self._forest.raw_score(schema.row(row, plain=False))
@@ -114,18 +114,18 @@ class Model:
 
         A level is its position in `levels`, a time is seconds, and missing or unseen is NaN.
         """
-        return self._contents.columns(Input(X)).by_feature().T.copy()
+        return self._state.columns(Input(X)).by_feature().T.copy()
 
     def feature_importance(self, kind: str = "gain") -> Floats:
         """Return each feature's total "gain", or its number of "splits". Neither is normalised."""
         if kind not in ("gain", "splits"):
             raise ValueError(f"kind must be 'gain' or 'splits', not {kind!r}")
-        trees = self._contents.trees
+        trees = self._state.trees
         return PackedTree(trees.nodes, trees.members).importance(self.n_features, kind == "gain")
 
     def to_json(self) -> str:
         """Return the text of the model's file."""
-        return file_format.to_json(self._contents).decode()
+        return file_format.to_json(self._state).decode()
 
     @classmethod
     def from_json(cls, text: str | bytes) -> "Model":
@@ -134,28 +134,28 @@ class Model:
 
     def save(self, path_or_file: storage.PathOrFile) -> None:
         """Write the model as JSON. A path is replaced atomically."""
-        storage.write(path_or_file, file_format.to_json(self._contents))
+        storage.write(path_or_file, file_format.to_json(self._state))
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return _unpickle, (file_format.to_json(self._contents), self.loss)
+        return _unpickle, (file_format.to_json(self._state), self.loss)
 
     def __repr__(self) -> str:
-        contents, best = self._contents, self.best_score
-        signs = zip(contents.schema.labels(), self.monotone, strict=True)
+        state, best = self._state, self.best_score
+        signs = zip(state.schema.labels(), self.monotone, strict=True)
         directions = [f"{name} {direction:+}" for name, direction in signs if direction]
         shown = ", ".join(directions[:6] + ["..."] * (len(directions) > 6))
         facts = [
-            f"{len(contents.trees.starts) - 1} trees",
+            f"{len(state.trees.starts) - 1} trees",
             self.loss.name,
             f"{self.n_features} features",
         ]
         facts.append(f"{len(directions)} constrained" + (f" ({shown})" if shown else ""))
-        facts += [f"positive {self.positive!r}"] if contents.outcome.binary else []
+        facts += [f"positive {self.positive!r}"] if state.outcome.binary else []
         facts += [f"{len(self.classes)} classes"] if self.classes else []
         facts += [
-            f"with an {term}" for term in ("offset", "exposure") if getattr(contents.outcome, term)
+            f"with an {term}" for term in ("offset", "exposure") if getattr(state.outcome, term)
         ]
-        facts += [f"from {contents.source}"] if contents.source else []
+        facts += [f"from {state.source}"] if state.source else []
         facts += [] if best is None else [f"best score {best:.6g}"]
         return f"<monoboost.Model: {', '.join(facts)}>"
 
@@ -164,23 +164,23 @@ class Model:
         """The hash of the model's file, which identifies the model."""
         from hashlib import sha256  # it loads OpenSSL, which would slow the package's import
 
-        self._sha256 = self._sha256 or sha256(file_format.to_json(self._contents)).hexdigest()
+        self._sha256 = self._sha256 or sha256(file_format.to_json(self._state)).hexdigest()
         return self._sha256
 
     @property
     def n_features(self) -> int:
         """The number of features."""
-        return self._contents.schema.n_features
+        return self._state.schema.n_features
 
     @property
     def feature_names(self) -> tuple[str, ...] | None:
         """The column names in training, or None if X was not a table."""
-        return self._contents.schema.names
+        return self._state.schema.names
 
     @property
     def levels(self) -> dict[str | int, tuple[Label, ...]]:
         """Each category's labels, by its name or else its position. A label's code is its place."""
-        schema = self._contents.schema
+        schema = self._state.schema
         return {
             j if schema.names is None else schema.names[j]: feature.levels
             for j, (feature, _) in schema.encoded.items()
@@ -190,22 +190,22 @@ class Model:
     @property
     def monotone(self) -> tuple[int, ...]:
         """Each feature's direction: +1, -1 or 0."""
-        return self._contents.monotone
+        return self._state.monotone
 
     @property
     def loss(self) -> Loss:
         """The loss that the model was trained with."""
-        return self._contents.loss
+        return self._state.loss
 
     @property
     def params(self) -> Params:
         """The parameters that the model was trained with."""
-        return self._contents.params
+        return self._state.params
 
     @property
     def classes(self) -> tuple[Label, ...] | None:
         """The label of each column of probabilities, under the ordinal or softmax loss."""
-        return self._contents.outcome.classes
+        return self._state.outcome.classes
 
     @property
     def positive(self) -> Label | None:
@@ -213,22 +213,22 @@ class Model:
 
         It is 1 for labels of 0 and 1. Under the logistic loss, `predict` gives its probability.
         """
-        return self._contents.positive
+        return self._state.positive
 
     @property
     def base_score(self) -> BaseScore:
         """The raw score before any tree; a tuple if there are several outputs."""
-        return self._contents.base_score
+        return self._state.base_score
 
     @property
     def history(self) -> tuple[float, ...] | None:
         """The validation metric after each round that ran, or None without validation."""
-        return self._contents.history
+        return self._state.history
 
     @property
     def best_score(self) -> float | None:
         """The lowest validation metric; from `autofit`, the metric out of fold; else None."""
-        return self._contents.out_of_fold if self.history is None else min(self.history)
+        return self._state.out_of_fold if self.history is None else min(self.history)
 
     @property
     def best_iteration(self) -> int | None:
@@ -239,8 +239,8 @@ class Model:
     def trees(self) -> tuple[Tree, ...]:
         """The trees, in the order in which they are added. They serve the outputs in turn."""
         if self._trees is None:
-            stored = self._contents.trees.split()
-            self._trees = tuple(Tree(packed, self._contents.schema) for packed in stored)
+            stored = self._state.trees.split()
+            self._trees = tuple(Tree(packed, self._state.schema) for packed in stored)
         return self._trees
 
 

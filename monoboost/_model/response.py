@@ -15,7 +15,7 @@ from monoboost._losses.log_link import LogLink
 from monoboost._losses.logistic import Logistic
 from monoboost._losses.protocol import Loss, inherits
 from monoboost._losses.regression import Quantile
-from monoboost._model.state import Contents, output_count
+from monoboost._model.state import ModelState, output_count
 from monoboost._typing import Array
 
 LINKS = {Loss: float, Quantile: float, Logistic: sigmoid, LogLink: exp}  # of one number
@@ -30,11 +30,11 @@ class Response:
         is_bare: Whether the link is all that there is to do.
     """
 
-    def __init__(self, contents: Contents) -> None:
-        self._loss, self._outcome = contents.loss, contents.outcome
+    def __init__(self, state: ModelState) -> None:
+        self._loss, self._outcome = state.loss, state.outcome
         self._outputs, self._bounds = output_count(self._loss, self._outcome), None
-        if contents.params.bounds is not None:
-            low, high = contents.params.bounds
+        if state.params.bounds is not None:
+            low, high = state.params.bounds
             self._bounds = -math.inf if low is None else low, math.inf if high is None else high
         known = [link for kind, link in LINKS.items() if inherits(self._loss, "transform", kind)]
         self.link: Any = known[0] if known and self._outputs is None else None

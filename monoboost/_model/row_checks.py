@@ -16,20 +16,20 @@ from monoboost._losses.compiled import CompiledLoss
 from monoboost._losses.log_link import LogLink
 from monoboost._losses.protocol import Loss
 from monoboost._losses.ranking import Ranking
-from monoboost._model.rows import Given, Labels, Rows
+from monoboost._model.rows import Dataset, RawData, Targets
 from monoboost._model.state import Outcome, output_count
 from monoboost._typing import Array
 
-MOST_ROWS = 2**31 - 1
-LEAST_SCALE = 1e-270  # below it, no double can scale the gradients up to full integers
+MAX_ROWS = 2**31 - 1
+MIN_SCALE = 1e-270  # below it, no double can scale the gradients up to full integers
 
 
 def checked_weights(weight: Any, X: Input) -> Array | None:
     """Return the weights, if any, once they and the number of rows have been checked."""
     if X.n_rows == 0:
         raise ValueError("X is empty: it has no rows")
-    if X.n_rows > MOST_ROWS:
-        raise ValueError(f"X has {X.n_rows} rows, and the limit is {MOST_ROWS}")
+    if X.n_rows > MAX_ROWS:
+        raise ValueError(f"X has {X.n_rows} rows, and the limit is {MAX_ROWS}")
     if weight is None:
         return None
     values = per_row(X.paired(weight, "weight"), "weight", X.n_rows)
@@ -40,7 +40,7 @@ def checked_weights(weight: Any, X: Input) -> Array | None:
     return values
 
 
-def dropped_rows(given: Given, X: Input) -> Array | None:
+def dropped_rows(given: RawData, X: Input) -> Array | None:
     """Mark the rows that say nothing, if there are any, once the weights have been checked."""
     dropped = void_rows(given, X, checked_weights(given.weight, X))
     if dropped.all():
@@ -48,7 +48,7 @@ def dropped_rows(given: Given, X: Input) -> Array | None:
     return dropped if dropped.any() else None
 
 
-def void_rows(given: Given, X: Input, weight: Array | None) -> Array:
+def void_rows(given: RawData, X: Input, weight: Array | None) -> Array:
     """Mark the rows of weight 0, and those with neither an exposure nor a total."""
     void = np.zeros(X.n_rows, bool) if weight is None else weight == 0
     if given.exposure is not None:
@@ -60,17 +60,17 @@ def void_rows(given: Given, X: Input, weight: Array | None) -> Array:
 
 
 def checked_rows(
-    columns: Columns, X: Input, given: Given, loss: Loss, outcome: Outcome, dropped: Array | None
-) -> Rows:
+    columns: Columns, X: Input, given: RawData, loss: Loss, outcome: Outcome, dropped: Array | None
+) -> Dataset:
     """Return the rows that are not dropped."""
     kept = None if dropped is None else np.flatnonzero(~dropped)
     labels = exposed(*checked_labels(X, given, loss, outcome, dropped), loss)
-    return Rows(columns if kept is None else columns.take(kept), labels)
+    return Dataset(columns if kept is None else columns.take(kept), labels)
 
 
 def checked_labels(
-    X: Input, given: Given, loss: Loss, outcome: Outcome, dropped: Array | None
-) -> tuple[Labels, Array | None]:
+    X: Input, given: RawData, loss: Loss, outcome: Outcome, dropped: Array | None
+) -> tuple[Targets, Array | None]:
     """Return the kept rows' labels and exposures. Messages number rows as the caller does."""
     labels, kept = _read_labels(X, given, loss, outcome, dropped), None
     if dropped is not None:
@@ -79,15 +79,15 @@ def checked_labels(
     if given.exposure is None:
         return labels, None
     exposure = read_term("exposure", given.exposure, X)[slice(None) if kept is None else kept]
-    bad = ~np.isfinite(exposure) | (exposure < LEAST_SCALE)
+    bad = ~np.isfinite(exposure) | (exposure < MIN_SCALE)
     rule = "it must be above 0, unless the row's label or its weight is 0"
     refuse_rows(bad, exposure, kept, "exposure", rule)
     return labels, exposure
 
 
 def _read_labels(
-    X: Input, given: Given, loss: Loss, outcome: Outcome, dropped: Array | None
-) -> Labels:
+    X: Input, given: RawData, loss: Loss, outcome: Outcome, dropped: Array | None
+) -> Targets:
     y = _read_y(X.paired(given.y, "y"), X.n_rows, outcome, dropped)
     weight = None if given.weight is None else per_row(given.weight, "weight", X.n_rows)
     offset = query = None
@@ -103,7 +103,7 @@ def _read_labels(
     if (group := given.group) is not None:
         group = X.column(group, "group") if isinstance(group, str) else X.paired(group, "group")
         query = query_numbers(group, X.n_rows, dropped)
-    return Labels(y, weight, offset, query)
+    return Targets(y, weight, offset, query)
 
 
 def _read_y(y: Any, n_rows: int, outcome: Outcome, dropped: Array | None) -> Array:
@@ -118,15 +118,15 @@ def _read_y(y: Any, n_rows: int, outcome: Outcome, dropped: Array | None) -> Arr
     return read_only(ClassLabels(y, n_rows, dropped).positions(labels))
 
 
-def _check_labels(labels: Labels, loss: Loss, kept: Array | None) -> None:
+def _check_labels(labels: Targets, loss: Loss, kept: Array | None) -> None:
     y = labels.y
     refuse_rows(~np.isfinite(y), y, kept, "y", "labels must be finite")
     label = float(max(y.max(), -y.min())) or 1.0
     heaviest = 1.0 if labels.weight is None else float(labels.weight.max())
-    if min(label, heaviest, label * heaviest) < LEAST_SCALE:
+    if min(label, heaviest, label * heaviest) < MIN_SCALE:
         raise ValueError(
             f"the largest label ({label:g}), the largest weight ({heaviest:g}) and their product "
-            f"must be at least {LEAST_SCALE:g}; scale them up"
+            f"must be at least {MIN_SCALE:g}; scale them up"
         )
     if labels.offset is not None:
         check_offset(labels.offset, kept)
@@ -135,7 +135,7 @@ def _check_labels(labels: Labels, loss: Loss, kept: Array | None) -> None:
     loss.validate(y)
 
 
-def exposed(labels: Labels, exposure: Array | None, loss: Loss) -> Labels:
+def exposed(labels: Targets, exposure: Array | None, loss: Loss) -> Targets:
     """Return rows whose totals each sum `exposure` independent units.
 
     That makes them rates, weighted by exposure. For counts, an offset of its log is the same.

@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from monoboost._core.binning.columns import Columns
-from monoboost._core.runtime.collective import summed
+from monoboost._core.runtime.collective import allreduce_sum
 from monoboost._data.labels import read_only
 from monoboost._model.state import Outcome
 from monoboost._typing import Array
@@ -15,7 +15,7 @@ EXTRAS = ("offset", "exposure", "group")  # what may be given as the name of a c
 
 
 @dataclass(frozen=True, eq=False)
-class Given:
+class RawData:
     """Rows as the caller gave them."""
 
     X: Any
@@ -29,7 +29,7 @@ class Given:
         """Return the column that holds each of the offset, the exposure and the group, if any."""
         return {role: name for role in EXTRAS if isinstance(name := getattr(self, role), str)}
 
-    def like(self, outcome: Outcome, whose: str) -> "Given":
+    def like(self, outcome: Outcome, whose: str) -> "RawData":
         """Return these rows with the same terms as others. A column's name need not be repeated."""
         terms = {}
         for name in ("offset", "exposure"):
@@ -43,7 +43,7 @@ class Given:
         return replace(self, **terms)
 
 
-class Labels(NamedTuple):
+class Targets(NamedTuple):
     """What is known of each row beside its features. A weight of None stands for all ones."""
 
     y: Array
@@ -53,21 +53,21 @@ class Labels(NamedTuple):
     part: Array | None = None  # among peers: the number of the row's partition, ascending
     exposure: Array | None = None  # if y is a rate: what it is per, which multiplies the weight
 
-    def take(self, rows: Array) -> "Labels":
+    def take(self, rows: Array) -> "Targets":
         """Return these rows only."""
-        return Labels._make(None if own is None else read_only(own[rows]) for own in self)
+        return Targets._make(None if own is None else read_only(own[rows]) for own in self)
 
     def positions(self) -> Array | None:
         """Return each row's position among all the workers' rows; None on one machine."""
         if self.part is None:
             return None
         parts, counts = np.unique(self.part, return_counts=True)
-        sizes = dict(sorted(summed(list(zip(parts.tolist(), counts.tolist(), strict=True)))))
+        sizes = dict(sorted(allreduce_sum(list(zip(parts.tolist(), counts.tolist(), strict=True)))))
         starts = np.cumsum([0, *sizes.values()])[np.searchsorted(list(sizes), parts)]
         shifts = np.repeat(starts - (counts.cumsum() - counts), counts)
         return np.asarray(shifts + np.arange(len(self.y)), np.uint32)
 
-    def of_output(self, output: int) -> "Labels":
+    def of_output(self, output: int) -> "Targets":
         """Return the labels with one output's offset, as a vector."""
         if self.offset is None or self.offset.ndim == 1:
             return self
@@ -89,12 +89,12 @@ class Labels(NamedTuple):
         return scores if self.offset is None else scores + self.offset.T
 
 
-class Rows(NamedTuple):
+class Dataset(NamedTuple):
     """Features, with finite labels and positive weights."""
 
     columns: Columns
-    labels: Labels
+    labels: Targets
 
-    def take(self, rows: Array) -> "Rows":
+    def take(self, rows: Array) -> "Dataset":
         """Return these rows only. The features are not copied."""
-        return Rows(self.columns.take(rows), self.labels.take(rows))
+        return Dataset(self.columns.take(rows), self.labels.take(rows))

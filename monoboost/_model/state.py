@@ -51,7 +51,7 @@ class BlendPart(NamedTuple):
 
 
 @dataclass(frozen=True)
-class Contents:
+class ModelState:
     """What training produces, and what a file holds."""
 
     schema: Schema

@@ -4,7 +4,7 @@ import numpy as np
 
 from monoboost._core.tree.stored import StoredTrees
 from monoboost._data.schema import Schema
-from monoboost._params import MOST_DEPTH
+from monoboost._params import MAX_DEPTH
 
 
 def refuse_unsound_trees(trees: StoredTrees, schema: Schema) -> None:
@@ -18,11 +18,11 @@ def _check_depth(trees: StoredTrees) -> None:
     split = trees.nodes["left"] >= 0
     seen, starts = np.append(0, np.cumsum(split)), trees.starts[:-1]
     ends = starts + 1  # of each tree's deepest level so far
-    for _ in range(MOST_DEPTH + 1):
+    for _ in range(MAX_DEPTH + 1):
         ends, earlier = starts + 1 + 2 * (seen[ends] - seen[starts]), ends
         if (ends == earlier).all():
             return
-    raise ValueError(f"tree {(ends > earlier).argmax()} is deeper than the limit of {MOST_DEPTH}")
+    raise ValueError(f"tree {(ends > earlier).argmax()} is deeper than the limit of {MAX_DEPTH}")
 
 
 def _check_sets(trees: StoredTrees, schema: Schema) -> None:

@@ -6,12 +6,12 @@ from typing import Any
 
 from monoboost._by_feature import ByFeature, by_position, checked_dict
 from monoboost._data.feature import MEASURED
-from monoboost._data.levels import MOST_LEVELS
+from monoboost._data.levels import MAX_LEVELS
 from monoboost._data.schema import Schema
 from monoboost._data.values import Label, label_of, measure
 
-MOST_SPECIAL = 100
-MOST_EDGES = 65_534 - 2 * MOST_SPECIAL
+MAX_SPECIAL = 100
+MAX_EDGES = 65_534 - 2 * MAX_SPECIAL
 
 
 def checked_levels(key: object, levels: Any) -> str | tuple[Label | None, ...]:
@@ -24,9 +24,9 @@ def checked_levels(key: object, levels: Any) -> str | tuple[Label | None, ...]:
             f"highest, not {levels!r:.60}"
         )
     labels = tuple(map(label_of, levels))
-    if None in labels or len(set(labels)) < len(labels) or not 0 < len(labels) <= MOST_LEVELS:
+    if None in labels or len(set(labels)) < len(labels) or not 0 < len(labels) <= MAX_LEVELS:
         raise ValueError(
-            f"categories: {key!r} must list 1 to {MOST_LEVELS} levels, each once and none missing, "
+            f"categories: {key!r} must list 1 to {MAX_LEVELS} levels, each once and none missing, "
             f"not {labels!r:.200}"
         )
     return labels
@@ -34,7 +34,7 @@ def checked_levels(key: object, levels: Any) -> str | tuple[Label | None, ...]:
 
 def checked_special(key: object, codes: Any) -> tuple[float, ...]:
     """Return an entry of `special`, sorted."""
-    return _points("special", key, codes, MOST_SPECIAL)
+    return _points("special", key, codes, MAX_SPECIAL)
 
 
 def checked_special_codes(special: Any) -> ByFeature | tuple[float, ...] | None:
@@ -71,7 +71,7 @@ def checked_positive(positive: Any) -> Label | None:
 
 def checked_edges(key: object, edges: Any) -> tuple[float, ...]:
     """Return an entry of `edges`, sorted."""
-    return _points("edges", key, edges, MOST_EDGES)
+    return _points("edges", key, edges, MAX_EDGES)
 
 
 def _points(field: str, key: object, values: Any, most: int) -> tuple[float, ...]:

@@ -19,11 +19,11 @@ from monoboost._params.directions import checked_directions
 from monoboost._params.interactions import checked_interactions
 from monoboost._threads import checked_n_jobs
 
-MOST_DEPTH = 1000
+MAX_DEPTH = 1000
 TREE_METHODS = ("auto", "hist", "exact")
 WHOLE_NUMBERS = {
     "n_estimators": (1, 10_000_000),
-    "max_depth": (1, MOST_DEPTH),
+    "max_depth": (1, MAX_DEPTH),
     "random_state": (0, 2**64 - 1),
     "max_bins": (2, 65_535),
     "early_stopping_rounds": (1, 10_000_000),

@@ -11,7 +11,7 @@ from monoboost._losses.classes import Ordinal
 from monoboost._plots.style import BLUE, GREY, dress, legend, plain
 from monoboost._typing import Array
 
-MOST_TICKS = 30
+MAX_TICKS = 30
 TAIL = 0.005  # of the rows at either end, which may lie outside the picture
 
 
@@ -65,7 +65,7 @@ def _mark(ax: Any, curve: Curve, ends: Array, apart: Array) -> None:
 
     bands = curve._bands
     if bands.feature.kind in LABELLED:
-        ticks = np.arange(0, bands.n_ordinary, -(-bands.n_ordinary // MOST_TICKS) or 1)
+        ticks = np.arange(0, bands.n_ordinary, -(-bands.n_ordinary // MAX_TICKS) or 1)
     else:
         unit = 86_400 if bands.feature.kind != "number" and ends[-1] - ends[0] > 5 * 86_400 else 1
         locator = MaxNLocator(5, integer=unit > 1)

@@ -45,5 +45,5 @@ def with_binary_labels(model: Model, classes: Array) -> Model:
     labels: Any = tuple(map(label_of, classes))
     if labels == (0, 1):
         return model
-    contents = model._contents
-    return Model(replace(contents, outcome=contents.outcome._replace(binary=labels)))
+    state = model._state
+    return Model(replace(state, outcome=state.outcome._replace(binary=labels)))

@@ -16,8 +16,8 @@ def with_xgboosts_thresholds(model: Model, X: Any) -> Model:
     Whole numbers often lie midway between two others, so this matters to many new rows. A
     threshold between training values that float32 can hardly tell apart stays where it is.
     """
-    contents = model._contents
-    nodes, columns = contents.trees.nodes.copy(), contents.schema.columns(Input(X))
+    state = model._state
+    nodes, columns = state.trees.nodes.copy(), state.schema.columns(Input(X))
     features, thresholds = nodes["feature"].copy(), nodes["threshold"]
     with np.errstate(over="ignore", invalid="ignore"):  # past float32's range, nothing moves
         rounded = thresholds.astype(np.float32)
@@ -30,4 +30,4 @@ def with_xgboosts_thresholds(model: Model, X: Any) -> Model:
         free = own[high - low < 2]
         thresholds[free] = float64_thresholds(rounded[free])
     nodes.flags.writeable = False
-    return Model(replace(contents, trees=replace(contents.trees, nodes=nodes)))
+    return Model(replace(state, trees=replace(state.trees, nodes=nodes)))

@@ -10,31 +10,31 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from monoboost._checks import whole_number
-from monoboost._core.runtime.thread_pool import Team
+from monoboost._core.runtime.thread_pool import ThreadPool
 from monoboost._losses.classes import Ordinal
 from monoboost._losses.protocol import Loss
 from monoboost._model.evaluation import Metric
 from monoboost._model.model import Model
-from monoboost._model.rows import Given, Labels, Rows
+from monoboost._model.rows import Dataset, RawData, Targets
 from monoboost._model.state import BlendPart
 from monoboost._params import Params
 from monoboost._training.booster import Booster
-from monoboost._training.early_stopping import Monitor
+from monoboost._training.early_stopping import EarlyStopping
 from monoboost._training.portfolio import CHOSEN, portfolio
 from monoboost._training.progress import Progress
 from monoboost._training.review import Review
-from monoboost._training.score_tracker import Scores
-from monoboost._training.setup.binner import Coder
-from monoboost._training.setup.fit_spec import checked_problem
-from monoboost._training.setup.fit_start import Fit, Objective, checked_objective
+from monoboost._training.score_tracker import ScoreTracker
+from monoboost._training.setup.binner import Binner
+from monoboost._training.setup.fit_spec import checked_spec
+from monoboost._training.setup.fit_start import FitResult, FitStart, checked_start
 from monoboost._training.setup.holdout import draw_folds
 from monoboost._training.setup.label_checks import small_delta
-from monoboost._training.total_calibration import Balance, is_balanced
+from monoboost._training.total_calibration import TotalCalibration, is_balanced
 from monoboost._training.train import boost
 from monoboost._typing import Array
 from monoboost._warnings import warn
 
-MOST_FOLDS = 100
+MAX_FOLDS = 100
 SHARES = 4  # the average is made of this many equal parts, and a setting may fill several
 DECISIVE_ROWS = 5000  # once this many rows have been held out, the settings behind are dropped
 
@@ -43,7 +43,7 @@ class Trial(NamedTuple):
     """One setting's fits so far, and each row's raw scores from the fit that held it out."""
 
     params: Params
-    fits: list[Fit]
+    fits: list[FitResult]
     raw: Array
 
 
@@ -77,17 +77,17 @@ def autofit(
         exposure: As for `train`.
         group: As for `train`.
     """
-    started, folds = time.monotonic(), whole_number("folds", folds, 2, MOST_FOLDS)
-    problem, rows = checked_problem(Given(X, y, weight, offset, exposure, group), params)
-    fold_of = draw_folds(rows.labels, problem, folds)
-    first_setting = portfolio(problem.params, rows.labels, problem.loss)[0]
-    objective = checked_objective(problem, rows, first_setting)
-    settings = portfolio(objective.problem.params, rows.labels, objective.loss)
-    trials = [Trial(own, [], objective.start(rows)) for own in settings]
-    coder = Coder(rows, problem)
+    started, folds = time.monotonic(), whole_number("folds", folds, 2, MAX_FOLDS)
+    spec, rows = checked_spec(RawData(X, y, weight, offset, exposure, group), params)
+    fold_of = draw_folds(rows.labels, spec, folds)
+    first_setting = portfolio(spec.params, rows.labels, spec.loss)[0]
+    fit_start = checked_start(spec, rows, first_setting)
+    settings = portfolio(fit_start.spec.params, rows.labels, fit_start.loss)
+    trials = [Trial(own, [], fit_start.start(rows)) for own in settings]
+    binner = Binner(rows, spec)
     with closing(Progress(folds * len(trials), "fit", progress, started)) as bar:
         for fold in range(folds):
-            for _ in run_fold(trials, rows, fold_of == fold, coder, objective):
+            for _ in run_fold(trials, rows, fold_of == fold, binner, fit_start):
                 bar.advance()
             seen = np.flatnonzero(fold_of <= fold)
             if len(seen) >= DECISIVE_ROWS or fold == folds - 1:
@@ -98,17 +98,17 @@ def autofit(
     parts = tuple(blend_part(trial, share) for trial, share in blend)
     rounds = int(parts[0].settings["n_estimators"])
     leading = replace(trials[0].params, n_estimators=rounds, early_stopping_rounds=None)
-    fit, coded = average(blend, objective), coder.code(rows)
-    scores = Scores(rows, coded, objective)
-    review, raw = Review(rows, coded, objective), scores.of(fit)
+    fit, binned = average(blend, fit_start), binner.transform(rows)
+    scores = ScoreTracker(rows, binned, fit_start)
+    review, raw = Review(rows, binned, fit_start), scores.of(fit)
     review.refuse_divergence(fit, raw)
-    warnings = review.opposed_directions(fit, raw) + small_delta(problem.loss, rows.labels, leading)
-    if problem.params.validation_fraction:
+    warnings = review.opposed_directions(fit, raw) + small_delta(spec.loss, rows.labels, leading)
+    if spec.params.validation_fraction:
         warnings.append("validation_fraction has no effect in autofit, which validates on `folds`.")
-    warn([*problem.warnings, *warnings])
-    if is_balanced(objective):
-        fit = Balance(objective, [scores]).settle(fit)
-    return Model(replace(fit.contents(), params=leading, out_of_fold=score, blend=parts))
+    warn([*spec.warnings, *warnings])
+    if is_balanced(fit_start):
+        fit = TotalCalibration(fit_start, [scores]).settle(fit)
+    return Model(replace(fit.state(), params=leading, out_of_fold=score, blend=parts))
 
 
 def blend_part(trial: Trial, share: float) -> BlendPart:
@@ -120,25 +120,30 @@ def blend_part(trial: Trial, share: float) -> BlendPart:
 
 
 def run_fold(
-    trials: list[Trial], rows: Rows, held: Array, coder: Coder, objective: Objective
+    trials: list[Trial], rows: Dataset, held: Array, binner: Binner, fit_start: FitStart
 ) -> Iterator[None]:
     """Give each trial a fit that stops early on the held rows. Yield after each."""
     training, validation = rows.take(np.flatnonzero(~held)), rows.take(np.flatnonzero(held))
-    coded, held_coded = coder.code(training), coder.code(validation)
+    binned, held_binned = binner.transform(training), binner.transform(validation)
     for trial in trials:
         seed = (trial.params.random_state + len(trial.fits)) % 2**64
         params = replace(trial.params, random_state=seed)
-        booster = Booster(training, coded, coder, objective, params)
-        balance = Balance(objective, [Scores(training, coded, objective)])
-        scores = Scores(validation, held_coded, objective)
-        trial.fits.append(balance.settle(boost(booster, Monitor(scores, balance), params)))
+        booster = Booster(training, binned, binner, fit_start, params)
+        calibration = TotalCalibration(fit_start, [ScoreTracker(training, binned, fit_start)])
+        scores = ScoreTracker(validation, held_binned, fit_start)
+        trial.fits.append(
+            calibration.settle(boost(booster, EarlyStopping(scores, calibration), params))
+        )
         trial.raw[:, held] = scores.of(trial.fits[-1])
         yield
 
 
-def best_blend(trials: list[Trial], labels: Labels, seen: Array) -> tuple[Counter[int], float]:
+def best_blend(trials: list[Trial], labels: Targets, seen: Array) -> tuple[Counter[int], float]:
     """Give each share in turn to the trial that then makes the best average on these rows."""
-    metric, raws = Metric(labels.take(seen), Team(1)), [trial.raw[:, seen] for trial in trials]
+    metric, raws = (
+        Metric(labels.take(seen), ThreadPool(1)),
+        [trial.raw[:, seen] for trial in trials],
+    )
     total, chosen = np.zeros(raws[0].shape), list[int]()
     for count in range(1, SHARES + 1):
         losses = [
@@ -154,12 +159,12 @@ def best_blend(trials: list[Trial], labels: Labels, seen: Array) -> tuple[Counte
 
 def mean_loss(blend: list[tuple[Trial, float]]) -> Loss:
     """Return the loss, with the mean of any cut points that the fits have learned."""
-    losses = [(fit.objective.loss, share / len(t.fits)) for t, share in blend for fit in t.fits]
+    losses = [(fit.fit_start.loss, share / len(t.fits)) for t, share in blend for fit in t.fits]
     cuts = [share * np.array(own.cut_points) for own, share in losses if isinstance(own, Ordinal)]
     return Ordinal()._with_cuts(sum(cuts[1:], cuts[0]).tolist()) if cuts else losses[0][0]
 
 
-def average(blend: list[tuple[Trial, float]], objective: Objective) -> Fit:
+def average(blend: list[tuple[Trial, float]], fit_start: FitStart) -> FitResult:
     """Return all the fits' trees, scaled so that they add up to the weighted average."""
     trees = []
     for trial, share in blend:
@@ -167,4 +172,4 @@ def average(blend: list[tuple[Trial, float]], objective: Objective) -> Fit:
             for field in ("value", "gain"):
                 tree.nodes[field] = tree.nodes[field] * (share / len(trial.fits)) + 0.0
             trees.append(tree)
-    return Fit(objective._replace(loss=mean_loss(blend)), trees)
+    return FitResult(fit_start._replace(loss=mean_loss(blend)), trees)

@@ -8,7 +8,7 @@ from monoboost._core.loss.gradients import Gradients
 from monoboost._core.loss.losses import LossKernel, exp, log, logs, softmax
 from monoboost._core.loss.ranking import Queries
 from monoboost._core.numeric.statistics import largest, mean
-from monoboost._core.runtime.thread_pool import Team
+from monoboost._core.runtime.thread_pool import ThreadPool
 from monoboost._losses.classes import Ordinal, Softmax
 from monoboost._losses.compiled import CompiledLoss, floats
 from monoboost._losses.log_link import LogLink
@@ -17,28 +17,28 @@ from monoboost._losses.protocol import Loss, inherits
 from monoboost._losses.ranking import Ranking
 from monoboost._losses.regression import Quantile, output_losses
 from monoboost._losses.results import checked_derivatives
-from monoboost._model.rows import Labels
+from monoboost._model.rows import Targets
 from monoboost._training.cut_points import CutPoints
 from monoboost._typing import Array
 
-MOST_LOG_ODDS_STEP = 2.0
+MAX_LOG_ODDS_STEP = 2.0
 
 
-class Descent:
+class BoundLoss:
     """A loss at work on one fit's rows. Scores have a row for each output.
 
     Attributes:
         loss: The loss as fitted so far.
-        overlap: How many times over the outputs' full steps may answer one error.
+        damping: How many times over the outputs' full steps may answer one error.
         observed_share: Adding this share of a gradient to its hessian takes out what the size of
             the label put in. That is what `min_child_weight` then counts as well.
     """
 
-    overlap = 1.0
+    damping = 1.0
     observed_share = 0.0
 
-    def __init__(self, loss: Loss, labels: Labels, team: Team) -> None:
-        self.loss, self._labels, self._team = loss, labels, team
+    def __init__(self, loss: Loss, labels: Targets, pool: ThreadPool) -> None:
+        self.loss, self._labels, self._pool = loss, labels, pool
         self._inputs = np.empty((0, 0))  # what the kernels take beside the labels
         self._kernels = self._make_kernels()
 
@@ -50,14 +50,14 @@ class Descent:
         return [own._kernel() for own in output_losses(self.loss) if isinstance(own, CompiledLoss)]
 
     @property
-    def most_step(self) -> float:
+    def max_step(self) -> float:
         """The greatest Newton step of a leaf, in a fit that refits.
 
         In log-odds, the hessian of a confident score is near 0, so a step from there could be of
         any size.
         """
         is_log_odds = isinstance(self.loss, Logistic | Ordinal | Softmax | Ranking)
-        return MOST_LOG_ODDS_STEP if is_log_odds else math.inf
+        return MAX_LOG_ODDS_STEP if is_log_odds else math.inf
 
     def refresh(self, raw: Array) -> None:
         """Take note of new scores."""
@@ -85,7 +85,7 @@ class Descent:
         """Fit the loss's own parameters to the scores. It may spoil `gradients`."""
 
 
-class LogLinkDescent(Descent):
+class BoundLogLink(BoundLoss):
     """docs/losses.md gives the reasons for this hessian and its unit."""
 
     loss: LogLink
@@ -109,7 +109,7 @@ class LogLinkDescent(Descent):
         return share * exp((power - 2) * (log(share) + log_size))
 
 
-class OrdinalDescent(Descent):
+class BoundOrdinal(BoundLoss):
     """The cut points take a Newton step after each round, at half the learning rate."""
 
     loss: Ordinal
@@ -122,10 +122,10 @@ class OrdinalDescent(Descent):
         self._kernels = self._make_kernels()
 
 
-class SoftmaxDescent(Descent):
+class BoundSoftmax(BoundLoss):
     """A round's trees all answer the same probabilities, so their steps are damped."""
 
-    overlap = 2.0  # one class rises as another falls
+    damping = 2.0  # one class rises as another falls
 
     def _make_kernels(self) -> list[LossKernel]:
         return []
@@ -134,26 +134,26 @@ class SoftmaxDescent(Descent):
         if not self._kernels:
             count, self._inputs = len(raw), np.empty_like(raw)
             self._kernels = [LossKernel("one_class", k, count / (count - 1)) for k in range(count)]
-        softmax(raw, self._inputs, self._team)
+        softmax(raw, self._inputs, self._pool)
 
 
-class RankingDescent(Descent):
+class BoundRanking(BoundLoss):
     """The derivatives of a row depend on the others in its query."""
 
-    def __init__(self, loss: Ranking, labels: Labels, team: Team) -> None:
-        super().__init__(loss, labels, team)
+    def __init__(self, loss: Ranking, labels: Targets, pool: ThreadPool) -> None:
+        super().__init__(loss, labels, pool)
         assert labels.query is not None
-        self._queries = Queries(labels.y, labels.query, loss.k, team)
+        self._queries = Queries(labels.y, labels.query, loss.k, pool)
 
     def derivatives(self, output: int) -> tuple[Array, Array]:
         return self._queries.derivatives(self._inputs[output])
 
 
-def descent_for(loss: Loss, labels: Labels, team: Team) -> Descent:
+def bind_loss(loss: Loss, labels: Targets, pool: ThreadPool) -> BoundLoss:
     """Return the descent that suits a loss."""
     if isinstance(loss, LogLink) and inherits(loss, "grad_hess", LogLink):
-        return LogLinkDescent(loss, labels, team)
+        return BoundLogLink(loss, labels, pool)
     if isinstance(loss, Ranking):
-        return RankingDescent(loss, labels, team)
-    kinds: dict[type, type[Descent]] = {Ordinal: OrdinalDescent, Softmax: SoftmaxDescent}
-    return kinds.get(type(loss), Descent)(loss, labels, team)
+        return BoundRanking(loss, labels, pool)
+    kinds: dict[type, type[BoundLoss]] = {Ordinal: BoundOrdinal, Softmax: BoundSoftmax}
+    return kinds.get(type(loss), BoundLoss)(loss, labels, pool)

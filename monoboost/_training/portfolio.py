@@ -5,7 +5,7 @@ from typing import Any
 
 from monoboost._core.numeric.statistics import RowWeights
 from monoboost._losses.protocol import Loss
-from monoboost._model.rows import Labels
+from monoboost._model.rows import Targets
 from monoboost._params import Params
 from monoboost._training.leaves.refit import helpful_count
 
@@ -17,7 +17,7 @@ SETTINGS = (
     (6, 10, 0.8, 0.3, 1),  # for many features that say much the same
     (2, 1, 0.7, 0.7, 2),  # for effects that nearly add up
 )
-MOST_ROUNDS = 3000
+MAX_ROUNDS = 3000
 PATIENCE = 40
 MANY_ROWS = 30_000  # from here on, a lower rate costs more time than it is worth
 # The fields that autofit chooses, unless the user has set them.
@@ -32,9 +32,9 @@ CHOSEN = (
 )
 
 
-def portfolio(params: Params, labels: Labels, loss: Loss) -> list[Params]:
+def portfolio(params: Params, labels: Targets, loss: Loss) -> list[Params]:
     """Return the user's parameters under each setting. A field that is not its default stays."""
-    grain = RowWeights(labels.weight, len(labels.y)).grain()
+    unit_weight = RowWeights(labels.weight, len(labels.y)).unit_weight()
     rate = 0.06 if len(labels.y) < MANY_ROWS else 0.1
     defaults = Params()
     kept = {
@@ -45,12 +45,12 @@ def portfolio(params: Params, labels: Labels, loss: Loss) -> list[Params]:
     settings = []
     for depth, reg_lambda, subsample, colsample, factor in SETTINGS:
         chosen: dict[str, Any] = {
-            "n_estimators": MOST_ROUNDS,
+            "n_estimators": MAX_ROUNDS,
             "early_stopping_rounds": PATIENCE,
             "learning_rate": factor * rate,
             "max_depth": depth,
-            "reg_lambda": reg_lambda * grain,
-            "min_child_weight": grain,
+            "reg_lambda": reg_lambda * unit_weight,
+            "min_child_weight": unit_weight,
             "subsample": subsample,
             "colsample_bytree": colsample,
             "refit": helpful_count(loss, kept.get("max_depth", depth)),

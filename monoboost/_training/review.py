@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from monoboost._core.binning.binned_matrix import Coded
+from monoboost._core.binning.binned_matrix import BinnedMatrix
 from monoboost._core.loss.gradients import Gradients
 from monoboost._core.loss.slopes import rise_along
 from monoboost._core.numeric.statistics import RowWeights, largest, mean
@@ -10,10 +10,10 @@ from monoboost._losses.protocol import Loss
 from monoboost._losses.ranking import Ranking
 from monoboost._losses.registry import BUILT_IN
 from monoboost._model.evaluation import Metric
-from monoboost._model.rows import Labels, Rows
-from monoboost._training.bound_loss import descent_for
-from monoboost._training.score_tracker import Scores
-from monoboost._training.setup.fit_start import Fit, Objective
+from monoboost._model.rows import Dataset, Targets
+from monoboost._training.bound_loss import bind_loss
+from monoboost._training.score_tracker import ScoreTracker
+from monoboost._training.setup.fit_start import FitResult, FitStart
 from monoboost._typing import Array
 
 DIVERGED = 3.0  # times the training loss at the start
@@ -29,28 +29,28 @@ NAMES_SHOWN = 5
 class Review:
     """Compares the end of a fit with its start, on the training rows."""
 
-    def __init__(self, rows: Rows, coded: Coded, objective: Objective) -> None:
-        self._rows, self._coded, self._objective = rows, coded, objective
-        self._start = rows.labels.with_offset(objective.start(rows))
+    def __init__(self, rows: Dataset, binned: BinnedMatrix, fit_start: FitStart) -> None:
+        self._rows, self._binned, self._fit_start = rows, binned, fit_start
+        self._start = rows.labels.with_offset(fit_start.start(rows))
 
-    def refuse_divergence(self, fit: Fit, latest: Array) -> None:
+    def refuse_divergence(self, fit: FitResult, latest: Array) -> None:
         """Raise ValueError if the fit is far worse than where it began.
 
         `latest` are the scores after the last round. They cost nothing, and are nearly the model's.
         """
-        loss, labels = fit.objective.loss, self._rows.labels
+        loss, labels = fit.fit_start.loss, self._rows.labels
         if isinstance(loss, Ranking):  # only the order of its scores matters
             return
         limit = DIVERGED if _is_built_in(loss) else DIVERGED_GRADIENT
-        if self._objective.problem.params.learning_rate > 1:
+        if self._fit_start.spec.params.learning_rate > 1:
             limit = OVERSHOT
-        before = self._misfit(self._objective.loss, self._start)
+        before = self._misfit(self._fit_start.loss, self._start)
         # Where the start is all but exact, rounding error is no divergence.
         if not before > 1e-9 * mean(np.abs(labels.y), None):
             return
         if self._misfit(loss, latest) <= limit * before:
             return
-        after = self._misfit(loss, Scores(self._rows, self._coded, self._objective).of(fit))
+        after = self._misfit(loss, ScoreTracker(self._rows, self._binned, self._fit_start).of(fit))
         if not after <= limit * before:
             what = "training loss" if _is_built_in(loss) else "mean gradient"
             raise ValueError(
@@ -60,28 +60,28 @@ class Review:
 
     def _misfit(self, loss: Loss, raw: Array) -> float:
         """A custom metric may be on any scale, so there the gradients' size stands in."""
-        labels, team = self._rows.labels, self._coded.team
+        labels, pool = self._rows.labels, self._binned.pool
         if _is_built_in(loss):
             with np.errstate(all="ignore"):
-                return Metric(labels, team)(loss, raw)
-        descent = descent_for(loss, labels, team)
-        descent.refresh(raw)
-        return mean(np.abs(descent.derivatives(0)[0]), labels.weight)
+                return Metric(labels, pool)(loss, raw)
+        bound_loss = bind_loss(loss, labels, pool)
+        bound_loss.refresh(raw)
+        return mean(np.abs(bound_loss.derivatives(0)[0]), labels.weight)
 
-    def opposed_directions(self, fit: Fit, latest: Array) -> list[str]:
+    def opposed_directions(self, fit: FitResult, latest: Array) -> list[str]:
         """Return a warning if the data clearly slope against some directions.
 
         The labels alone could do so through a correlated feature, and the residuals alone along a
         feature that is U-shaped. So both must.
         """
-        problem = self._objective.problem
-        constrained = [j for j, direction in enumerate(problem.monotone) if direction]
+        spec = self._fit_start.spec
+        constrained = [j for j, direction in enumerate(spec.monotone) if direction]
         if not constrained:
             return []
-        in_residuals = self._slopes(fit.objective.loss, latest, constrained)
+        in_residuals = self._slopes(fit.fit_start.loss, latest, constrained)
         if min(in_residuals.values()) > -CLEAR_IN_RESIDUALS:
             return []
-        in_labels = self._slopes(self._objective.loss, self._start, constrained)
+        in_labels = self._slopes(self._fit_start.loss, self._start, constrained)
         opposed = [
             j
             for j in sorted(constrained, key=in_labels.__getitem__)
@@ -89,13 +89,13 @@ class Review:
         ]
         if not opposed:
             return []
-        shown = ", ".join(map(problem.schema.describe, opposed[:NAMES_SHOWN]))
+        shown = ", ".join(map(spec.schema.describe, opposed[:NAMES_SHOWN]))
         if len(opposed) > NAMES_SHOWN:
             shown += f" and {len(opposed) - NAMES_SHOWN} more"
         against = sum(min(slope, 0) ** 2 for slope in in_labels.values())
         in_favour = sum(max(slope, 0) ** 2 for slope in in_labels.values())
-        if problem.presumes_positive and against > OUTWEIGHS * in_favour:
-            negative, positive = problem.outcome.labels or ()
+        if spec.presumes_positive and against > OUTWEIGHS * in_favour:
+            negative, positive = spec.outcome.labels or ()
             raise ValueError(
                 f"the directions would be about the probability of {positive!r}, the label that "
                 f"sorts last, but the data clearly slope the other way in {shown}. Set "
@@ -109,24 +109,24 @@ class Review:
 
     def _slopes(self, loss: Loss, raw: Array, features: list[int]) -> dict[int, float]:
         """Return each feature's slope in standard errors: positive if it is in its direction."""
-        labels, team = self._rows.labels, self._coded.team
+        labels, pool = self._rows.labels, self._binned.pool
         n_rows = len(labels.y)
-        gradients = Gradients(n_rows, RowWeights(labels.weight, n_rows), False, team)
+        gradients = Gradients(n_rows, RowWeights(labels.weight, n_rows), False, pool)
         gradients.finds_noise = True
-        descent = descent_for(loss, labels, team)
-        descent.refresh(raw)
-        descent.load(gradients, len(raw) // 2)
+        bound_loss = bind_loss(loss, labels, pool)
+        bound_loss.refresh(raw)
+        bound_loss.load(gradients, len(raw) // 2)
         # A large weight does not make one row's label any surer.
         scale = _mean_weight(labels) ** -0.5
-        directions = self._objective.problem.monotone
-        return {j: directions[j] * scale * rise_along(self._coded, gradients, j) for j in features}
+        directions = self._fit_start.spec.monotone
+        return {j: directions[j] * scale * rise_along(self._binned, gradients, j) for j in features}
 
 
 def _is_built_in(loss: Loss) -> bool:
     return type(loss) in BUILT_IN.values()
 
 
-def _mean_weight(labels: Labels) -> float:
+def _mean_weight(labels: Targets) -> float:
     """Return the mean weight, itself weighted: the variance of a weighted sum grows by that."""
     if labels.weight is None:
         return 1.0

@@ -7,39 +7,39 @@ from monoboost._core.numeric.statistics import total
 from monoboost._losses.log_link import LogLink
 from monoboost._losses.protocol import inherits
 from monoboost._training.booster import Round
-from monoboost._training.score_tracker import Scores
-from monoboost._training.setup.fit_start import Fit, Objective
+from monoboost._training.score_tracker import ScoreTracker
+from monoboost._training.setup.fit_start import FitResult, FitStart
 from monoboost._typing import Array
 
 
-def is_balanced(objective: Objective) -> bool:
+def is_balanced(fit_start: FitStart) -> bool:
     """Tell whether the model is to match its total."""
     has_log_link = all(
-        inherits(objective.loss, name, LogLink) for name in ("grad_hess", "transform")
+        inherits(fit_start.loss, name, LogLink) for name in ("grad_hess", "transform")
     )
-    return has_log_link and objective.problem.params.balance
+    return has_log_link and fit_start.spec.params.balance
 
 
-class Balance:
+class TotalCalibration:
     """The shift of every raw score that matches the total over some rows; 0 for other losses."""
 
-    def __init__(self, objective: Objective, parts: list[Scores]) -> None:
-        self._parts = parts if is_balanced(objective) else []
+    def __init__(self, fit_start: FitStart, parts: list[ScoreTracker]) -> None:
+        self._parts = parts if is_balanced(fit_start) else []
         self._observed = self._total([part.labels.y for part in self._parts])
 
-    def follow(self, round_: Round, followed: Scores) -> float:
+    def follow(self, round_: Round, followed: ScoreTracker) -> float:
         """Return the shift after one more round, which `followed` has already had."""
         for part in self._parts:
             if part is not followed:
                 part.follow(round_)
         return self._shift([part.raw for part in self._parts])
 
-    def settle(self, fit: Fit) -> Fit:
+    def settle(self, fit: FitResult) -> FitResult:
         """Return the fit with its shift in the last tree; under a cap, in the base score."""
-        objective, shift = fit.objective, self._shift([part.of(fit) for part in self._parts])
-        if shift and objective.problem.params.max_delta_step:
-            assert isinstance(objective.base_score, float)
-            return Fit(objective._replace(base_score=objective.base_score + shift), fit.trees)
+        fit_start, shift = fit.fit_start, self._shift([part.of(fit) for part in self._parts])
+        if shift and fit_start.spec.params.max_delta_step:
+            assert isinstance(fit_start.base_score, float)
+            return FitResult(fit_start._replace(base_score=fit_start.base_score + shift), fit.trees)
         fit.trees[-1].adjust(shift, math.inf)
         return fit
 

@@ -9,22 +9,22 @@ from typing import Any
 import numpy as np
 
 from monoboost._model.model import Model, as_model
-from monoboost._model.rows import Given, Rows
-from monoboost._model.state import Contents
+from monoboost._model.rows import Dataset, RawData
+from monoboost._model.state import ModelState
 from monoboost._params import Params
 from monoboost._training.booster import Booster
-from monoboost._training.early_stopping import Monitor
+from monoboost._training.early_stopping import EarlyStopping
 from monoboost._training.leaves.refit import refit_count
 from monoboost._training.progress import Progress
 from monoboost._training.review import Review
-from monoboost._training.score_tracker import Scores
-from monoboost._training.setup.binner import Coder
-from monoboost._training.setup.fit_spec import Problem, checked_problem
-from monoboost._training.setup.fit_start import Fit, checked_objective
+from monoboost._training.score_tracker import ScoreTracker
+from monoboost._training.setup.binner import Binner
+from monoboost._training.setup.fit_spec import FitSpec, checked_spec
+from monoboost._training.setup.fit_start import FitResult, checked_start
 from monoboost._training.setup.holdout import Validation, hold_out
 from monoboost._training.setup.label_checks import small_delta
 from monoboost._training.setup.warm_start import same_params
-from monoboost._training.total_calibration import Balance
+from monoboost._training.total_calibration import TotalCalibration
 from monoboost._warnings import warn
 
 Callback = Callable[[int, float | None], object]
@@ -68,29 +68,29 @@ def train(
         raise TypeError(
             f"callback must be a function of the round and the metric, not {callback!r}"
         )
-    given = Given(X, y, weight, offset, exposure, group)
-    prior = None if init_model is None else as_model(init_model)._contents
-    contents, warnings = fit_given(given, params, validation, progress, callback, prior)
+    given = RawData(X, y, weight, offset, exposure, group)
+    prior = None if init_model is None else as_model(init_model)._state
+    state, warnings = fit_raw_data(given, params, validation, progress, callback, prior)
     warn(warnings)
-    return Model(contents)
+    return Model(state)
 
 
-def fit_given(
-    given: Given,
+def fit_raw_data(
+    given: RawData,
     params: Params | None,
     validation: Validation | None,
     progress: bool | None = False,
     callback: Callback | None = None,
-    prior: Contents | None = None,
-) -> tuple[Contents, list[str]]:
+    prior: ModelState | None = None,
+) -> tuple[ModelState, list[str]]:
     """Return the model of `train`, and its warnings."""
     started = time.monotonic()
     if params is None and prior is not None:
         params = same_params(prior, validation is not None)
-    problem, rows = checked_problem(given, params, prior, validation)
-    rows, held = hold_out(rows, validation, problem, given)
-    coder = Coder(rows, problem)
-    with closing(Progress(problem.params.n_estimators, "round", progress, started)) as bar:
+    spec, rows = checked_spec(given, params, prior, validation)
+    rows, held = hold_out(rows, validation, spec, given)
+    binner = Binner(rows, spec)
+    with closing(Progress(spec.params.n_estimators, "round", progress, started)) as bar:
 
         def after_round(round_: int, metric: float | None) -> bool:
             bar.advance()
@@ -98,65 +98,67 @@ def fit_given(
             # A callback that ends in a call such as log.write returns a count by accident.
             return isinstance(answer, bool | np.bool_) and bool(answer)
 
-        return fit_rows(problem, rows, held, validation is None, coder, after_round)
+        return fit_rows(spec, rows, held, validation is None, binner, after_round)
 
 
 def fit_rows(
-    problem: Problem,
-    rows: Rows,
-    held: Rows | None,
+    spec: FitSpec,
+    rows: Dataset,
+    held: Dataset | None,
     held_own: bool,
-    coder: Coder,
+    binner: Binner,
     after_round: Callback,
-) -> tuple[Contents, list[str]]:
+) -> tuple[ModelState, list[str]]:
     """Return the model of checked rows, and any warnings.
 
     `held_own` says that the held rows were among the given.
     """
-    params, coded = problem.params, coder.code(rows)
-    objective = checked_objective(problem, rows, params)
-    booster = Booster(rows, coded, coder, objective, params)
-    scores = [Scores(rows, coded, objective)]
+    params, binned = spec.params, binner.transform(rows)
+    fit_start = checked_start(spec, rows, params)
+    booster = Booster(rows, binned, binner, fit_start, params)
+    scores = [ScoreTracker(rows, binned, fit_start)]
     if held is not None:
-        scores.append(Scores(held, coder.code(held, unseen=True), objective))
-    balance = Balance(objective, scores if held_own else scores[:1])
-    monitor = None if held is None else Monitor(scores[1], balance)
-    fit = boost(booster, monitor, params, after_round)
+        scores.append(ScoreTracker(held, binner.transform(held, unseen=True), fit_start))
+    calibration = TotalCalibration(fit_start, scores if held_own else scores[:1])
+    early_stopping = None if held is None else EarlyStopping(scores[1], calibration)
+    fit = boost(booster, early_stopping, params, after_round)
     latest = booster.scores()
     del booster  # its buffers make room for those of the review
-    review = Review(rows, coded, objective)
+    review = Review(rows, binned, fit_start)
     review.refuse_divergence(fit, latest)
-    warnings = [*problem.warnings, *review.opposed_directions(fit, latest)]
-    warnings += small_delta(problem.loss, rows.labels, params) + idle_refit_lambda(problem)
-    fit = balance.settle(fit)
-    history = None if monitor is None else monitor.final_history(fit)
-    return replace(fit.contents(), history=history), warnings
+    warnings = [*spec.warnings, *review.opposed_directions(fit, latest)]
+    warnings += small_delta(spec.loss, rows.labels, params) + idle_refit_lambda(spec)
+    fit = calibration.settle(fit)
+    history = None if early_stopping is None else early_stopping.final_history(fit)
+    return replace(fit.state(), history=history), warnings
 
 
-def idle_refit_lambda(problem: Problem) -> list[str]:
+def idle_refit_lambda(spec: FitSpec) -> list[str]:
     """Return a warning if the refit has a ridge, but is off without having been turned off."""
-    params = problem.params
+    params = spec.params
     if params.refit_lambda is None or params.refit is not None:
         return []
-    if refit_count(params, problem.loss, problem.monotone):
+    if refit_count(params, spec.loss, spec.monotone):
         return []
     return ["refit_lambda has no effect, since this fit refits no trees. Set refit=3 to have it."]
 
 
 def boost(
     booster: Booster,
-    monitor: Monitor | None,
+    early_stopping: EarlyStopping | None,
     params: Params,
     should_stop: Callback = lambda round_, metric: False,
-) -> Fit:
+) -> FitResult:
     """Return the trees of every round that ran; with early stopping, those as of the best round."""
     best, patience = None, params.early_stopping_rounds
     for round_ in range(params.n_estimators):
         news, metric = booster.next_round(), None
-        if monitor is not None:
-            metric = monitor.add(news)
-            if patience and monitor.best_round == round_:
-                best = booster.state()
-        if should_stop(round_, metric) or (monitor is not None and monitor.has_stalled(patience)):
+        if early_stopping is not None:
+            metric = early_stopping.add(news)
+            if patience and early_stopping.best_round == round_:
+                best = booster.checkpoint()
+        if should_stop(round_, metric) or (
+            early_stopping is not None and early_stopping.has_stalled(patience)
+        ):
             break
-    return booster.fit(best or booster.state())
+    return booster.fit(best or booster.checkpoint())

@@ -225,7 +225,7 @@ def goes_left(node, x, model):
         return node.default_left
     if node.members is not None:
         return x in node.members
-    if x in model._contents.schema.features[node.feature].special:
+    if x in model._state.schema.features[node.feature].special:
         return x in (node.special_left or ())
     return x <= node.threshold
 

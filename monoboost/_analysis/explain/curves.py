@@ -36,7 +36,7 @@ class Curve:
         offset: Array | None = None,
         raw: bool = False,
     ) -> None:
-        schema, trees = model._contents.schema, model._contents.trees
+        schema, trees = model._state.schema, model._state.trees
         self._model, self._position, self._raw = model, j, raw
         self._data, self._offset = columns.by_feature(), offset
         self._bands = bands = Bands(schema.features[j], trees.thresholds(j))
@@ -89,7 +89,7 @@ def curve(model: Any, feature: Any, X: Any, *, weight: Any = None, raw: bool = F
         raw: Use the raw score.
     """
     model, X = as_model(model), Input(X)
-    schema, offset = model._contents.schema, model._response.terms_if_any(X, None, None)[0]
+    schema, offset = model._state.schema, model._response.terms_if_any(X, None, None)[0]
     weight = checked_weights(weight, X)
-    position, columns = schema.position(feature), model._contents.columns(X)
+    position, columns = schema.position(feature), model._state.columns(X)
     return Curve(model, position, columns, weight, offset, raw)

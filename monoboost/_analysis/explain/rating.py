@@ -75,7 +75,7 @@ class RatingTables(dict[Any, RatingTable]):
     ) -> Array:
         """Return predictions from the tables alone. They are the model's, up to rounding."""
         X, response = Input(X), self._model._response
-        data = self._model._contents.columns(X).by_feature()
+        data = self._model._state.columns(X).by_feature()
         scores = np.full(X.n_rows, self.base_score)
         for key, table in self.items():
             scores += table.effects[tuple(own.of(data[j]) for j, own in self._bands[key].items())]
@@ -110,13 +110,13 @@ def tables(model: Any, X: Any, *, exposure: Any = None, weight: Any = None) -> R
         weight: Each row's weight, which multiplies its exposure.
     """
     model, X = as_model(model), Input(X)
-    schema, leaves = model._contents.schema, _leaves(model)
+    schema, leaves = model._state.schema, _leaves(model)
     weight = checked_weights(weight, X)
     sizes = np.ones(X.n_rows) if weight is None else weight
-    any_offset = None if model._contents.outcome.offset is False else 0.0
+    any_offset = None if model._state.outcome.offset is False else 0.0
     if (exposure := model._response.terms(X, any_offset, exposure)[1]) is not None:
         sizes = sizes * exposure
-    data, trees = model._contents.columns(X).by_feature(), model._contents.trees
+    data, trees = model._state.columns(X).by_feature(), model._state.trees
     used = sorted({j for features in leaves for j in features})
     bands: dict[tuple[int, ...], dict[int, Bands]] = {
         (j,): {j: Bands(schema.features[j], trees.thresholds(j))} for j in used
@@ -160,7 +160,7 @@ def _leaves(model: Model) -> dict[tuple[int, ...], list[tuple[Path, float]]]:
         for node, path in zip(tree.nodes, paths, strict=True):
             features = tuple(sorted({split.feature for split, _ in path}))
             if len(features) > 2:
-                joined = ", ".join(map(model._contents.schema.describe, features))
+                joined = ", ".join(map(model._state.schema.describe, features))
                 raise ValueError(
                     f"tables needs at most two-way interactions, but a branch joins {joined}. "
                     "Train with interactions=2, or 1."

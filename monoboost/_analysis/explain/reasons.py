@@ -46,7 +46,7 @@ def reasons(
         raise ValueError("reasons needs a reference: the rows that each row is compared with")
     if adverse not in ("high", "low"):
         raise ValueError(f"adverse must be 'high' or 'low', not {adverse!r}")
-    members = _members(model._contents.schema, groups or {})
+    members = _members(model._state.schema, groups or {})
     told = explain(model, X, reference, n_jobs=n_jobs).of_output(output)
     values = np.column_stack([told.values[:, own].sum(axis=1) for own in members.values()])
     harm, names = values if adverse == "high" else -values, np.array([*members, None], object)

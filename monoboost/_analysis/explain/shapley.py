@@ -88,7 +88,7 @@ def explain(
     """
     model, X, n_jobs = as_model(model), Input(X), checked_n_jobs(n_jobs)
     explainer = _explainers.get(model) or _explainers.setdefault(model, Explainer(model._forest))
-    columns = model._contents.columns(X)
+    columns = model._state.columns(X)
     terms = model._response.terms_if_any(X, offset, exposure)
     threads = 1 if reference is None and X.n_rows <= FEW_ROWS else thread_count(n_jobs)
     if reference is None:
@@ -99,12 +99,12 @@ def explain(
         centre = np.reshape([mean(own.copy(), None) for own in scores], explainer.means.shape)
         values = against_reference(explainer, columns, others, threads)
     base_values = model._response.finish(np.full((X.n_rows, *centre.shape), centre), True, *terms)
-    return Explanation(values, base_values, columns.by_feature().T, model._contents.schema)
+    return Explanation(values, base_values, columns.by_feature().T, model._state.schema)
 
 
 def _reference_columns(model: Model, reference: Any) -> Columns:
     with about("reference"):
-        columns = model._contents.columns(Input(reference))
+        columns = model._state.columns(Input(reference))
     if columns.n_rows == 0:
         raise ValueError("the reference has no rows")
     return columns

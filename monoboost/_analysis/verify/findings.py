@@ -86,16 +86,16 @@ class Verification:
 
     def _scope(self) -> list[str]:
         """Return sentences on what the directions are about, and what is held fixed."""
-        contents, sentences = self._model._contents, []
+        state, sentences = self._model._state, []
         if self.positive is not None:
             sentences.append(f"The directions are about the probability of {self.positive!r}.")
-        elif contents.outcome.classes:
+        elif state.outcome.classes:
             sentences.append(
                 "The directions are about the probability of each class or a higher one, in the "
-                f"order {list(contents.outcome.classes)!r:.200}."
+                f"order {list(state.outcome.classes)!r:.200}."
             )
         for term in ("offset", "exposure"):
-            if getattr(contents.outcome, term) is not False:
+            if getattr(state.outcome, term) is not False:
                 sentences.append(
                     f"The {term} is held fixed. If it is itself worked out from a constrained "
                     "feature, the prediction with it can still move the wrong way."

@@ -13,9 +13,9 @@ import numpy as np
 from monoboost._analysis.verify.findings import Finding
 from monoboost._analysis.verify.witness import Witnesses
 from monoboost._core.verify.regions import Region
-from monoboost._core.verify.violation_bounds import Steps
+from monoboost._core.verify.violation_bounds import ViolationBounds
 from monoboost._model.model import Model
-from monoboost._model.state import Contents
+from monoboost._model.state import ModelState
 from monoboost._typing import Array
 
 FIRST_BUDGET = 300  # regions for each threshold, before the next gets its turn
@@ -32,9 +32,9 @@ class Step(NamedTuple):
 class Search:
     """Settles the features of one model."""
 
-    def __init__(self, model: Model, region: Region, steps: Steps) -> None:
+    def __init__(self, model: Model, region: Region, steps: ViolationBounds) -> None:
         self._region, self._steps, self._witnesses = region, steps, Witnesses(model, region)
-        trees, self._margin = model._contents.trees, _rounding_margin(model._contents)
+        trees, self._margin = model._state.trees, _rounding_margin(model._state)
         self._features, self._gaps = trees.nodes["feature"].copy(), region.gaps()
         self._outputs = trees.tree_of() % np.size(model.base_score)
 
@@ -132,9 +132,9 @@ class _Path:
             self._region.widen()
 
 
-def _rounding_margin(contents: Contents) -> float:
+def _rounding_margin(state: ModelState) -> float:
     """Return a rise in the exact sum that no rounding can turn into a fall; 0 if none occurs."""
-    trees, bases = contents.trees, np.abs(np.ravel(contents.base_score))
+    trees, bases = state.trees, np.abs(np.ravel(state.base_score))
     sizes = np.abs(trees.nodes["value"])
     with np.errstate(over="ignore"):
         reach = 4 * (np.maximum.reduceat(sizes, trees.starts[:-1]).sum() + bases.max())

@@ -12,10 +12,10 @@ from monoboost._analysis.verify.findings import Finding, Verification
 from monoboost._analysis.verify.search import Search
 from monoboost._checks import real_number
 from monoboost._core.verify.regions import Region
-from monoboost._core.verify.violation_bounds import Steps
+from monoboost._core.verify.violation_bounds import ViolationBounds
 from monoboost._losses.registry import refuse_falling_transform
 from monoboost._model.model import Model, as_model
-from monoboost._model.state import Contents, refuse_conflicts
+from monoboost._model.state import ModelState, refuse_conflicts
 from monoboost._params.declarations import (
     checked_special,
     checked_special_codes,
@@ -42,56 +42,56 @@ def verify(
     """
     model, seconds = as_model(model), real_number("time_limit", time_limit, "[0, inf]")
     deadline = time.monotonic() + seconds
-    directions = directions_to_check(model._contents, monotone)
+    directions = directions_to_check(model._state, monotone)
     if not any(directions):
-        raise ValueError(_nothing_to_check(model._contents, monotone))
+        raise ValueError(_nothing_to_check(model._state, monotone))
     refuse_falling_transform(model.loss)
-    codes = _new_codes(model._contents, special)
-    coded = _with_codes(model, codes)
-    contents = coded._contents
-    region = Region(contents.trees, contents.schema.features)
-    found = _findings(coded, region, directions, deadline)
+    codes = _new_codes(model._state, special)
+    binned = _with_codes(model, codes)
+    state = binned._state
+    region = Region(state.trees, state.schema.features)
+    found = _findings(binned, region, directions, deadline)
 
     # A violation may only be the step from a code's own band to the real values.
     limits = {}
     for j in (j for j in codes if j in found and found[j].status == "violated"):
-        low, high = ordinary_range(contents.trees.thresholds(j), codes[j])
+        low, high = ordinary_range(state.trees.thresholds(j), codes[j])
         if (low, high) != (-math.inf, math.inf):
             limits[j] = low, high
     for j, (low, high) in limits.items():
-        region = Region(contents.trees, contents.schema.features)
+        region = Region(state.trees, state.schema.features)
         region.limit(j, low, high)
         only = tuple(direction * (k == j) for k, direction in enumerate(directions))
-        finding = _findings(coded, region, only, deadline)[j]
+        finding = _findings(binned, region, only, deadline)[j]
         found[j] = finding._replace(reason=finding.reason + _range_words(low, high))
     return Verification(model, found, is_limited=bool(limits))
 
 
-def directions_to_check(contents: Contents, monotone: Any) -> tuple[int, ...]:
+def directions_to_check(state: ModelState, monotone: Any) -> tuple[int, ...]:
     """Return each feature's direction: the given ones, the model's own, or its source's."""
     if monotone is None:
-        if contents.source_monotone is None:
-            return contents.monotone
-        monotone = contents.source_monotone
-    directions = schema_directions(contents.schema, checked_directions(monotone))
-    refuse_conflicts(contents.loss, directions, contents.params, contents.outcome)
+        if state.source_monotone is None:
+            return state.monotone
+        monotone = state.source_monotone
+    directions = schema_directions(state.schema, checked_directions(monotone))
+    refuse_conflicts(state.loss, directions, state.params, state.outcome)
     return directions
 
 
-def _nothing_to_check(contents: Contents, monotone: Any) -> str:
+def _nothing_to_check(state: ModelState, monotone: Any) -> str:
     if monotone is not None:
         return "there is nothing to verify: monotone gives no feature a direction"
-    origin = f"what was imported from {contents.source} records" if contents.source else "it has"
+    origin = f"what was imported from {state.source} records" if state.source else "it has"
     return (
         f"there is nothing to verify in this model: {origin} no monotone constraint. Pass the "
         "directions to check, as in verify(model, {'income': +1})."
     )
 
 
-def _new_codes(contents: Contents, special: Any) -> dict[int, tuple[float, ...]]:
+def _new_codes(state: ModelState, special: Any) -> dict[int, tuple[float, ...]]:
     """Return, by feature, the given codes that the model does not have."""
-    given = special_by_position(checked_special_codes(special), contents.schema)
-    known = [feature.special for feature in contents.schema.features]
+    given = special_by_position(checked_special_codes(special), state.schema)
+    known = [feature.special for feature in state.schema.features]
     new = {j: tuple(code for code in codes if code not in known[j]) for j, codes in given.items()}
     return {j: codes for j, codes in new.items() if codes}
 
@@ -100,15 +100,15 @@ def _with_codes(model: Model, codes: dict[int, tuple[float, ...]]) -> Model:
     """Return a model that predicts the same, in which these numbers are special codes."""
     if not codes:
         return model
-    contents = model._contents
-    features = contents.schema.features
-    schema = contents.schema.with_features(
+    state = model._state
+    features = state.schema.features
+    schema = state.schema.with_features(
         {
             j: replace(features[j], special=checked_special(j, features[j].special + more))
             for j, more in codes.items()
         }
     )
-    return Model(replace(contents, schema=schema, trees=contents.trees.with_special_codes(codes)))
+    return Model(replace(state, schema=schema, trees=state.trees.with_special_codes(codes)))
 
 
 def _range_words(low: float, high: float) -> str:
@@ -120,8 +120,8 @@ def _findings(
     model: Model, region: Region, directions: tuple[int, ...], deadline: float
 ) -> dict[int, Finding]:
     """Return the verdict on each constrained feature, for the inputs in a region."""
-    nodes, gaps = model._contents.trees.nodes, region.gaps()
-    steps, falling = Steps(region), dict[int, list[int]]()
+    nodes, gaps = model._state.trees.nodes, region.gaps()
+    steps, falling = ViolationBounds(region), dict[int, list[int]]()
     for split in steps.falling(np.array(directions, np.int8)):
         falling.setdefault(int(nodes["feature"][split]), []).append(split)
     ranges = np.array([region.holds(j)[:2] if own else (0, 0) for j, own in enumerate(directions)])

@@ -10,7 +10,7 @@ from monoboost._analysis.verify.findings import Finding
 from monoboost._core.verify.regions import Region
 from monoboost._data.feature import Feature
 from monoboost._model.model import Model
-from monoboost._model.state import Contents
+from monoboost._model.state import ModelState
 from monoboost._typing import Array
 
 
@@ -40,8 +40,8 @@ class Witnesses:
     """Picks inputs from a region, and judges them by predicting them."""
 
     def __init__(self, model: Model, region: Region) -> None:
-        self._model, self._region, self._schema = model, region, model._contents.schema
-        self._typical = _typical_values(model._contents)
+        self._model, self._region, self._schema = model, region, model._state.schema
+        self._typical = _typical_values(model._state)
 
     def rows(self, feature: int, cells: Array) -> tuple[list[float], list[float]]:
         """Return two encoded rows, whose values of this feature lie in these two (low, high)."""
@@ -91,9 +91,9 @@ class Witnesses:
         return Finding("violated", direction, reason, (lower, upper))
 
 
-def _typical_values(contents: Contents) -> list[float]:
+def _typical_values(state: ModelState) -> list[float]:
     """Return each feature's median threshold, or 0."""
-    nodes, typical = contents.trees.nodes, [0.0] * contents.schema.n_features
+    nodes, typical = state.trees.nodes, [0.0] * state.schema.n_features
     nodes = nodes[
         (nodes["feature"] >= 0) & (nodes["is_set"] == 0) & (abs(nodes["threshold"]) < 1e30)
     ]

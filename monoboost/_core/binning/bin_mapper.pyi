@@ -4,7 +4,7 @@ from typing_extensions import disjoint_base
 
 from monoboost._typing import Array
 
-class Scale(NamedTuple):
+class BinSpec(NamedTuple):
     feature: int
     edges: Array
     missing: bool = True
@@ -13,6 +13,6 @@ class Scale(NamedTuple):
     special: tuple[float, ...] = ()
 
 @disjoint_base
-class Codebook:
-    scales: list[Scale]
-    def __init__(self, scales: list[Scale]) -> None: ...
+class BinMapper:
+    bin_specs: list[BinSpec]
+    def __init__(self, bin_specs: list[BinSpec]) -> None: ...

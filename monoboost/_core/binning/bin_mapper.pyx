@@ -1,4 +1,4 @@
-"""From values to small integer codes."""
+"""From values to small integer bins."""
 
 from libc.math cimport INFINITY, isfinite
 
@@ -14,82 +14,83 @@ from monoboost._kernels.structs cimport BLOCK_ROWS, FEW_EDGES
 
 cdef enum:
     ALL_BUCKETS = 1 << 20  # shared between the columns of a very wide book
-    MOST_PITCH = 1024  # two blocks of longer rows outgrow the second cache
+    MAX_PITCH = 1024  # two blocks of longer rows outgrow the second cache
 
-# How one column of codes is made. With `n_levels`, the feature is a category and has no edges.
+# How one column of bins is made. With `n_levels`, the feature is a category and has no edges.
 # `by_value` says that the edges are the feature's own values, and not yet thresholds.
-Scale = namedtuple("Scale", "feature edges missing by_value n_levels special",
-                   defaults=(True, False, 0, ()))
+BinSpec = namedtuple("BinSpec", "feature edges missing by_value n_levels special",
+                     defaults=(True, False, 0, ()))
 
 
-cdef Ruler edge_ruler(const double[::1] edges, Py_ssize_t most_buckets, Arena arena) except *:
+cdef BinLookup edge_lookup(const double[::1] edges, Py_ssize_t max_buckets, Arena arena) except *:
     cdef Py_ssize_t k, count = edges.shape[0], first = 0, last = count - 1
-    cdef Py_ssize_t buckets = min(16 * count + 1, max(count, most_buckets))
-    cdef Ruler ruler = Ruler(NULL, NULL, 0, 0, buckets - 1, 2, count + 1, 0, False, False, NULL, 0)
+    cdef Py_ssize_t buckets = min(16 * count + 1, max(count, max_buckets))
+    cdef BinLookup lookup = BinLookup(NULL, NULL, 0, 0, buckets - 1, 2, count + 1, 0, False, False,
+                                      NULL, 0)
     cdef uint32_t* starts = <uint32_t*>arena.take_zeros(buckets + 1, sizeof(uint32_t))
     while first < last and not isfinite(edges[first]):
         first += 1
     while first < last and not isfinite(edges[last]):
         last -= 1
     if first < last:
-        ruler.origin, ruler.scale = edges[first], (buckets - 1) / (edges[last] - edges[first])
+        lookup.origin, lookup.scale = edges[first], (buckets - 1) / (edges[last] - edges[first])
     for k in range(count):
-        starts[bucket_of(&ruler, edges[k]) + 1] += 1
+        starts[bucket_of(&lookup, edges[k]) + 1] += 1
     for k in range(buckets):
-        while ruler.window <= starts[k + 1]:
-            ruler.window *= 2
+        while lookup.window <= starts[k + 1]:
+            lookup.window *= 2
         starts[k + 1] += starts[k]
-    cdef double* uppers = <double*>arena.take(count + ruler.window + FEW_EDGES, sizeof(double))
-    for k in range(count + ruler.window + FEW_EDGES):
+    cdef double* uppers = <double*>arena.take(count + lookup.window + FEW_EDGES, sizeof(double))
+    for k in range(count + lookup.window + FEW_EDGES):
         uppers[k] = edges[k] if k < count else INFINITY
-    ruler.uppers, ruler.starts = uppers, starts
-    return ruler
+    lookup.uppers, lookup.starts = uppers, starts
+    return lookup
 
 
-cdef Ruler make_ruler(scale, Py_ssize_t most_buckets, Arena arena) except *:
-    if scale.n_levels:
-        return Ruler(NULL, NULL, 0, 0, 0, 0, scale.n_levels, 1, True, False, NULL, 0)
-    cdef Ruler ruler = edge_ruler(scale.edges, most_buckets, arena)
-    ruler.first_code, ruler.by_value = scale.missing, scale.by_value
-    if scale.special:
-        ruler.special = arena.keep(np.array(scale.special, np.float64))
-        ruler.n_special = len(scale.special)
-        ruler.first_code = 1 + ruler.n_special
-    return ruler
+cdef BinLookup make_lookup(bin_spec, Py_ssize_t max_buckets, Arena arena) except *:
+    if bin_spec.n_levels:
+        return BinLookup(NULL, NULL, 0, 0, 0, 0, bin_spec.n_levels, 1, True, False, NULL, 0)
+    cdef BinLookup lookup = edge_lookup(bin_spec.edges, max_buckets, arena)
+    lookup.first_bin, lookup.by_value = bin_spec.missing, bin_spec.by_value
+    if bin_spec.special:
+        lookup.special = arena.keep(np.array(bin_spec.special, np.float64))
+        lookup.n_special = len(bin_spec.special)
+        lookup.first_bin = 1 + lookup.n_special
+    return lookup
 
 
 cdef Py_ssize_t bytes_ahead(Source source, Py_ssize_t start, Py_ssize_t n_read) noexcept nogil:
     """The size of a block of a row-major array, or 0 if fetching all of it would not pay."""
     cdef Py_ssize_t pitch = source.columns.stride
-    if source.rows == NULL and source.columns.size < pitch <= min(MOST_PITCH, 32 * n_read):
+    if source.rows == NULL and source.columns.size < pitch <= min(MAX_PITCH, 32 * n_read):
         return pitch * min(BLOCK_ROWS, source.n_rows - start)
     return 0
 
 
-cdef class Codebook:
-    """A Scale for each column of codes.
+cdef class BinMapper:
+    """A BinSpec for each column of bins.
 
-    A tree can run on the codes if each of its thresholds lies between codes, at or above an edge.
+    A tree can run on the bins if each of its thresholds lies between bins, at or above an edge.
     """
 
-    def __init__(self, list scales):
+    def __init__(self, list bin_specs):
         cdef Py_ssize_t j
         cdef double zero = 0
-        self.arena, self.scales, self.n_columns = Arena(), scales, len(scales)
-        self.rulers = <Ruler*>self.arena.take(self.n_columns, sizeof(Ruler))
+        self.arena, self.bin_specs, self.n_columns = Arena(), bin_specs, len(bin_specs)
+        self.lookups = <BinLookup*>self.arena.take(self.n_columns, sizeof(BinLookup))
         self.features = <Py_ssize_t*>self.arena.take(self.n_columns, sizeof(Py_ssize_t))
-        self.zero_codes = <uint32_t*>self.arena.take(self.n_columns, sizeof(uint32_t))
-        for j, scale in enumerate(scales):
-            self.rulers[j] = make_ruler(scale, min(1024, ALL_BUCKETS // self.n_columns + 1),
-                                        self.arena)
-            self.features[j] = scale.feature
-            kernels.encode(self.rulers + j, &zero, 1, self.zero_codes + j, 4)
-            self.most_codes = max(self.most_codes, self.n_codes(j))
-            self.has_sets |= takes_sets(self.rulers + j)
-        self.width = 1 if self.most_codes <= 1 << 8 else 2 if self.most_codes <= 1 << 16 else 4
+        self.zero_bins = <uint32_t*>self.arena.take(self.n_columns, sizeof(uint32_t))
+        for j, bin_spec in enumerate(bin_specs):
+            self.lookups[j] = make_lookup(bin_spec, min(1024, ALL_BUCKETS // self.n_columns + 1),
+                                          self.arena)
+            self.features[j] = bin_spec.feature
+            kernels.encode(self.lookups + j, &zero, 1, self.zero_bins + j, 4)
+            self.max_bins = max(self.max_bins, self.n_bins(j))
+            self.has_sets |= takes_sets(self.lookups + j)
+        self.width = 1 if self.max_bins <= 1 << 8 else 2 if self.max_bins <= 1 << 16 else 4
 
-    cdef uint32_t n_codes(self, Py_ssize_t column) noexcept nogil:
-        return self.rulers[column].n_uppers + self.rulers[column].first_code
+    cdef uint32_t n_bins(self, Py_ssize_t column) noexcept nogil:
+        return self.lookups[column].n_uppers + self.lookups[column].first_bin
 
     cdef Py_ssize_t column_of(self, Py_ssize_t feature) noexcept nogil:
         """In a book for training, whose features ascend. It may leave some out."""
@@ -106,9 +107,9 @@ cdef class Codebook:
 
     cdef void encode(self, Source source, Py_ssize_t start, int count, char* out,
                      Py_ssize_t stride) noexcept nogil:
-        """Code up to BLOCK_ROWS rows into columns that lie `stride` codes apart."""
+        """Bin up to BLOCK_ROWS rows into columns that lie `stride` bins apart."""
         cdef double values[BLOCK_ROWS]
-        cdef uint32_t codes[BLOCK_ROWS]
+        cdef uint32_t bins[BLOCK_ROWS]
         cdef const Column* column
         cdef Py_ssize_t i, j, first, stored
         cdef const char* coming = source.columns.data + (start + count) * source.columns.stride
@@ -120,15 +121,15 @@ cdef class Codebook:
             if column.indices == NULL:
                 if j == 0 or self.features[j] != self.features[j - 1]:
                     read(source, self.features[j], start, count, values)
-                kernels.encode(self.rulers + j, values, count, out, self.width)
+                kernels.encode(self.lookups + j, values, count, out, self.width)
             else:
                 first = first_stored(column.indices, column.n_stored, start)
                 stored = first_stored(column.indices + first, min(count, column.n_stored - first),
                                       start + count)
-                fill_codes(out, self.width, count, self.zero_codes[j])
+                fill_bins(out, self.width, count, self.zero_bins[j])
                 if stored:
                     read_stored(column, first, stored, values)
-                    kernels.encode(self.rulers + j, values, <int>stored, codes, 4)
+                    kernels.encode(self.lookups + j, values, <int>stored, bins, 4)
                 for i in range(stored):
-                    set_code(out, self.width, column.indices[first + i] - start, codes[i])
+                    set_bin(out, self.width, column.indices[first + i] - start, bins[i])
             out += stride * self.width

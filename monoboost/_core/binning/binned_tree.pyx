@@ -1,24 +1,24 @@
-"""From trees on values to trees on codes."""
+"""From trees on values to trees on bins."""
 
 from libc.stdint cimport int32_t, uint8_t, uint32_t
 from libc.string cimport memset
 
 from monoboost._core.runtime.thread_pool cimport pieces
-from monoboost._kernels.structs cimport MOST_RUNS, CodedNode, CodedSet, Node, Ruler
+from monoboost._kernels.structs cimport MAX_RUNS, BinLookup, BinnedNode, BinnedSet, Node
 
 cdef enum:
     LEVEL_FORKS = 40  # more cost as much as walking
 
 
-cdef uint32_t last_code_within(const Ruler* ruler, double threshold) noexcept nogil:
-    cdef uint32_t low = 0, high = ruler.n_uppers, middle
+cdef uint32_t last_bin_within(const BinLookup* lookup, double threshold) noexcept nogil:
+    cdef uint32_t low = 0, high = lookup.n_uppers, middle
     while high - low > 1:
         middle = (low + high) // 2
-        if ruler.uppers[middle] <= threshold:
+        if lookup.uppers[middle] <= threshold:
             low = middle
         else:
             high = middle
-    return low + ruler.first_code
+    return low + lookup.first_bin
 
 
 cdef Py_ssize_t next_level_end(const Node* nodes, Py_ssize_t start, Py_ssize_t stop) noexcept nogil:
@@ -28,7 +28,7 @@ cdef Py_ssize_t next_level_end(const Node* nodes, Py_ssize_t start, Py_ssize_t s
     return end
 
 
-cdef void plan_descent(const Node* nodes, Py_ssize_t count, CodedTree* tree) noexcept nogil:
+cdef void plan_descent(const Node* nodes, Py_ssize_t count, BinnedTree* tree) noexcept nogil:
     """Sweep two levels at a time while nodes' numbers fit a byte and are few; walk the rest."""
     cdef Py_ssize_t i, start = 0, stop = 1, middle, end
     tree.n_forks = tree.steps = 0
@@ -45,85 +45,85 @@ cdef void plan_descent(const Node* nodes, Py_ssize_t count, CodedTree* tree) noe
         start, stop = middle, end
 
 
-cdef void send_left(CodedSet* coded, uint8_t* bits, uint32_t first, uint32_t last) noexcept nogil:
-    """Send a range of codes left. Ranges must come in ascending order."""
-    cdef int run = coded.n_runs - 1
-    cdef uint32_t code
-    for code in range(first, last + 1):
-        bits[code >> 3] &= ~(1 << (code & 7))
-    if 0 <= run < MOST_RUNS and first == coded.runs[run][0] + coded.runs[run][1] + 1:
-        coded.runs[run][1] += last - first + 1
+cdef void send_left(BinnedSet* binned, uint8_t* bits, uint32_t first, uint32_t last) noexcept nogil:
+    """Send a range of bins left. Ranges must come in ascending order."""
+    cdef int run = binned.n_runs - 1
+    cdef uint32_t bin
+    for bin in range(first, last + 1):
+        bits[bin >> 3] &= ~(1 << (bin & 7))
+    if 0 <= run < MAX_RUNS and first == binned.runs[run][0] + binned.runs[run][1] + 1:
+        binned.runs[run][1] += last - first + 1
         return
-    coded.n_runs += 1
-    if coded.n_runs <= MOST_RUNS:
-        coded.runs[run + 1][0], coded.runs[run + 1][1] = first, last - first
+    binned.n_runs += 1
+    if binned.n_runs <= MAX_RUNS:
+        binned.runs[run + 1][0], binned.runs[run + 1][1] = first, last - first
 
 
-cdef void translate_set(const Ruler* ruler, const Node* node, const double* members, uint8_t* bits,
-                        CodedSet* out) noexcept nogil:
+cdef void translate_set(const BinLookup* lookup, const Node* node, const double* members,
+                        uint8_t* bits, BinnedSet* out) noexcept nogil:
     cdef uint32_t k, position = 0
     out.bits, out.n_runs = bits, 0
-    memset(bits, 0xFF, pieces(ruler.first_code + ruler.n_uppers, 8))
+    memset(bits, 0xFF, pieces(lookup.first_bin + lookup.n_uppers, 8))
     if node.default_left:
         send_left(out, bits, 0, 0)
     for k in range(node.n_members):
-        if ruler.is_category:
+        if lookup.is_category:
             position = <uint32_t>members[k]
         else:
-            while ruler.special[position] != members[k]:
+            while lookup.special[position] != members[k]:
                 position += 1
         send_left(out, bits, 1 + position, 1 + position)
     if not node.is_set:
-        send_left(out, bits, ruler.first_code, last_code_within(ruler, node.threshold))
+        send_left(out, bits, lookup.first_bin, last_bin_within(lookup, node.threshold))
 
 
-cdef inline bint needs_set(const Ruler* ruler, const Node* node) noexcept nogil:
+cdef inline bint needs_set(const BinLookup* lookup, const Node* node) noexcept nogil:
     """Whether one comparison cannot decide a split. It can if all special codes follow missing."""
-    return node.is_set or node.n_members != (ruler.n_special if node.default_left else 0)
+    return node.is_set or node.n_members != (lookup.n_special if node.default_left else 0)
 
 
-cdef int translate(Codebook book, PackedTree tree, const Py_ssize_t* columns,
-                   const Py_ssize_t* offsets, Arena arena, CodedTree* out) except -1:
-    """Restate a tree for the codes, in memory from `arena`.
+cdef int translate(BinMapper mapper, PackedTree tree, const Py_ssize_t* columns,
+                   const Py_ssize_t* offsets, Arena arena, BinnedTree* out) except -1:
+    """Restate a tree for the bins, in memory from `arena`.
 
     `columns` gives each node's column, if a feature may have several. `offsets` says where each
-    column starts, in codes.
+    column starts, in bins.
     """
-    cdef uint32_t sign = 1U << (8 * book.width - 1), shift, cut
+    cdef uint32_t sign = 1U << (8 * mapper.width - 1), shift, cut
     cdef Py_ssize_t i, column, n_sets = 0, n_bytes = 0
     cdef const Node* nodes = tree.at
     cdef const double* members = tree.member_values
     for i in range(tree.count):
         if nodes[i].left < 0:
             continue
-        column = book.column_of(nodes[i].feature) if columns == NULL else columns[i]
-        if needs_set(book.rulers + column, nodes + i):
+        column = mapper.column_of(nodes[i].feature) if columns == NULL else columns[i]
+        if needs_set(mapper.lookups + column, nodes + i):
             n_sets += 1
-            n_bytes += pieces(book.n_codes(column), 8)
-    cdef CodedNode* coded = <CodedNode*>arena.take(
-        tree.count * (sizeof(CodedNode) + sizeof(double)) + n_sets * sizeof(CodedSet)
+            n_bytes += pieces(mapper.n_bins(column), 8)
+    cdef BinnedNode* binned = <BinnedNode*>arena.take(
+        tree.count * (sizeof(BinnedNode) + sizeof(double)) + n_sets * sizeof(BinnedSet)
         + n_bytes, 1)
-    cdef double* values = <double*>(coded + tree.count)
-    cdef CodedSet* sets = <CodedSet*>(values + tree.count)
+    cdef double* values = <double*>(binned + tree.count)
+    cdef BinnedSet* sets = <BinnedSet*>(values + tree.count)
     cdef uint8_t* bits = <uint8_t*>(sets + n_sets)
-    out.nodes, out.values, out.sets, n_sets = coded, values, sets if n_sets else NULL, 0
+    out.nodes, out.values, out.sets, n_sets = binned, values, sets if n_sets else NULL, 0
     plan_descent(nodes, tree.count, out)
     for i in range(tree.count):
         values[i] = nodes[i].value
         if nodes[i].left < 0:
-            coded[i] = CodedNode(0, 0, sign - 1, <int32_t>i, -1)
+            binned[i] = BinnedNode(0, 0, sign - 1, <int32_t>i, -1)
             continue
-        column = book.column_of(nodes[i].feature) if columns == NULL else columns[i]
+        column = mapper.column_of(nodes[i].feature) if columns == NULL else columns[i]
         members += nodes[i].n_members
-        if needs_set(book.rulers + column, nodes + i):
-            translate_set(book.rulers + column, nodes + i, members - nodes[i].n_members, bits,
+        if needs_set(mapper.lookups + column, nodes + i):
+            translate_set(mapper.lookups + column, nodes + i, members - nodes[i].n_members, bits,
                           sets + n_sets)
-            coded[i] = CodedNode(offsets[column], 0, 0, nodes[i].left, <int32_t>n_sets)
-            bits += pieces(book.n_codes(column), 8)
+            binned[i] = BinnedNode(offsets[column], 0, 0, nodes[i].left, <int32_t>n_sets)
+            bits += pieces(mapper.n_bins(column), 8)
             n_sets += 1
             continue
-        # Subtracting wraps the codes that are outside the order round to the top.
-        shift = sign - (0 if nodes[i].default_left else book.rulers[column].first_code)
-        cut = last_code_within(book.rulers + column, nodes[i].threshold)
-        coded[i] = CodedNode(offsets[column], shift, cut + shift, nodes[i].left, -1)
+        # Subtracting wraps the bins that are outside the order round to the top.
+        shift = sign - (0 if nodes[i].default_left else mapper.lookups[column].first_bin)
+        cut = last_bin_within(mapper.lookups + column, nodes[i].threshold)
+        binned[i] = BinnedNode(offsets[column], shift, cut + shift, nodes[i].left, -1)
     return 0

@@ -115,8 +115,8 @@ def bin_edges(double[::1] values, const int64_t[::1] weights, Py_ssize_t max_bin
               int64_t[::1] totals):
     """Thresholds between at most max_bins bins of sorted, present values, which are spoilt.
 
-    If the values do not each get a bin, `spare` bins are left for other codes, so that all of them
-    fit a byte. `totals` is scratch space, longer than the values.
+    If the values do not each get a bin, `spare` bins are left for missing and special codes, so
+    that all fit a byte. `totals` is scratch space, longer than the values.
     """
     cdef Py_ssize_t k, count = values.shape[0]
     if count == 0:

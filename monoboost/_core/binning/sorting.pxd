@@ -1,7 +1,7 @@
 from libc.stdint cimport int32_t, uint32_t
 from libc.string cimport memcpy, memset
 
-from monoboost._core.binning.bin_mapper cimport code_at
+from monoboost._core.binning.bin_mapper cimport bin_at
 from monoboost._kernels.structs cimport Entry
 
 cdef enum:
@@ -10,7 +10,7 @@ cdef enum:
 
 cdef struct Keyed:
     double key
-    uint32_t code
+    uint32_t index  # of the bin or the row that is being sorted
 
 
 cdef inline void sort(Keyed* items, Keyed* spare, Py_ssize_t count) noexcept nogil:
@@ -35,19 +35,19 @@ cdef inline void sort(Keyed* items, Keyed* spare, Py_ssize_t count) noexcept nog
     memcpy(items + low + high - half, spare + low, (half - low) * sizeof(Keyed))
 
 
-cdef inline void sort_codes(const char* codes, int width, const int32_t* rows, Py_ssize_t count,
-                            uint32_t first_code, uint32_t n_codes, uint32_t* starts,
-                            Entry* out) noexcept nogil:
-    """A counting sort. Without `rows` they count from 0. `starts` has room for n_codes + 1."""
+cdef inline void sort_bins(const char* bins, int width, const int32_t* rows, Py_ssize_t count,
+                           uint32_t first_bin, uint32_t n_bins, uint32_t* starts,
+                           Entry* out) noexcept nogil:
+    """A counting sort. Without `rows` they count from 0. `starts` has room for n_bins + 1."""
     cdef Py_ssize_t i
-    cdef uint32_t code
-    memset(starts, 0, (n_codes + 1) * sizeof(uint32_t))
+    cdef uint32_t bin
+    memset(starts, 0, (n_bins + 1) * sizeof(uint32_t))
     for i in range(count):
-        starts[code_at(codes, width, i) + 1] += 1
-    for code in range(n_codes):
-        starts[code + 1] += starts[code]
+        starts[bin_at(bins, width, i) + 1] += 1
+    for bin in range(n_bins):
+        starts[bin + 1] += starts[bin]
     for i in range(count):
-        code = code_at(codes, width, i)
-        out[starts[code]] = Entry(<uint32_t>i if rows == NULL else <uint32_t>rows[i],
-                                  first_code + code)
-        starts[code] += 1
+        bin = bin_at(bins, width, i)
+        out[starts[bin]] = Entry(<uint32_t>i if rows == NULL else <uint32_t>rows[i],
+                                 first_bin + bin)
+        starts[bin] += 1

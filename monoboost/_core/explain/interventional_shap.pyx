@@ -15,19 +15,19 @@ import numpy as np
 from monoboost._core.binning.columns cimport Columns, Source
 from monoboost._core.explain.shapley cimport Explainer
 from monoboost._core.runtime.memory cimport Arena, address
-from monoboost._core.runtime.thread_pool cimport Team, pieces
+from monoboost._core.runtime.thread_pool cimport ThreadPool, pieces
 from monoboost._kernels.shapley cimport send_right
 from monoboost._kernels.structs cimport Node
 
 cdef enum:
-    MOST_WIDTH = 64  # features on the way to a leaf
-    LEAST_ROWS = 2048  # in a task. It takes no fewer than the reference has, which it reads again
+    MAX_WIDTH = 64  # features on the way to a leaf
+    MIN_ROWS = 2048  # in a task. It takes no fewer than the reference has, which it reads again
 
-cdef double[MOST_WIDTH + 1][MOST_WIDTH + 1] GAINS  # (a - 1)! b! / (a + b)!
+cdef double[MAX_WIDTH + 1][MAX_WIDTH + 1] GAINS  # (a - 1)! b! / (a + b)!
 cdef int a, b
-for a in range(1, MOST_WIDTH + 1):
+for a in range(1, MAX_WIDTH + 1):
     GAINS[a][0] = 1.0 / a
-    for b in range(1, MOST_WIDTH + 1):
+    for b in range(1, MAX_WIDTH + 1):
         GAINS[a][b] = GAINS[a][b - 1] * b / (a + b)
 
 
@@ -74,7 +74,7 @@ cdef class Worker:
 
     cdef Arena arena
     cdef Explainer model
-    cdef Team team
+    cdef ThreadPool pool
     cdef int thread
     cdef Py_ssize_t n_reference
     cdef Py_ssize_t count  # of the rows in hand
@@ -83,14 +83,15 @@ cdef class Worker:
     cdef double* shapley
     cdef double* rights  # for each depth and row
     cdef uint64_t* failed  # for each depth and row, a bit for each feature on the path
-    cdef int32_t path[MOST_WIDTH]  # the slot of each bit
+    cdef int32_t path[MAX_WIDTH]  # the slot of each bit
     cdef Groups groups[2]  # of the reference, and of the rows
     cdef double* parts  # for each bit and group of the rows
 
-    def __init__(self, Explainer model, Team team, int thread, Columns reference, Py_ssize_t most):
+    def __init__(self, Explainer model, ThreadPool pool, int thread, Columns reference,
+                 Py_ssize_t most):
         cdef Arena arena = Arena()
         cdef Py_ssize_t k, size, stride = reference.n_rows + most
-        self.arena, self.model, self.team, self.thread = arena, model, team, thread
+        self.arena, self.model, self.pool, self.thread = arena, model, pool, thread
         self.n_reference, self.stride = reference.n_rows, stride
         self.values = <double*>arena.take(model.used.shape[0] * stride, sizeof(double))
         self.shapley = <double*>arena.take(model.used.shape[0] * stride, sizeof(double))
@@ -129,7 +130,7 @@ cdef class Worker:
             bit += 1
         self.path[bit] = slot
         send_right(self.model.forest.walks, at, self.values + slot * stride, count, right)
-        for side in range(0 if self.team.should_stop(self.thread) else 2):
+        for side in range(0 if self.pool.should_stop(self.thread) else 2):
             for i in range(count):
                 failed[stride + i] = failed[i] | (1ULL << bit if right[i] != side else 0)
             self.visit(left + side, depth + 1, max(width, bit + 1))
@@ -157,7 +158,7 @@ cdef class Worker:
                    Py_ssize_t stride) noexcept nogil:
         """Write each feature's part for the rows of one pattern."""
         cdef const Groups* others = self.groups
-        cdef double gains[MOST_WIDTH]
+        cdef double gains[MAX_WIDTH]
         cdef double gain, loss = 0
         cdef int bit, needed, lacking = count_bits(pattern)
         cdef Py_ssize_t g
@@ -188,22 +189,24 @@ cdef void rows_task(void* context, Py_ssize_t task, int thread) noexcept nogil:
 
 def against_reference(Explainer explainer, Columns columns, Columns reference, int threads):
     """Each row's value of each feature. The reference must have a row."""
-    if explainer.widest > MOST_WIDTH:
+    if explainer.widest > MAX_WIDTH:
         raise ValueError(f"a branch of the model has {explainer.widest} features, and the limit "
-                         f"with a reference is {<int>MOST_WIDTH}")
+                         f"with a reference is {<int>MAX_WIDTH}")
     values = np.zeros((columns.n_rows, explainer.forest.n_features) + explainer.forest.row_shape)
     if columns.n_rows == 0:
         return values
-    cdef Team team = Team(min(threads, pieces(4 * columns.n_rows, max(reference.n_rows, 64))))
-    cdef Py_ssize_t k, most = max(LEAST_ROWS, reference.n_rows)
-    cdef Py_ssize_t tasks = team.size * pieces(columns.n_rows, team.size * most)
+    cdef ThreadPool pool = ThreadPool(
+        min(threads, pieces(4 * columns.n_rows, max(reference.n_rows, 64)))
+    )
+    cdef Py_ssize_t k, most = max(MIN_ROWS, reference.n_rows)
+    cdef Py_ssize_t tasks = pool.size * pieces(columns.n_rows, pool.size * most)
     cdef Py_ssize_t rows = pieces(columns.n_rows, tasks)
-    workers = [Worker(explainer, team, k, reference, rows) for k in range(team.size)]
+    workers = [Worker(explainer, pool, k, reference, rows) for k in range(pool.size)]
     cdef Arena arena = Arena()
-    cdef Call call = Call(<void**>arena.take(team.size, sizeof(void*)), columns.source, rows,
+    cdef Call call = Call(<void**>arena.take(pool.size, sizeof(void*)), columns.source, rows,
                           <double*>address(values))
-    for k in range(team.size):
+    for k in range(pool.size):
         call.workers[k] = <void*>workers[k]
     with nogil:
-        team.run(rows_task, &call, pieces(columns.n_rows, rows), 1e9)
+        pool.run(rows_task, &call, pieces(columns.n_rows, rows), 1e9)
     return values

@@ -7,7 +7,7 @@ import numpy as np
 from monoboost._core.binning.columns cimport Columns, read
 from monoboost._core.runtime.dispatch cimport kernels
 from monoboost._core.runtime.memory cimport Arena, address
-from monoboost._core.runtime.thread_pool cimport Team, pieces
+from monoboost._core.runtime.thread_pool cimport ThreadPool, pieces
 from monoboost._kernels.shapley cimport cover_share, room_size
 from monoboost._kernels.structs cimport Unfolding
 
@@ -17,7 +17,7 @@ cdef enum:
 
 cdef struct Call:
     void* explainer
-    void* team
+    void* pool
     Source source
     double* out
     double* scratch
@@ -83,15 +83,15 @@ cdef class Explainer:
     def by_cover(self, Columns columns, int threads):
         """Each row's value of each feature."""
         values = np.zeros((columns.n_rows, self.forest.n_features) + self.forest.row_shape)
-        cdef Team team = Team(threads)
+        cdef ThreadPool pool = ThreadPool(threads)
         cdef Arena arena = Arena()
         cdef Py_ssize_t stride = BLOCK if columns.n_rows > 8 else 8
         cdef Py_ssize_t size = ((2 * stride + 8) * self.used.shape[0]
                                 + (self.deepest + 1) * room_size(self.widest // 2 + 1, stride))
-        cdef Call call = Call(<void*>self, <void*>team, columns.source, <double*>address(values),
-                              <double*>arena.take(team.size * size, sizeof(double)), size, stride)
+        cdef Call call = Call(<void*>self, <void*>pool, columns.source, <double*>address(values),
+                              <double*>arena.take(pool.size * size, sizeof(double)), size, stride)
         with nogil:
-            team.run(block_task, &call, pieces(columns.n_rows, stride),
+            pool.run(block_task, &call, pieces(columns.n_rows, stride),
                      columns.n_rows * self.starts[self.starts.shape[0] - 1])
         return values
 
@@ -117,7 +117,7 @@ cdef void explain_block(Explainer self, const Call* call, Py_ssize_t start,
         for t in range(self.forest.walks.n_trees):
             t = t * self.forest.n_outputs + k
             job.n_points = (self.widths[t] + 1) // 2
-            if job.n_points == 0 or (<Team>call.team).should_stop(thread):
+            if job.n_points == 0 or (<ThreadPool>call.pool).should_stop(thread):
                 continue
             job.points = &self.rules[job.n_points, 0, 0]
             job.weights = &self.rules[job.n_points, 1, 0]

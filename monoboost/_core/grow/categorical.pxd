@@ -1,7 +1,7 @@
 from libc.stdint cimport uint8_t
 
 from monoboost._core.binning.sorting cimport Keyed
-from monoboost._kernels.structs cimport Ruler, Search, Split, Sums
+from monoboost._kernels.structs cimport BinLookup, Split, SplitContext, Sums
 
 cdef enum:
     EVERY_GROUP = 3  # as Split.left_groups
@@ -9,7 +9,7 @@ cdef enum:
 
 
 cdef struct Workspace:
-    # One thread's. Each array has room for any feature's codes, and one more.
+    # One thread's. Each array has room for any feature's bins, and one more.
     Sums* gathered  # for a finder that keeps no histogram
     Sums* sums
     double* scores
@@ -18,7 +18,7 @@ cdef struct Workspace:
     const double* log_factorials
 
 
-cdef void scan_sets(const Search* search, const Ruler* ruler, const Sums* cells,
+cdef void scan_sets(const SplitContext* search, const BinLookup* lookup, const Sums* cells,
                     const Workspace* space, Split* best) noexcept nogil
-cdef void write_set_sides(const Search* search, const Ruler* ruler, const Sums* cells,
+cdef void write_set_sides(const SplitContext* search, const BinLookup* lookup, const Sums* cells,
                           const Workspace* space, const Split* split, uint8_t* sides) noexcept nogil

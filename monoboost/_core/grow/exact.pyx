@@ -4,15 +4,15 @@ from libc.stdint cimport int8_t, uint32_t
 from libc.string cimport memset
 
 from monoboost._core.binning.bin_mapper cimport takes_sets
-from monoboost._core.binning.binned_matrix cimport Coded
-from monoboost._core.binning.sorting cimport sort_codes
-from monoboost._core.grow.finder cimport Bud, Family, SplitFinder, may_use, start_search
+from monoboost._core.binning.binned_matrix cimport BinnedMatrix
+from monoboost._core.binning.sorting cimport sort_bins
+from monoboost._core.grow.finder cimport GrowNode, Siblings, SplitFinder, may_use, start_search
 from monoboost._core.runtime.dispatch cimport kernels
-from monoboost._kernels.structs cimport Entry, Search, Split, Sums
+from monoboost._kernels.structs cimport Entry, Split, SplitContext, Sums
 
 
 cdef class ExactFinder(SplitFinder):
-    """Tries a cut between every two codes at a node.
+    """Tries a cut between every two bins at a node.
 
     Each split numbers its rows again, within the children's ranges, and moves their sums along.
     A node then reads only its own small part of memory.
@@ -22,116 +22,122 @@ cdef class ExactFinder(SplitFinder):
     cdef Entry* levels[2]  # the nodes of even and of odd depth
     cdef Sums* level_sums[2]
     cdef uint32_t* numbers  # each row's number in the next level
-    cdef Family* level
+    cdef Siblings* level
     cdef bint sampled
     cdef int* parts  # the features in use
 
-    def __init__(self, Coded coded, const int8_t[::1] directions):
-        SplitFinder.__init__(self, coded, directions)
-        cdef Py_ssize_t n_features = coded.book.n_columns, size = n_features * coded.n_rows
+    def __init__(self, BinnedMatrix binned, const int8_t[::1] directions):
+        SplitFinder.__init__(self, binned, directions)
+        cdef Py_ssize_t n_features = binned.mapper.n_columns, size = n_features * binned.n_rows
         self.sorted = <Entry*>self.arena.take(size, sizeof(Entry))
         self.levels[0] = <Entry*>self.arena.take(size, sizeof(Entry))
         self.levels[1] = <Entry*>self.arena.take(size, sizeof(Entry))
         # One buffer for all that is read at random, so that it gets huge pages sooner.
-        self.level_sums[0] = <Sums*>self.arena.take(3 * coded.n_rows, sizeof(Sums))
-        self.level_sums[1] = self.level_sums[0] + coded.n_rows
-        self.numbers = <uint32_t*>(self.level_sums[1] + coded.n_rows)
+        self.level_sums[0] = <Sums*>self.arena.take(3 * binned.n_rows, sizeof(Sums))
+        self.level_sums[1] = self.level_sums[0] + binned.n_rows
+        self.numbers = <uint32_t*>(self.level_sums[1] + binned.n_rows)
         self.parts = <int*>self.arena.take(n_features, sizeof(int))
-        self.choose_shards(self.team.size)
+        self.choose_shards(self.pool.size)
         with nogil:
-            self.team.run(sort_task, <void*>self, n_features, 5.0 * size)
+            self.pool.run(sort_task, <void*>self, n_features, 5.0 * size)
 
     cdef void sort(self, Py_ssize_t feature, int thread) noexcept nogil:
-        sort_codes(self.coded.column(feature), self.coded.book.width, NULL, self.coded.n_rows, 0,
-                   self.coded.book.n_codes(feature), <uint32_t*>self.spaces[thread].scores,
-                   self.sorted + feature * self.coded.n_rows)
+        sort_bins(self.binned.column(feature), self.binned.mapper.width, NULL, self.binned.n_rows,
+                  0, self.binned.mapper.n_bins(feature), <uint32_t*>self.spaces[thread].scores,
+                  self.sorted + feature * self.binned.n_rows)
 
-    cdef double cost(self, const Bud* bud) noexcept nogil:
-        return 4.0 * bud.count * self.n_parts
+    cdef double cost(self, const GrowNode* node) noexcept nogil:
+        return 4.0 * node.count * self.n_parts
 
-    cdef int start_tree(self, const Bud* root) except -1 nogil:
+    cdef int start_tree(self, const GrowNode* root) except -1 nogil:
         cdef Py_ssize_t i
         self.n_parts = 0
-        for i in range(self.coded.book.n_columns):
+        for i in range(self.binned.mapper.n_columns):
             self.parts[self.n_parts] = <int>i
             self.n_parts += self.in_use[i]
-        self.sampled = root.count < self.coded.n_rows
+        self.sampled = root.count < self.binned.n_rows
         if self.sampled:
-            memset(self.numbers, 0xFF, self.coded.n_rows * sizeof(uint32_t))
+            memset(self.numbers, 0xFF, self.binned.n_rows * sizeof(uint32_t))
             for i in range(root.count):
                 self.numbers[root.rows[i]] = <uint32_t>i
                 self.level_sums[0][i] = (<const Sums*>self.gradients.rows)[root.rows[i]]
         return 0
 
-    cdef Entry* entries(self, const Bud* bud, int feature) noexcept nogil:
-        cdef Entry* level = self.levels[bud.depth % 2]
-        if bud.depth == 0 and not self.sampled:
+    cdef Entry* entries(self, const GrowNode* node, int feature) noexcept nogil:
+        cdef Entry* level = self.levels[node.depth % 2]
+        if node.depth == 0 and not self.sampled:
             level = self.sorted
-        return level + feature * self.coded.n_rows + bud.start
+        return level + feature * self.binned.n_rows + node.start
 
-    cdef const Sums* sums(self, const Bud* bud) noexcept nogil:
-        if bud.depth == 0 and not self.sampled:
+    cdef const Sums* sums(self, const GrowNode* node) noexcept nogil:
+        if node.depth == 0 and not self.sampled:
             return <const Sums*>self.gradients.rows
-        return self.level_sums[bud.depth % 2]
+        return self.level_sums[node.depth % 2]
 
-    cdef void renumber(self, const Bud* bud) noexcept nogil:
-        kernels.renumber(self.route_of(bud), self.entries(bud, bud.split.feature), bud.count,
-                         bud.start, bud.children[1].start, self.sums(bud), self.numbers,
-                         self.level_sums[(bud.depth + 1) % 2])
+    cdef void renumber(self, const GrowNode* node) noexcept nogil:
+        kernels.renumber(self.route_of(node), self.entries(node, node.split.feature), node.count,
+                         node.start, node.children[1].start, self.sums(node), self.numbers,
+                         self.level_sums[(node.depth + 1) % 2])
 
-    cdef int prepare_level(self, Family* families, Py_ssize_t count) except -1 nogil:
-        if families.parent == NULL:
+    cdef int prepare_level(self, Siblings* sibling_pairs, Py_ssize_t count) except -1 nogil:
+        if sibling_pairs.parent == NULL:
             return 0
-        self.level = families
-        return self.team.run(renumber_task, <void*>self, count, 2.0 * count * families.parent.count)
+        self.level = sibling_pairs
+        return self.pool.run(renumber_task, <void*>self, count,
+                             2.0 * count * sibling_pairs.parent.count)
 
-    cdef void search_part(self, const Family* family, Py_ssize_t part, Split* best,
+    cdef void search_part(self, const Siblings* siblings, Py_ssize_t part, Split* best,
                           int thread) noexcept nogil:
         cdef int feature = self.parts[part], k
-        cdef const Bud* parent = family.parent
-        cdef const Bud* bud
-        cdef Search search
+        cdef const GrowNode* parent = siblings.parent
+        cdef const GrowNode* node
+        cdef SplitContext search
         if parent != NULL:
             kernels.partition_entries(self.numbers, parent.children[1].start,
                                       self.entries(parent, feature), parent.count,
                                       parent.children.count, self.entries(parent.children, feature))
         elif self.sampled:
-            kernels.partition_entries(self.numbers, family.small.count,
-                                      self.sorted + feature * self.coded.n_rows, self.coded.n_rows,
-                                      family.small.count, self.entries(family.small, feature))
+            kernels.partition_entries(
+                self.numbers,
+                siblings.small.count,
+                self.sorted + feature * self.binned.n_rows,
+                self.binned.n_rows,
+                siblings.small.count,
+                self.entries(siblings.small, feature),
+            )
         for k in range(2):
-            bud = family.large if k else family.small
-            if bud == NULL or not may_use(bud, feature):
+            node = siblings.large if k else siblings.small
+            if node == NULL or not may_use(node, feature):
                 continue
-            if takes_sets(self.coded.book.rulers + feature):
-                self.search_cells(bud, feature, self.cells_of(bud, feature, thread), best + k,
+            if takes_sets(self.binned.mapper.lookups + feature):
+                self.search_cells(node, feature, self.cells_of(node, feature, thread), best + k,
                                   thread)
             else:
-                search = self.search_of(bud, feature)
-                kernels.scan_entries(&search, self.entries(bud, feature), bud.count,
-                                     self.sums(bud), best + k)
+                search = self.search_of(node, feature)
+                kernels.scan_entries(&search, self.entries(node, feature), node.count,
+                                     self.sums(node), best + k)
 
-    cdef void search_alone(self, Family* family, int thread, int nesting) noexcept nogil:
+    cdef void search_serial(self, Siblings* siblings, int thread, int nesting) noexcept nogil:
         cdef Split best[2]
         cdef Py_ssize_t part
-        self.renumber(family.parent)
-        start_search(family, best)
+        self.renumber(siblings.parent)
+        start_search(siblings, best)
         for part in range(self.n_parts):
-            if family.parent.count > 4096 and self.team.should_stop(thread):
+            if siblings.parent.count > 4096 and self.pool.should_stop(thread):
                 return
-            self.search_part(family, part, best, thread)
-        family.small.split, family.large.split = best[0], best[1]
+            self.search_part(siblings, part, best, thread)
+        siblings.small.split, siblings.large.split = best[0], best[1]
 
-    cdef const Sums* cells_of(self, const Bud* bud, int feature, int thread) noexcept nogil:
+    cdef const Sums* cells_of(self, const GrowNode* node, int feature, int thread) noexcept nogil:
         cdef Sums* cells = self.spaces[thread].gathered
-        cdef const Entry* entries = self.entries(bud, feature)
-        cdef const Sums* sums = self.sums(bud)
-        cdef Py_ssize_t i, n_codes = self.coded.book.n_codes(feature)
-        memset(cells, 0, n_codes * sizeof(Sums))
-        for i in range(bud.count):
-            cells[entries[i].code].grad += sums[entries[i].row].grad
-            cells[entries[i].code].hess += sums[entries[i].row].hess
-        kernels.accumulate(cells, n_codes, n_codes, bud.total)
+        cdef const Entry* entries = self.entries(node, feature)
+        cdef const Sums* sums = self.sums(node)
+        cdef Py_ssize_t i, n_bins = self.binned.mapper.n_bins(feature)
+        memset(cells, 0, n_bins * sizeof(Sums))
+        for i in range(node.count):
+            cells[entries[i].bin].grad += sums[entries[i].row].grad
+            cells[entries[i].bin].hess += sums[entries[i].row].hess
+        kernels.accumulate(cells, n_bins, n_bins, node.total)
         return cells
 
 

@@ -1,7 +1,7 @@
 from typing_extensions import disjoint_base
 
 @disjoint_base
-class Eligibility:
+class FeatureMask:
     def __init__(
         self,
         n_features: int,

@@ -14,7 +14,7 @@ cdef enum:
     PARTNER = 4
 
 
-cdef class Eligibility:
+cdef class FeatureMask:
     """`interactions` is None, the most features in a branch, or groups of positions."""
 
     def __init__(self, Py_ssize_t n_features, interactions, double by_level, double by_node):
@@ -25,22 +25,23 @@ cdef class Eligibility:
         groups = interactions if self.has_groups else ()
         self.members = np.array([j for group in groups for j in (*group, -1)], np.int32)
 
-    cdef void mark(self, const Bud* bud, const uint8_t* in_use, uint32_t tree_key) noexcept nogil:
-        """Fill `bud.eligible`: the level draws from the tree's features, and the node from the
+    cdef void mark(self, const GrowNode* node, const uint8_t* in_use,
+                   uint32_t tree_key) noexcept nogil:
+        """Fill `node.eligible`: the level draws from the tree's features, and the node from the
         level's that its branch allows."""
-        memcpy(bud.eligible, in_use, self.n_features)
-        self.draw(self.by_level, mix(~tree_key + <uint32_t>bud.depth), bud.eligible)
-        if bud.parent != NULL and (self.has_groups or self.most < self.n_features):
-            self.keep_partners(bud)
-        self.draw(self.by_node, bud.key, bud.eligible)
+        memcpy(node.eligible, in_use, self.n_features)
+        self.draw(self.by_level, mix(~tree_key + <uint32_t>node.depth), node.eligible)
+        if node.parent != NULL and (self.has_groups or self.most < self.n_features):
+            self.keep_partners(node)
+        self.draw(self.by_node, node.key, node.eligible)
 
-    cdef void keep_partners(self, const Bud* bud) noexcept nogil:
-        cdef uint8_t* marks = bud.eligible
+    cdef void keep_partners(self, const GrowNode* node) noexcept nogil:
+        cdef uint8_t* marks = node.eligible
         cdef Py_ssize_t i, j, first = 0, held = 0, used = 0
-        while bud.parent != NULL:
-            bud = bud.parent
-            used += not marks[bud.split.feature] & IN_BRANCH
-            marks[bud.split.feature] |= IN_BRANCH | PARTNER
+        while node.parent != NULL:
+            node = node.parent
+            used += not marks[node.split.feature] & IN_BRANCH
+            marks[node.split.feature] |= IN_BRANCH | PARTNER
         for i in range(self.members.shape[0]):
             if self.members[i] >= 0:
                 held += marks[self.members[i]] & IN_BRANCH != 0

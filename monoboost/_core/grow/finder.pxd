@@ -1,15 +1,15 @@
 from libc.stdint cimport int8_t, uint8_t, uint32_t
 
-from monoboost._core.binning.binned_matrix cimport Coded
+from monoboost._core.binning.binned_matrix cimport BinnedMatrix
 from monoboost._core.grow.categorical cimport Workspace
 from monoboost._core.grow.level_priors cimport LevelPrior
 from monoboost._core.loss.gradients cimport Gradients
 from monoboost._core.runtime.memory cimport Arena
-from monoboost._core.runtime.thread_pool cimport Team
-from monoboost._kernels.structs cimport Envelope, Route, Rules, Search, Split, Sums
+from monoboost._core.runtime.thread_pool cimport ThreadPool
+from monoboost._kernels.structs cimport Envelope, Route, Split, SplitContext, SplitParams, Sums
 
 cdef enum:
-    MOST_FAMILIES = 4096  # in one level
+    MAX_SIBLING_PAIRS = 4096  # in one level
 
 
 cdef struct Span:
@@ -17,7 +17,7 @@ cdef struct Span:
     uint32_t count
 
 
-cdef struct Bud:
+cdef struct GrowNode:
     # A node of the tree that is growing.
     Sums total
     Envelope envelope
@@ -27,34 +27,34 @@ cdef struct Bud:
     bint open  # whether it may split
     int depth
     uint32_t key  # for its random draws, from its way down from the root
-    Bud* parent
-    Bud* children  # left, then right; NULL in a leaf
+    GrowNode* parent
+    GrowNode* children  # left, then right; NULL in a leaf
     uint32_t* rows
-    Span* spans  # while the team shares the node: each shard's part of `rows`
+    Span* spans  # while the pool shares the node: each shard's part of `rows`
     Py_ssize_t start  # of its rows, if all the tree's stood in the order of the leaves
     Py_ssize_t count
     Sums* cells
     # From malloc, or NULL.
     uint8_t* eligible  # until it is searched: whether it may split on each feature
-    uint8_t* sides  # of a split on levels or special codes: 1 for each code that goes right
-    char* column  # the codes of the split's feature, if that is sparse
+    uint8_t* sides  # of a split on levels or special codes: 1 for each bin that goes right
+    char* column  # the bins of the split's feature, if that is sparse
 
 
-cdef struct Family:
+cdef struct Siblings:
     # Siblings, searched together. For the root, only `small` is set.
-    Bud* parent
-    Bud* small
-    Bud* large
+    GrowNode* parent
+    GrowNode* small
+    GrowNode* large
     int n_partials
     Sums** partials  # each shard's histogram of small; the first is small.cells
 
 
 cdef class SplitFinder:
     cdef Arena arena
-    cdef Team team
-    cdef Coded coded
+    cdef ThreadPool pool
+    cdef BinnedMatrix binned
     cdef Gradients gradients
-    cdef Rules rules
+    cdef SplitParams split_params
     cdef const int8_t[::1] directions
     cdef uint8_t* in_use
     cdef Py_ssize_t n_parts
@@ -65,32 +65,32 @@ cdef class SplitFinder:
     cdef double root_hess
     cdef readonly bint may_pack
 
-    cdef double cost(self, const Bud* bud) noexcept nogil
-    cdef int start_tree(self, const Bud* root) except -1 nogil
-    cdef int prepare_level(self, Family* families, Py_ssize_t count) except -1 nogil
-    cdef void search_part(self, const Family* family, Py_ssize_t part, Split* best,
+    cdef double cost(self, const GrowNode* node) noexcept nogil
+    cdef int start_tree(self, const GrowNode* root) except -1 nogil
+    cdef int prepare_level(self, Siblings* sibling_pairs, Py_ssize_t count) except -1 nogil
+    cdef void search_part(self, const Siblings* siblings, Py_ssize_t part, Split* best,
                           int thread) noexcept nogil
-    cdef void end_level(self, Family* families, Py_ssize_t count) noexcept nogil
-    cdef void search_alone(self, Family* family, int thread, int nesting) noexcept nogil
-    cdef void release(self, Bud* bud) noexcept nogil
-    cdef const Sums* cells_of(self, const Bud* bud, int feature, int thread) noexcept nogil
+    cdef void end_level(self, Siblings* sibling_pairs, Py_ssize_t count) noexcept nogil
+    cdef void search_serial(self, Siblings* siblings, int thread, int nesting) noexcept nogil
+    cdef void release(self, GrowNode* node) noexcept nogil
+    cdef const Sums* cells_of(self, const GrowNode* node, int feature, int thread) noexcept nogil
 
     cdef void choose_shards(self, int wanted) noexcept
-    cdef int search_level(self, Family* families, Py_ssize_t count) except -1 nogil
-    cdef Search search_of(self, const Bud* bud, int feature) noexcept nogil
-    cdef Search set_search_of(self, const Bud* bud, int feature) noexcept nogil
-    cdef void search_cells(self, const Bud* bud, int feature, const Sums* cells, Split* best,
+    cdef int search_level(self, Siblings* sibling_pairs, Py_ssize_t count) except -1 nogil
+    cdef SplitContext search_of(self, const GrowNode* node, int feature) noexcept nogil
+    cdef SplitContext set_search_of(self, const GrowNode* node, int feature) noexcept nogil
+    cdef void search_cells(self, const GrowNode* node, int feature, const Sums* cells, Split* best,
                            int thread) noexcept nogil
-    cdef bint prepare_route(self, Bud* bud, bint divides, int thread) noexcept nogil
-    cdef Route route_of(self, const Bud* bud) noexcept nogil
+    cdef bint prepare_route(self, GrowNode* node, bint divides, int thread) noexcept nogil
+    cdef Route route_of(self, const GrowNode* node) noexcept nogil
     cdef double threshold(self, const Split* split) noexcept nogil
     cdef int make_workspaces(self) except -1
 
 
-cdef inline void start_search(const Family* family, Split* best) noexcept nogil:
-    best[0] = family.small.split
-    best[1] = family.small.split if family.large == NULL else family.large.split
+cdef inline void start_search(const Siblings* siblings, Split* best) noexcept nogil:
+    best[0] = siblings.small.split
+    best[1] = siblings.small.split if siblings.large == NULL else siblings.large.split
 
 
-cdef inline bint may_use(const Bud* bud, int feature) noexcept nogil:
-    return bud.open and (bud.eligible == NULL or bud.eligible[feature])
+cdef inline bint may_use(const GrowNode* node, int feature) noexcept nogil:
+    return node.open and (node.eligible == NULL or node.eligible[feature])

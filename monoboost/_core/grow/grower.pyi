@@ -2,7 +2,7 @@ from typing import Protocol, type_check_only
 
 from typing_extensions import disjoint_base
 
-from monoboost._core.grow.feature_mask import Eligibility
+from monoboost._core.grow.feature_mask import FeatureMask
 from monoboost._core.grow.finder import SplitFinder
 from monoboost._core.grow.level_priors import LevelPriors
 from monoboost._core.loss.gradients import Gradients
@@ -31,9 +31,9 @@ class Grower:
         self,
         finder: SplitFinder,
         gradients: Gradients,
-        eligibility: Eligibility,
+        feature_mask: FeatureMask,
         params: _GrowthParams,
-        most_step: float,
+        max_step: float,
     ) -> None: ...
     def grow(
         self, rows: Array | None, features: Array | None, key: int, priors: LevelPriors

@@ -4,24 +4,24 @@ cimport cython
 from libc.stdint cimport int8_t, uint32_t
 from libc.string cimport memcpy
 
-from monoboost._core.binning.binned_matrix cimport Coded
+from monoboost._core.binning.binned_matrix cimport BinnedMatrix
 from monoboost._core.grow.filling cimport fill
 from monoboost._core.grow.finder cimport (
-    MOST_FAMILIES,
-    Bud,
-    Family,
+    MAX_SIBLING_PAIRS,
+    GrowNode,
+    Siblings,
     Span,
     SplitFinder,
     may_use,
     start_search,
 )
-from monoboost._core.grow.layout cimport Layout, Place
+from monoboost._core.grow.layout cimport FeatureOffset, Layout
 from monoboost._core.runtime.dispatch cimport kernels
 from monoboost._core.runtime.memory cimport Arena
 from monoboost._core.runtime.thread_pool cimport pieces
 from monoboost._kernels.cells cimport accumulate, cell_at, subtract_cells
 from monoboost._kernels.gain_bound cimport leaves_may_reach
-from monoboost._kernels.structs cimport FEW_ROWS, Entry, Search, Split, Sums
+from monoboost._kernels.structs cimport FEW_ROWS, Entry, Split, SplitContext, Sums
 
 cdef enum:
     FEW_CELLS = 12  # for so few, calling a kernel costs more than its work
@@ -34,32 +34,32 @@ cdef class HistogramFinder(SplitFinder):
     cdef Sums** stacks  # for each thread, one histogram for each level of nesting
     cdef void** scratch  # for each thread, the cells in which it sums a block
     cdef Sums** partials
-    cdef Family* level
+    cdef Siblings* level
     cdef Py_ssize_t level_size
     cdef int* parts  # the places of the features in use, in block order
 
-    def __init__(self, Coded coded, const int8_t[::1] directions, int max_depth):
-        SplitFinder.__init__(self, coded, directions)
-        self.layout = Layout(coded, max_depth)
-        cdef Py_ssize_t n_features = coded.book.n_columns
-        cdef int thread, nesting = min(max_depth, int(coded.n_rows).bit_length())
+    def __init__(self, BinnedMatrix binned, const int8_t[::1] directions, int max_depth):
+        SplitFinder.__init__(self, binned, directions)
+        self.layout = Layout(binned, max_depth)
+        cdef Py_ssize_t n_features = binned.mapper.n_columns
+        cdef int thread, nesting = min(max_depth, int(binned.n_rows).bit_length())
         # Emptying packed cells costs more than they save once features have many bins.
         self.may_pack = self.layout.n_cells <= 512 * n_features
         # Threads that have blocks of features to themselves need not add up partial histograms.
-        self.choose_shards(pieces(self.team.size, max(1, self.layout.n_blocks // 2)))
-        self.partials = <Sums**>self.arena.take(MOST_FAMILIES * self.n_shards, sizeof(Sums*))
+        self.choose_shards(pieces(self.pool.size, max(1, self.layout.n_blocks // 2)))
+        self.partials = <Sums**>self.arena.take(MAX_SIBLING_PAIRS * self.n_shards, sizeof(Sums*))
         self.parts = <int*>self.arena.take(n_features, sizeof(int))
-        self.stacks = <Sums**>self.arena.take(self.team.size, sizeof(Sums*))
-        self.scratch = <void**>self.arena.take(self.team.size, sizeof(void*))
-        for thread in range(self.team.size):
+        self.stacks = <Sums**>self.arena.take(self.pool.size, sizeof(Sums*))
+        self.scratch = <void**>self.arena.take(self.pool.size, sizeof(void*))
+        for thread in range(self.pool.size):
             self.stacks[thread] = <Sums*>self.arena.take(nesting * self.layout.n_cells,
                                                          sizeof(Sums))
             self.scratch[thread] = self.arena.take_zeros(self.layout.scratch_cells, sizeof(Sums))
 
-    cdef double cost(self, const Bud* bud) noexcept nogil:
+    cdef double cost(self, const GrowNode* node) noexcept nogil:
         return 3.0 * self.layout.n_cells
 
-    cdef int start_tree(self, const Bud* root) except -1 nogil:
+    cdef int start_tree(self, const GrowNode* root) except -1 nogil:
         cdef int place
         self.layout.use(self.in_use)
         self.n_parts = 0
@@ -79,8 +79,8 @@ cdef class HistogramFinder(SplitFinder):
     cdef void take_back(self, Sums* cells) noexcept nogil:
         (<Sums**>cells)[0], self.spare = self.spare, cells
 
-    cdef void release(self, Bud* bud) noexcept nogil:
-        self.take_back(bud.cells)
+    cdef void release(self, GrowNode* node) noexcept nogil:
+        self.take_back(node.cells)
 
     cdef void fill_block(self, Py_ssize_t b, const uint32_t* rows, Py_ssize_t count, Sums* cells,
                          int thread) noexcept nogil:
@@ -89,24 +89,24 @@ cdef class HistogramFinder(SplitFinder):
              self.scratch[thread], cells)
 
     cdef void fill_shard(self, Py_ssize_t task, int thread) noexcept nogil:
-        cdef const Family* family = self.level + task % self.level_size
+        cdef const Siblings* siblings = self.level + task % self.level_size
         cdef Py_ssize_t block = task // self.level_size % self.layout.n_blocks
         cdef Py_ssize_t shard = task // self.level_size // self.layout.n_blocks
-        cdef Span span = family.small.spans[shard]
-        self.fill_block(block, family.small.rows + span.start, span.count, family.partials[shard],
-                        thread)
+        cdef Span span = siblings.small.spans[shard]
+        self.fill_block(block, siblings.small.rows + span.start, span.count,
+                        siblings.partials[shard], thread)
 
-    cdef int prepare_level(self, Family* families, Py_ssize_t count) except -1 nogil:
+    cdef int prepare_level(self, Siblings* sibling_pairs, Py_ssize_t count) except -1 nogil:
         cdef Py_ssize_t f, shard, rows = 0
-        self.level, self.level_size = families, count
+        self.level, self.level_size = sibling_pairs, count
         for f in range(count):
-            rows += families[f].small.count
-            families[f].n_partials = self.n_shards
-            families[f].partials = self.partials + f * self.n_shards
+            rows += sibling_pairs[f].small.count
+            sibling_pairs[f].n_partials = self.n_shards
+            sibling_pairs[f].partials = self.partials + f * self.n_shards
             for shard in range(self.n_shards):
-                families[f].partials[shard] = self.lend()
-            hand_down(families + f)
-        self.team.run(fill_task, <void*>self, self.n_shards * self.layout.n_blocks * count,
+                sibling_pairs[f].partials[shard] = self.lend()
+            hand_down(sibling_pairs + f)
+        self.pool.run(fill_task, <void*>self, self.n_shards * self.layout.n_blocks * count,
                       0.7 * rows * self.layout.updates)
         if self.gradients.shared:
             with gil:
@@ -116,7 +116,7 @@ cdef class HistogramFinder(SplitFinder):
     cdef int share_level(self) except -1:
         """Make each small sibling's histogram that of all the workers' rows, in one exchange."""
         cdef Py_ssize_t f, part, shard, size = 0
-        cdef const Place* place
+        cdef const FeatureOffset* place
         for part in range(self.n_parts):
             size += self.level_size * self.layout.places[self.parts[part]].n_cells
         cdef Arena arena = Arena()
@@ -140,126 +140,126 @@ cdef class HistogramFinder(SplitFinder):
                 self.gradients.share(&packed.grad, 2 * size)
         return 0
 
-    cdef void end_level(self, Family* families, Py_ssize_t count) noexcept nogil:
+    cdef void end_level(self, Siblings* sibling_pairs, Py_ssize_t count) noexcept nogil:
         cdef Py_ssize_t f, shard
         for f in range(count):
             for shard in range(1, self.n_shards):
-                self.take_back(families[f].partials[shard])
-        if families.parent == NULL:
-            self.drop_rare_features(families.small)
+                self.take_back(sibling_pairs[f].partials[shard])
+        if sibling_pairs.parent == NULL:
+            self.drop_rare_features(sibling_pairs.small)
 
-    cdef void drop_rare_features(self, const Bud* root) noexcept nogil:
+    cdef void drop_rare_features(self, const GrowNode* root) noexcept nogil:
         cdef Py_ssize_t part, kept = 0
-        cdef const Place* place
+        cdef const FeatureOffset* place
         for part in range(self.n_parts):
             place, self.parts[kept] = self.layout.places + self.parts[part], self.parts[part]
             kept += not is_too_rare(self, root, root.cells + place.first_cell, place)
         self.n_parts = kept
 
-    cdef void search_alone(self, Family* family, int thread, int nesting) noexcept nogil:
+    cdef void search_serial(self, Siblings* siblings, int thread, int nesting) noexcept nogil:
         """A node of few rows sorts them. If the large sibling does, so do all the nodes below."""
         cdef Split best[2]
         cdef Sums sums[2][FEW_ROWS]
-        cdef const Place* place
-        cdef const Bud* bud
+        cdef const FeatureOffset* place
+        cdef const GrowNode* node
         cdef Py_ssize_t part, k, few = 0
         cdef int filled = -1
-        family.small.cells = self.stacks[thread] + nesting * self.layout.n_cells
-        family.n_partials, family.partials = 1, &family.small.cells
-        hand_down(family)
-        start_search(family, best)
+        siblings.small.cells = self.stacks[thread] + nesting * self.layout.n_cells
+        siblings.n_partials, siblings.partials = 1, &siblings.small.cells
+        hand_down(siblings)
+        start_search(siblings, best)
         for k in range(2):
-            bud = family.large if k else family.small
-            for part in range(bud.count if bud.count <= FEW_ROWS else 0):
-                sums[k][part] = self.gradients.of_row(bud.rows[part])
+            node = siblings.large if k else siblings.small
+            for part in range(node.count if node.count <= FEW_ROWS else 0):
+                sums[k][part] = self.gradients.of_row(node.rows[part])
         for part in range(self.n_parts):
             place = self.layout.places + self.parts[part]
             if place.block != filled:  # each block is searched while it is still in the cache
-                if self.team.should_stop(thread):
+                if self.pool.should_stop(thread):
                     return
                 filled, few = place.block, self.layout.blocks[place.block].few_rows
-                if family.large.count > few:
-                    self.fill_block(filled, family.small.rows, family.small.count,
-                                    family.small.cells, thread)
-            if family.large.count > few:
-                complete(family, place)
+                if siblings.large.count > few:
+                    self.fill_block(filled, siblings.small.rows, siblings.small.count,
+                                    siblings.small.cells, thread)
+            if siblings.large.count > few:
+                complete(siblings, place)
             for k in range(2):
-                bud = family.large if k else family.small
-                if bud.count > few:
-                    self.search_node(bud, place, best + k, thread)
-                elif may_use(bud, place.feature):
-                    self.search_rows(bud, place.feature, sums[k], best + k)
-        family.small.split, family.large.split = best[0], best[1]
+                node = siblings.large if k else siblings.small
+                if node.count > few:
+                    self.search_node(node, place, best + k, thread)
+                elif may_use(node, place.feature):
+                    self.search_rows(node, place.feature, sums[k], best + k)
+        siblings.small.split, siblings.large.split = best[0], best[1]
 
-    cdef void search_part(self, const Family* family, Py_ssize_t part, Split* best,
+    cdef void search_part(self, const Siblings* siblings, Py_ssize_t part, Split* best,
                           int thread) noexcept nogil:
-        cdef const Place* place = self.layout.places + self.parts[part]
-        complete(family, place)
-        self.search_node(family.small, place, best, thread)
-        if family.large != NULL:
-            self.search_node(family.large, place, best + 1, thread)
+        cdef const FeatureOffset* place = self.layout.places + self.parts[part]
+        complete(siblings, place)
+        self.search_node(siblings.small, place, best, thread)
+        if siblings.large != NULL:
+            self.search_node(siblings.large, place, best + 1, thread)
 
-    cdef inline void search_node(self, const Bud* bud, const Place* place, Split* best,
-                                 int thread) noexcept nogil:
-        if may_split(self, bud, bud.cells + place.first_cell, place, best):
-            self.search_cells(bud, place.feature, bud.cells + place.first_cell, best, thread)
+    cdef inline void search_node(self, const GrowNode* node, const FeatureOffset* place,
+                                 Split* best, int thread) noexcept nogil:
+        if may_split(self, node, node.cells + place.first_cell, place, best):
+            self.search_cells(node, place.feature, node.cells + place.first_cell, best, thread)
 
-    cdef void search_rows(self, const Bud* bud, int feature, const Sums* sums,
+    cdef void search_rows(self, const GrowNode* node, int feature, const Sums* sums,
                           Split* best) noexcept nogil:
         cdef Entry entries[FEW_ROWS]
-        cdef Search search = self.search_of(bud, feature)
-        kernels.sort_rows(self.coded.column(feature), self.coded.book.width, bud.rows,
-                          <int>bud.count, entries)
-        kernels.scan_entries(&search, entries, bud.count, sums, best)
+        cdef SplitContext search = self.search_of(node, feature)
+        kernels.sort_rows(self.binned.column(feature), self.binned.mapper.width, node.rows,
+                          <int>node.count, entries)
+        kernels.scan_entries(&search, entries, node.count, sums, best)
 
-    cdef const Sums* cells_of(self, const Bud* bud, int feature, int thread) noexcept nogil:
-        return bud.cells + self.layout.first_cells[feature]
+    cdef const Sums* cells_of(self, const GrowNode* node, int feature, int thread) noexcept nogil:
+        return node.cells + self.layout.first_cells[feature]
 
 
-cdef inline bint is_too_rare(HistogramFinder finder, const Bud* bud, const Sums* cells,
-                             const Place* place) noexcept nogil:
-    """Whether too few rows leave the common code to make a child, here or further down."""
+cdef inline bint is_too_rare(HistogramFinder finder, const GrowNode* node, const Sums* cells,
+                             const FeatureOffset* place) noexcept nogil:
+    """Whether too few rows leave the common bin to make a child, here or further down."""
     return (place.common >= 0
-            and bud.total.hess - cell_at(cells, place.common).hess < finder.rules.min_hess)
+            and node.total.hess - cell_at(cells, place.common).hess < finder.split_params.min_hess)
 
 
-cdef inline bint may_split(HistogramFinder finder, const Bud* bud, const Sums* cells,
-                           const Place* place, const Split* best) noexcept nogil:
+cdef inline bint may_split(HistogramFinder finder, const GrowNode* node, const Sums* cells,
+                           const FeatureOffset* place, const Split* best) noexcept nogil:
     """Rule out most features of a wide, sparse table at a glance."""
     cdef double reach = 0
     cdef Sums cell
     cdef Py_ssize_t k
-    if not may_use(bud, place.feature) or is_too_rare(finder, bud, cells, place):
+    if not may_use(node, place.feature) or is_too_rare(finder, node, cells, place):
         return False
     if place.n_cells > FEW_CELLS:
         return True
     for k in range(place.n_cells):
         cell = cell_at(cells, k)
         reach += <double>cell.grad * cell.grad / (cell.hess + 1e-100)
-    return leaves_may_reach(reach, bud.unsplit, best.score)
+    return leaves_may_reach(reach, node.unsplit, best.score)
 
 
-cdef inline void hand_down(Family* family) noexcept nogil:
-    family.small.cells = family.partials[0]
-    if family.parent != NULL:
-        family.large.cells = family.parent.cells
+cdef inline void hand_down(Siblings* siblings) noexcept nogil:
+    siblings.small.cells = siblings.partials[0]
+    if siblings.parent != NULL:
+        siblings.large.cells = siblings.parent.cells
 
 
-cdef inline void complete(const Family* family, const Place* place) noexcept nogil:
+cdef inline void complete(const Siblings* siblings, const FeatureOffset* place) noexcept nogil:
     """Give both siblings one feature's running sums, from the shards' sums of the small one."""
-    cdef Sums* cells = family.small.cells + place.first_cell
+    cdef Sums* cells = siblings.small.cells + place.first_cell
     cdef Py_ssize_t k, unknown = place.common if place.common >= 0 else place.n_cells
-    cdef bint subtracts = family.large != NULL and family.large.open
-    for k in range(1, family.n_partials):
-        kernels.add_cells(cells, family.partials[k] + place.first_cell, place.n_cells)
+    cdef bint subtracts = siblings.large != NULL and siblings.large.open
+    for k in range(1, siblings.n_partials):
+        kernels.add_cells(cells, siblings.partials[k] + place.first_cell, place.n_cells)
     if place.n_cells > FEW_CELLS:
-        kernels.accumulate(cells, place.n_cells, unknown, family.small.total)
+        kernels.accumulate(cells, place.n_cells, unknown, siblings.small.total)
     else:
-        accumulate(cells, place.n_cells, unknown, family.small.total)
+        accumulate(cells, place.n_cells, unknown, siblings.small.total)
     if subtracts and place.n_cells > FEW_CELLS:
-        kernels.subtract_cells(family.large.cells + place.first_cell, cells, place.n_cells)
+        kernels.subtract_cells(siblings.large.cells + place.first_cell, cells, place.n_cells)
     elif subtracts:
-        subtract_cells(family.large.cells + place.first_cell, cells, place.n_cells)
+        subtract_cells(siblings.large.cells + place.first_cell, cells, place.n_cells)
 
 
 cdef void fill_task(void* context, Py_ssize_t task, int thread) noexcept nogil:

@@ -1,4 +1,4 @@
-"""The codes again, row by row, in blocks of features whose histogram stays in the cache."""
+"""The bins again, row by row, in blocks of features whose histogram stays in the cache."""
 
 from libc.stdint cimport uint8_t, uint32_t
 from libc.string cimport memcmp, memcpy, memset
@@ -7,9 +7,9 @@ from monoboost._core.binning.bin_mapper cimport takes_sets
 from monoboost._core.grow.sparse_rows cimport list_rows
 from monoboost._core.runtime.dispatch cimport kernels
 from monoboost._core.runtime.thread_pool cimport pieces
-from monoboost._kernels.structs cimport BLOCK_ROWS, BYTE_PITCH, FEW_ROWS, WORD, Lane
+from monoboost._kernels.structs cimport BLOCK_ROWS, BYTE_PITCH, FEW_ROWS, WORD, PackedFeature
 
-from monoboost._core.runtime.collective import everyones
+from monoboost._core.runtime.collective import allgather
 
 cdef enum:
     LINE = 64  # bytes in a cache line, and the most in a dense row
@@ -17,32 +17,32 @@ cdef enum:
     SAMPLE = 1024
     CACHED_BYTES = 10_000_000
 
-cdef double SPARSE_SHARE = 0.3  # a feature is sparse if no more of its rows leave the common code
+cdef double SPARSE_SHARE = 0.3  # a feature is sparse if no more of its rows leave the common bin
 cdef double SPARSE_OVERHEAD = 12  # a sparse row's own cost, counted in histogram updates
 
 
-cdef tuple commonest(Coded coded, Py_ssize_t feature):
-    """The commonest code in a sample, and the share of other codes. Only speed depends on it."""
-    cdef Py_ssize_t i, count = min(SAMPLE, coded.n_rows), lead = 0, others = 0
-    cdef uint32_t code, leader = 0
+cdef tuple commonest(BinnedMatrix binned, Py_ssize_t feature):
+    """The commonest bin in a sample, and the share of other bins. Only speed depends on it."""
+    cdef Py_ssize_t i, count = min(SAMPLE, binned.n_rows), lead = 0, others = 0
+    cdef uint32_t bin, leader = 0
     for i in range(count):  # a majority vote
-        code = coded.code(feature, i * coded.n_rows // count)
-        leader = code if lead == 0 else leader
-        lead += 1 if code == leader else -1
+        bin = binned.bin(feature, i * binned.n_rows // count)
+        leader = bin if lead == 0 else leader
+        lead += 1 if bin == leader else -1
     for i in range(count):
-        others += coded.code(feature, i * coded.n_rows // count) != leader
+        others += binned.bin(feature, i * binned.n_rows // count) != leader
     return leader, <double>others / max(count, 1)
 
 
-cdef list group(Coded coded, list features, Py_ssize_t size):
+cdef list group(BinnedMatrix binned, list features, Py_ssize_t size):
     """Deal features into groups of `size`, or fewer where their cells would not fit the cache."""
     cdef Py_ssize_t cells = 0
     groups = []
     for feature in features:
-        cells += coded.book.n_codes(feature)
+        cells += binned.mapper.n_bins(feature)
         if not groups or len(groups[len(groups) - 1]) == size or cells > BLOCK_CELLS:
             groups.append([])
-            cells = coded.book.n_codes(feature)
+            cells = binned.mapper.n_bins(feature)
         groups[len(groups) - 1].append(feature)
     return groups
 
@@ -57,23 +57,24 @@ cdef Py_ssize_t row_bytes(Py_ssize_t used) noexcept nogil:
 
 cdef int add_block(Layout self, list features, dict commons) except -1:
     cdef Block* block = self.blocks + self.n_blocks
-    cdef Py_ssize_t i, n_rows = self.coded.n_rows, first = self.block_starts[self.n_blocks]
+    cdef Py_ssize_t i, n_rows = self.binned.n_rows, first = self.block_starts[self.n_blocks]
     cdef Py_ssize_t first_cell = self.n_cells, count = len(features)
-    cdef Place* places = self.places + first
+    cdef FeatureOffset* places = self.places + first
     for i, feature in enumerate(features):
-        places[i] = Place(feature, self.n_blocks, self.n_cells, self.coded.book.n_codes(feature),
-                          commons.get(feature, -1))
+        places[i] = FeatureOffset(feature, self.n_blocks, self.n_cells,
+                                  self.binned.mapper.n_bins(feature), commons.get(feature, -1))
         self.first_cells[<Py_ssize_t>feature] = self.n_cells
         self.n_cells += places[i].n_cells
-    block.width = self.coded.book.width
-    if self.coded.listings == NULL and not any([takes_sets(self.coded.book.rulers + <int>feature)
-                                                for feature in features]):
+    block.width = self.binned.mapper.width
+    if self.binned.listings == NULL and not any(
+        [takes_sets(self.binned.mapper.lookups + <int>feature) for feature in features]
+    ):
         block.few_rows = min((self.n_cells - first_cell) // (4 * count), FEW_ROWS)
-    block.lanes = <Lane*>self.arena.take(count, sizeof(Lane))
+    block.lanes = <PackedFeature*>self.arena.take(count, sizeof(PackedFeature))
     if commons:
-        listed = list_rows(self.coded, places, count, self.n_cells - first_cell, self.arena, block)
-        block.lanes[0], block.n_lanes = Lane(NULL, 1, self.n_cells - first_cell + 4, 0,
-                                             first_cell), 1
+        listed = list_rows(self.binned, places, count, self.n_cells - first_cell, self.arena, block)
+        block.lanes[0], block.n_lanes = PackedFeature(NULL, 1, self.n_cells - first_cell + 4, 0,
+                                                      first_cell), 1
         self.scratch_cells = max(self.scratch_cells, block.lanes.n_cells)
         self.updates += listed / max(n_rows, 1) + SPARSE_OVERHEAD
     else:
@@ -81,7 +82,7 @@ cdef int add_block(Layout self, list features, dict commons) except -1:
         for i in range(count):
             self.by_size[first + i] = sizes[i][1]
         block.pitch = max(sizes[count - 1][0] - 256, 0) + BYTE_PITCH
-        block.codes = <char*>self.arena.take(n_rows + 1, row_bytes(count * block.width))
+        block.bins = <char*>self.arena.take(n_rows + 1, row_bytes(count * block.width))
         self.scratch_cells = max(self.scratch_cells, count * block.pitch)
         self.updates += count
     # Room for the spare cells, and no cache line shared with the next block.
@@ -91,10 +92,12 @@ cdef int add_block(Layout self, list features, dict commons) except -1:
     return 0
 
 
-cdef void add_lane(Layout self, Block* block, const Place* place, uint32_t unit) noexcept nogil:
+cdef void add_lane(Layout self, Block* block, const FeatureOffset* place,
+                   uint32_t unit) noexcept nogil:
     block.n_slots += unit == 1
-    block.lanes[block.n_lanes] = Lane(self.coded.column(place.feature), unit, place.n_cells,
-                                      (block.n_slots - 1) * block.pitch, place.first_cell)
+    block.lanes[block.n_lanes] = PackedFeature(self.binned.column(place.feature), unit,
+                                               place.n_cells, (block.n_slots - 1) * block.pitch,
+                                               place.first_cell)
     block.n_lanes += 1
 
 
@@ -102,93 +105,93 @@ cdef void deal_slots(Layout self, int b) noexcept nogil:
     """Give each slot the largest feature left, and as many of the smallest as fit beside it."""
     cdef Block* block = self.blocks + b
     cdef int low = self.block_starts[b], high = self.block_starts[b + 1] - 1
-    cdef uint32_t unit = self.most_shared
-    cdef const Place* place
+    cdef uint32_t unit = self.max_parallel
+    cdef const FeatureOffset* place
     block.n_lanes = block.n_slots = 0
     while low <= high:
         place = self.places + self.by_size[low]
-        if unit <= self.most_shared // place.n_cells:
+        if unit <= self.max_parallel // place.n_cells:
             low += 1
         else:
             place, high, unit = self.places + self.by_size[high], high - 1, 1
-        if self.woven[place.feature]:
+        if self.packed[place.feature]:
             add_lane(self, block, place, unit)
             unit *= place.n_cells
         elif unit == 1:
-            unit = self.most_shared
+            unit = self.max_parallel
     block.stride = row_bytes(block.n_slots * block.width)
-    block.is_large = self.coded.n_rows * (block.stride + 16) > CACHED_BYTES
+    block.is_large = self.binned.n_rows * (block.stride + 16) > CACHED_BYTES
 
 
-cdef void weave_rows(Layout self, Py_ssize_t start) noexcept nogil:
+cdef void pack_rows(Layout self, Py_ssize_t start) noexcept nogil:
     cdef int b
     for b in range(self.n_blocks):
         if self.blocks[b].row_starts == NULL:
-            kernels.weave(self.blocks + b, start, min(BLOCK_ROWS, self.coded.n_rows - start))
+            kernels.pack(self.blocks + b, start, min(BLOCK_ROWS, self.binned.n_rows - start))
 
 
-cdef void weave_task(void* context, Py_ssize_t task, int thread) noexcept nogil:
-    weave_rows(<Layout>context, task * BLOCK_ROWS)
+cdef void pack_task(void* context, Py_ssize_t task, int thread) noexcept nogil:
+    pack_rows(<Layout>context, task * BLOCK_ROWS)
 
 
-def suits_histograms(Coded coded):
+def suits_histograms(BinnedMatrix binned):
     """Whether sparse features have so few cells that their histograms are quick and small."""
     cdef Py_ssize_t j, cells = 0
-    for j in range(coded.book.n_columns):
-        cells += coded.book.n_codes(j)
+    for j in range(binned.mapper.n_columns):
+        cells += binned.mapper.n_bins(j)
     # Every block has a list for every row.
-    return coded.book.most_codes <= BLOCK_CELLS and (
-        cells // BLOCK_CELLS * coded.n_rows <= coded.columns.n_stored // 2
-        and cells <= BLOCK_CELLS + coded.columns.n_stored // 16)
+    return binned.mapper.max_bins <= BLOCK_CELLS and (
+        cells // BLOCK_CELLS * binned.n_rows <= binned.columns.n_stored // 2
+        and cells <= BLOCK_CELLS + binned.columns.n_stored // 16)
 
 
 cdef class Layout:
-    """Dense blocks hold a row's code of each feature. Sparse ones list its uncommon cells."""
+    """Dense blocks hold a row's bin of each feature. Sparse ones list its uncommon cells."""
 
-    def __init__(self, Coded coded, int max_depth):
-        cdef Py_ssize_t n_features = coded.book.n_columns
-        self.arena, self.coded = Arena(), coded
+    def __init__(self, BinnedMatrix binned, int max_depth):
+        cdef Py_ssize_t n_features = binned.mapper.n_columns
+        self.arena, self.binned = Arena(), binned
         self.blocks = <Block*>self.arena.take_zeros(n_features, sizeof(Block))
-        self.places = <Place*>self.arena.take(n_features, sizeof(Place))
+        self.places = <FeatureOffset*>self.arena.take(n_features, sizeof(FeatureOffset))
         self.block_starts = <int*>self.arena.take_zeros(n_features + 1, sizeof(int))
         self.first_cells = <Py_ssize_t*>self.arena.take(n_features, sizeof(Py_ssize_t))
         self.by_size = <int*>self.arena.take(n_features, sizeof(int))
-        self.woven = <uint8_t*>memset(self.arena.take(n_features, 1), 2, n_features)  # unknown
+        self.packed = <uint8_t*>memset(self.arena.take(n_features, 1), 2, n_features)  # unknown
         # Every node must part a shared slot's cells again, so it should have more rows than those.
-        self.most_shared = min(max(coded.n_rows >> min(max_depth, 31), 1), 256)
-        varying = [j for j in range(n_features) if coded.book.n_codes(j) > 1]
+        self.max_parallel = min(max(binned.n_rows >> min(max_depth, 31), 1), 256)
+        varying = [j for j in range(n_features) if binned.mapper.n_bins(j) > 1]
         commons, saved = {}, 0
         for feature in varying:
-            if coded.listings != NULL:
-                commons[feature], saved = coded.book.zero_codes[<Py_ssize_t>feature], float("inf")
+            if binned.listings != NULL:
+                commons[feature], saved = binned.mapper.zero_bins[<Py_ssize_t>feature], float("inf")
                 continue
-            code, share = commonest(coded, feature)
+            bin, share = commonest(binned, feature)
             # A sparse block's cells, the spare ones included, are numbered in 16 bits.
-            if share <= SPARSE_SHARE and coded.book.n_codes(feature) <= BLOCK_CELLS:
-                commons[feature], saved = code, saved + 1 - share
+            if share <= SPARSE_SHARE and binned.mapper.n_bins(feature) <= BLOCK_CELLS:
+                commons[feature], saved = bin, saved + 1 - share
         # Peers must leave out the same cells, so all follow the one with the most rows.
-        _, saved, pairs = max(everyones((coded.n_rows, saved, list(commons.items()))))
+        _, saved, pairs = max(allgather((binned.n_rows, saved, list(commons.items()))))
         commons = dict(pairs)
-        sparse = group(coded, list(commons), BLOCK_CELLS)
+        sparse = group(binned, list(commons), BLOCK_CELLS)
         if saved <= SPARSE_OVERHEAD * len(sparse):
             sparse, commons = [], {}
         for features in sparse:
             add_block(self, features, commons)
         dense = [feature for feature in varying if feature not in commons]
-        count = pieces(len(dense), LINE // coded.book.width)
-        if count >= 2 * coded.team.size:  # the same number for each thread
-            count = pieces(count, coded.team.size) * coded.team.size
-        for features in group(coded, dense, pieces(len(dense), max(1, count))):
+        count = pieces(len(dense), LINE // binned.mapper.width)
+        if count >= 2 * binned.pool.size:  # the same number for each thread
+            count = pieces(count, binned.pool.size) * binned.pool.size
+        for features in group(binned, dense, pieces(len(dense), max(1, count))):
             add_block(self, features, {})
 
     cdef int use(self, const uint8_t* in_use) except -1 nogil:
         """Have the dense blocks hold only these features."""
-        cdef Py_ssize_t b, n_rows = self.coded.n_rows, n_features = self.coded.book.n_columns
-        if memcmp(self.woven, in_use, n_features) == 0:
+        cdef Py_ssize_t b, n_rows = self.binned.n_rows, n_features = self.binned.mapper.n_columns
+        if memcmp(self.packed, in_use, n_features) == 0:
             return 0
-        memcpy(self.woven, in_use, n_features)
+        memcpy(self.packed, in_use, n_features)
         for b in range(self.n_blocks):
             if self.blocks[b].row_starts == NULL:
                 deal_slots(self, <int>b)
-        return self.coded.team.run(weave_task, <void*>self, pieces(n_rows, BLOCK_ROWS),
-                                   0.1 * n_rows * self.updates)
+        return self.binned.pool.run(pack_task, <void*>self, pieces(n_rows, BLOCK_ROWS),
+                                    0.1 * n_rows * self.updates)

@@ -1,19 +1,19 @@
-from monoboost._core.binning.binned_matrix cimport Coded
+from monoboost._core.binning.binned_matrix cimport BinnedMatrix
 from monoboost._core.loss.gradients cimport Gradients
 from monoboost._core.runtime.memory cimport Arena
 
 
 cdef struct LevelPrior:
-    # Values of Rules.doubt. A node mixes the two by its share of the root's hessian.
+    # Values of SplitParams.doubt. A node mixes the two by its share of the root's hessian.
     double at_root
     double in_small_nodes
-    double smoothing  # a factor on Rules.smoothing
+    double smoothing  # a factor on SplitParams.smoothing
     double reliability  # the highest that has been measured
 
 
 cdef class LevelPriors:
     cdef Arena arena
-    cdef Coded coded
+    cdef BinnedMatrix binned
     cdef LevelPrior* by_column
     cdef list measured_columns
     cdef Py_ssize_t n_trees

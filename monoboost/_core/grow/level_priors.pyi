@@ -1,9 +1,9 @@
 from typing_extensions import disjoint_base
 
-from monoboost._core.binning.binned_matrix import Coded
+from monoboost._core.binning.binned_matrix import BinnedMatrix
 from monoboost._core.loss.gradients import Gradients
 
 @disjoint_base
 class LevelPriors:
-    def __init__(self, coded: Coded, noise_shares: dict[int, float]) -> None: ...
+    def __init__(self, binned: BinnedMatrix, noise_shares: dict[int, float]) -> None: ...
     def follow(self, gradients: Gradients) -> None: ...

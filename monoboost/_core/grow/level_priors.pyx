@@ -8,7 +8,7 @@ With g and h a level's centred gradient and its hessian, Q = sum(g^2 / h) averag
 levels of pure noise, where s^2 is the variance of a row. The category's *reliability* is the share
 of Q beyond that, r = 1 - s^2 (m - 1) / Q, or 0 if the excess is within chance.
 
-- In small nodes, the penalty is divided by r^3, up to a factor of MOST_DOUBT.
+- In small nodes, the penalty is divided by r^3, up to a factor of MAX_DOUBT.
 - At the root, where a split adds to each level's main effect, it is lowered by r^3 / 2.
 - Levels are ranked with more smoothing where the true effects are small beside the noise.
 
@@ -18,14 +18,14 @@ The test is repeated as the trees take other features' effects out of s^2, and t
 from libc.math cimport ldexp, sqrt
 from libc.stdint cimport uint32_t
 
-from monoboost._core.loss.bin_sums cimport sums_by_code
+from monoboost._core.loss.bin_sums cimport sums_by_bin
 from monoboost._kernels.structs cimport SMOOTHING_ROWS, Sums
 
 cdef enum:
     FEW_LEVELS = 6  # so few pay no penalty at all
 
 cdef double SIGNIFICANT = 3  # standard deviations of Q on pure noise
-cdef double MOST_DOUBT = 5
+cdef double MAX_DOUBT = 5
 cdef double SETTLED = 0.98  # a reliability that further tests could hardly raise
 
 
@@ -36,19 +36,21 @@ cdef class LevelPriors:
     cannot show what is noise, and then it stays as it is.
     """
 
-    def __init__(self, Coded coded, dict noise_shares):
+    def __init__(self, BinnedMatrix binned, dict noise_shares):
         cdef Py_ssize_t column
-        self.arena, self.coded, self.measured_columns = Arena(), coded, []
-        self.by_column = <LevelPrior*>self.arena.take(coded.book.n_columns, sizeof(LevelPrior))
-        for column in range(coded.book.n_columns):
+        self.arena, self.binned, self.measured_columns = Arena(), binned, []
+        self.by_column = <LevelPrior*>self.arena.take(binned.mapper.n_columns, sizeof(LevelPrior))
+        for column in range(binned.mapper.n_columns):
             self.by_column[column] = LevelPrior(1, 1, 1, 0)
         for feature, share in sorted(noise_shares.items()):
-            column = coded.book.column_of(feature)
-            if coded.book.features[column] != feature or not coded.book.rulers[column].is_category:
+            column = binned.mapper.column_of(feature)
+            if binned.mapper.features[
+                column
+            ] != feature or not binned.mapper.lookups[column].is_category:
                 continue
-            if share == 1 and coded.book.n_codes(column) > FEW_LEVELS:
+            if share == 1 and binned.mapper.n_bins(column) > FEW_LEVELS:
                 self.measured_columns.append(column)
-                share = MOST_DOUBT
+                share = MAX_DOUBT
             self.by_column[column] = LevelPrior(share, share, 1, 0)
 
     def follow(self, Gradients gradients):
@@ -62,22 +64,22 @@ cdef class LevelPriors:
 
     cdef int measure(self, Gradients gradients, Py_ssize_t column) except -1:
         cdef Arena arena = Arena()
-        cdef const Sums* cells = sums_by_code(self.coded, gradients, column, arena)
+        cdef const Sums* cells = sums_by_bin(self.binned, gradients, column, arena)
         cdef double total = gradients.total.hess
         if not total > 0:
             return 0
         cdef double mean = gradients.total.grad / total, centred
         cdef double between = 0, freedom = -1, spread = total
-        cdef uint32_t code
-        for code in range(self.coded.book.n_codes(column)):
-            if cells[code].hess:
-                centred = cells[code].grad - mean * cells[code].hess
-                between += centred * centred / cells[code].hess
-                spread -= cells[code].hess / total * cells[code].hess
+        cdef uint32_t bin
+        for bin in range(self.binned.mapper.n_bins(column)):
+            if cells[bin].hess:
+                centred = cells[bin].grad - mean * cells[bin].hess
+                between += centred * centred / cells[bin].hess
+                spread -= cells[bin].hess / total * cells[bin].hess
                 freedom += 1
         # The variance of a row, in the units of the sums.
         cdef double noise = ldexp(gradients.noise, gradients.grad_exponent)
-        cdef double variance = ldexp(gradients.weights.grain(), -gradients.hess_exponent)
+        cdef double variance = ldexp(gradients.weights.unit_weight(), -gradients.hess_exponent)
         variance *= noise * noise
         if not (freedom > 0 and between > variance * (freedom + SIGNIFICANT * sqrt(2 * freedom))):
             return 0
@@ -88,6 +90,6 @@ cdef class LevelPriors:
         cdef double ridge = variance * spread / (reliability * between)
         cdef double ridge_rows = ridge * gradients.weights.units / total
         cdef double trust = reliability * reliability * reliability
-        self.by_column[column] = LevelPrior(1 - trust / 2, min(1 / trust, MOST_DOUBT),
+        self.by_column[column] = LevelPrior(1 - trust / 2, min(1 / trust, MAX_DOUBT),
                                             max(2 * ridge_rows / SMOOTHING_ROWS, 1.0), reliability)
         return 0

@@ -5,64 +5,64 @@ from libc.stdint cimport uint16_t
 from monoboost._core.binning.binned_matrix cimport Listing
 from monoboost._core.binning.columns cimport first_stored
 from monoboost._core.runtime.thread_pool cimport pieces
-from monoboost._kernels.pack_rows cimport bin_code
+from monoboost._kernels.pack_rows cimport bin_t
 from monoboost._kernels.structs cimport BLOCK_ROWS
 
 
 cdef struct Job:
-    void* coded
-    const Place* places
+    void* binned
+    const FeatureOffset* places
     Py_ssize_t n_places
     Py_ssize_t n_cells
     int64_t* starts
     uint16_t* listed  # NULL while counting
 
 
-cdef inline void list_stored(Listing listing, const bin_code* codes, bin_code common,
+cdef inline void list_stored(Listing listing, const bin_t* bins, bin_t common,
                              Py_ssize_t offset, Py_ssize_t start, Py_ssize_t stop, int64_t* ends,
                              uint16_t* listed) noexcept nogil:
     cdef Py_ssize_t i = first_stored(listing.rows, listing.count, start)
     while i < listing.count and listing.rows[i] < stop:
-        if codes[i] != common:
+        if bins[i] != common:
             if listed != NULL:
-                listed[ends[listing.rows[i] - start]] = offset + codes[i]
+                listed[ends[listing.rows[i] - start]] = offset + bins[i]
             ends[listing.rows[i] - start] += 1
         i += 1
 
 
-cdef inline void list_column(const bin_code* codes, bin_code common, Py_ssize_t offset,
+cdef inline void list_column(const bin_t* bins, bin_t common, Py_ssize_t offset,
                              Py_ssize_t count, int64_t* ends, uint16_t* listed) noexcept nogil:
     cdef uint16_t others[BLOCK_ROWS]
     cdef Py_ssize_t i, n_others = 0
     if listed == NULL:
         for i in range(count):
-            ends[i] += codes[i] != common
+            ends[i] += bins[i] != common
         return
     for i in range(count):
         others[n_others] = <uint16_t>i
-        n_others += codes[i] != common
+        n_others += bins[i] != common
     for i in range(n_others):
-        listed[ends[others[i]]] = offset + codes[others[i]]
+        listed[ends[others[i]]] = offset + bins[others[i]]
         ends[others[i]] += 1
 
 
-cdef inline void list_block(Coded coded, const Job* job, const bin_code* codes,
+cdef inline void list_block(BinnedMatrix binned, const Job* job, const bin_t* bins,
                             Py_ssize_t start) noexcept nogil:
     cdef int64_t ends[BLOCK_ROWS]
-    cdef Py_ssize_t i, j, offset, count = min(BLOCK_ROWS, coded.n_rows - start)
-    cdef Place place
+    cdef Py_ssize_t i, j, offset, count = min(BLOCK_ROWS, binned.n_rows - start)
+    cdef FeatureOffset place
     for i in range(count):
         ends[i] = 0 if job.listed == NULL else job.starts[start + i]
     for j in range(job.n_places):
         place = job.places[j]
         offset = place.first_cell - job.places.first_cell
-        if coded.listings == NULL:
-            list_column(codes + place.feature * coded.stride + start, <bin_code>place.common,
+        if binned.listings == NULL:
+            list_column(bins + place.feature * binned.stride + start, <bin_t>place.common,
                         offset, count, ends, job.listed)
         else:
-            list_stored(coded.listings[place.feature],
-                        <const bin_code*>coded.listings[place.feature].codes,
-                        <bin_code>place.common, offset, start, start + count, ends, job.listed)
+            list_stored(binned.listings[place.feature],
+                        <const bin_t*>binned.listings[place.feature].bins,
+                        <bin_t>place.common, offset, start, start + count, ends, job.listed)
     for i in range(count):  # lists are padded to whole words with four spare cells
         if job.listed == NULL:
             job.starts[start + i + 1] = pieces(ends[i], 4) * 4
@@ -73,25 +73,25 @@ cdef inline void list_block(Coded coded, const Job* job, const bin_code* codes,
 
 cdef void list_task(void* context, Py_ssize_t task, int thread) noexcept nogil:
     cdef const Job* job = <const Job*>context
-    cdef const char* codes = (<Coded>job.coded).codes
-    if (<Coded>job.coded).book.width == 1:
-        list_block(<Coded>job.coded, job, <const unsigned char*>codes, task * BLOCK_ROWS)
+    cdef const char* bins = (<BinnedMatrix>job.binned).bins
+    if (<BinnedMatrix>job.binned).mapper.width == 1:
+        list_block(<BinnedMatrix>job.binned, job, <const unsigned char*>bins, task * BLOCK_ROWS)
     else:
-        list_block(<Coded>job.coded, job, <const uint16_t*>codes, task * BLOCK_ROWS)
+        list_block(<BinnedMatrix>job.binned, job, <const uint16_t*>bins, task * BLOCK_ROWS)
 
 
-cdef int64_t list_rows(Coded coded, const Place* places, Py_ssize_t n_places, Py_ssize_t n_cells,
-                       Arena arena, Block* block) except -1:
+cdef int64_t list_rows(BinnedMatrix binned, const FeatureOffset* places, Py_ssize_t n_places,
+                       Py_ssize_t n_cells, Arena arena, Block* block) except -1:
     """Give the block its lists, and return their total length."""
-    cdef Py_ssize_t i, n_rows = coded.n_rows
-    cdef Job job = Job(<void*>coded, places, n_places, n_cells,
+    cdef Py_ssize_t i, n_rows = binned.n_rows
+    cdef Job job = Job(<void*>binned, places, n_places, n_cells,
                        <int64_t*>arena.take_zeros(n_rows + 1, sizeof(int64_t)), NULL)
     with nogil:
-        coded.team.run(list_task, &job, pieces(n_rows, BLOCK_ROWS), n_rows * n_places)
+        binned.pool.run(list_task, &job, pieces(n_rows, BLOCK_ROWS), n_rows * n_places)
         for i in range(n_rows):
             job.starts[i + 1] += job.starts[i]
     job.listed = <uint16_t*>arena.take(job.starts[n_rows] + 4, sizeof(uint16_t))
     with nogil:
-        coded.team.run(list_task, &job, pieces(n_rows, BLOCK_ROWS), n_rows * n_places)
-    block.row_starts, block.codes = job.starts, <char*>job.listed
+        binned.pool.run(list_task, &job, pieces(n_rows, BLOCK_ROWS), n_rows * n_places)
+    block.row_starts, block.bins = job.starts, <char*>job.listed
     return job.starts[n_rows]

@@ -22,45 +22,45 @@ cdef inline int group_of(Sums cell, Sums ordinary) noexcept nogil:
     return gradient_gap(cell, ordinary) > 0
 
 
-cdef Py_ssize_t list_cuts(const Search* search, const Sums* cells,
+cdef Py_ssize_t list_cuts(const SplitContext* search, const Sums* cells,
                           const Workspace* space) noexcept nogil:
-    """List the ordinary values' sums to the left of each allowed cut, and the cut's code.
+    """List the ordinary values' sums to the left of each allowed cut, and the cut's bin.
 
     The ordinary values must slope the right way by themselves. A code's effect would otherwise
     carry a step into a feature whose data oppose its direction.
     """
-    cdef Sums outside = cells[search.first_code - 1], left, right
+    cdef Sums outside = cells[search.first_bin - 1], left, right
     cdef Py_ssize_t count = 0
-    cdef uint32_t code
-    for code in range(search.first_code, search.n_codes - 1):
-        left = minus(cells[code], outside)
-        right = minus(search.total, cells[code])
+    cdef uint32_t bin
+    for bin in range(search.first_bin, search.n_bins - 1):
+        left = minus(cells[bin], outside)
+        right = minus(search.total, cells[bin])
         space.sums[count] = left
-        space.levels[count].code = code
-        count += (differ(cells[code], cells[code - 1]) & (right.hess > 0)
+        space.levels[count].index = bin
+        count += (differ(cells[bin], cells[bin - 1]) & (right.hess > 0)
                   & (search.direction * gradient_gap(left, right) >= 0))
     return count
 
 
-cdef void scan_thresholds(const Search* search, const Sums* cells, const Workspace* space,
+cdef void scan_thresholds(const SplitContext* search, const Sums* cells, const Workspace* space,
                           Split* best) noexcept nogil:
     """Improve `best` from the feature's running sums."""
     cdef Py_ssize_t k, count = list_cuts(search, cells, space)
     if count == 0:
         return
-    cdef Sums ordinary = minus(search.total, cells[search.first_code - 1])
+    cdef Sums ordinary = minus(search.total, cells[search.first_bin - 1])
     cdef Sums[2] groups = [Sums(0, 0), Sums(0, 0)]
     cdef int group, left_groups, held_groups = 0
-    for k in range(search.first_code):
+    for k in range(search.first_bin):
         if differ(cell_at(cells, k), Sums(0, 0)):
             group = group_of(cell_at(cells, k), ordinary)
             groups[group] = plus(groups[group], cell_at(cells, k))
             held_groups |= 1 << group
 
     # To the kernel, the listed cuts are a feature without missing values.
-    cdef Search listed = search[0]
-    listed.first_code = 0
-    listed.n_codes = listed.n_rows = count + 1
+    cdef SplitContext listed = search[0]
+    listed.first_bin = 0
+    listed.n_bins = listed.n_rows = count + 1
     cdef Sums added = Sums(0, 0), change
     cdef Split before
     for left_groups in range(4):
@@ -79,20 +79,20 @@ cdef void scan_thresholds(const Search* search, const Sums* cells, const Workspa
             best.left_groups = left_groups
 
     if best.feature == search.feature:
-        best.cut = space.levels[best.cut].code
+        best.cut = space.levels[best.cut].index
         if differ(cells[0], Sums(0, 0)):
             best.default_left = best.left_groups >> group_of(cells[0], ordinary) & 1
 
 
-cdef void write_threshold_sides(const Search* search, const Sums* cells, const Split* split,
+cdef void write_threshold_sides(const SplitContext* search, const Sums* cells, const Split* split,
                                 uint8_t* sides) noexcept nogil:
-    """For each code, write 1 if a split that was found in these cells sends it right."""
-    cdef Sums ordinary = minus(search.total, cells[search.first_code - 1])
-    cdef uint32_t code
-    for code in range(search.n_codes):
-        if code >= search.first_code:
-            sides[code] = code > split.cut
-        elif code == 0 or not differ(cell_at(cells, code), Sums(0, 0)):
-            sides[code] = not split.default_left
+    """For each bin, write 1 if a split that was found in these cells sends it right."""
+    cdef Sums ordinary = minus(search.total, cells[search.first_bin - 1])
+    cdef uint32_t bin
+    for bin in range(search.n_bins):
+        if bin >= search.first_bin:
+            sides[bin] = bin > split.cut
+        elif bin == 0 or not differ(cell_at(cells, bin), Sums(0, 0)):
+            sides[bin] = not split.default_left
         else:
-            sides[code] = not split.left_groups >> group_of(cell_at(cells, code), ordinary) & 1
+            sides[bin] = not split.left_groups >> group_of(cell_at(cells, bin), ordinary) & 1

@@ -19,7 +19,7 @@ cdef struct Arc:
     int32_t pair  # its number if flow may leave this way without limit, else the complement
 
 
-cdef struct Problem:
+cdef struct IsotonicProblem:
     Point* points
     Py_ssize_t n_points
     const Pair* pairs
@@ -29,4 +29,4 @@ cdef struct Problem:
     double* flows  # one for each pair
 
 
-cdef void regress(const Problem* problem, double* values) noexcept nogil
+cdef void regress(const IsotonicProblem* problem, double* values) noexcept nogil

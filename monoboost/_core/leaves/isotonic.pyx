@@ -19,7 +19,7 @@ cdef struct Group:
     int32_t size
 
 
-cdef void list_arcs(const Problem* problem) noexcept nogil:
+cdef void list_arcs(const IsotonicProblem* problem) noexcept nogil:
     cdef Point* points = problem.points
     cdef int32_t i, start = 0
     cdef Pair pair
@@ -182,7 +182,7 @@ cdef void solve(Group group, double* values) noexcept nogil:
         solve(small, values)
 
 
-cdef void regress(const Problem* problem, double* values) noexcept nogil:
+cdef void regress(const IsotonicProblem* problem, double* values) noexcept nogil:
     """Write the values nearest to the targets that keep every pair in order, up to rounding."""
     cdef int32_t i, size = <int32_t>problem.n_points
     list_arcs(problem)

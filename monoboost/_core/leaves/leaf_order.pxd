@@ -12,7 +12,7 @@ cdef struct Pair:
     int32_t high
 
 
-cdef struct Quest:
+cdef struct ViolationSearch:
     Pair* found
     Py_ssize_t room  # in `found`
     Py_ssize_t quota  # the most pairs for one leaf
@@ -46,7 +46,7 @@ cdef class LeafOrder:
 
     cdef const Node* nodes
     cdef const double** members  # each node's
-    cdef Quest quest
+    cdef ViolationSearch query
     cdef Py_ssize_t n_found
     cdef bint passed_over  # whether the slack may have hidden a pair
     cdef int32_t* reports  # the pairs that each leaf is in
@@ -57,7 +57,7 @@ cdef class LeafOrder:
 
     cdef int make_room(self, Py_ssize_t n_nodes, Arena arena) except -1
     cdef Py_ssize_t find_violations(self, PackedTree tree, const double* values,
-                                    Quest quest) noexcept nogil
+                                    ViolationSearch query) noexcept nogil
     cdef bint narrow(self, int32_t at, int side, Filter* room) noexcept nogil
     cdef void search(self, int32_t at) noexcept nogil
     cdef void compare(self, int32_t low, int32_t high) noexcept nogil

@@ -40,15 +40,15 @@ cdef inline bint holds_both_sides(const Extent* extent, double threshold) noexce
 
 @cython.final
 cdef class LeafOrder:
-    def __init__(self, const int8_t[::1] directions, list scales):
+    def __init__(self, const int8_t[::1] directions, list bin_specs):
         cdef Py_ssize_t j
         self.arena, self.directions, self.codes = Arena(), directions, []
         self.box = <Extent*>self.arena.take(directions.shape[0], sizeof(Extent))
-        for scale in scales:
-            j = scale.feature
-            self.box[j] = Extent(-INFINITY, INFINITY, not scale.n_levels, True, NULL, 0, NULL)
-            if scale.n_levels or scale.special:
-                codes = np.array(scale.special or range(scale.n_levels), np.float64)
+        for bin_spec in bin_specs:
+            j = bin_spec.feature
+            self.box[j] = Extent(-INFINITY, INFINITY, not bin_spec.n_levels, True, NULL, 0, NULL)
+            if bin_spec.n_levels or bin_spec.special:
+                codes = np.array(bin_spec.special or range(bin_spec.n_levels), np.float64)
                 self.box[j].codes, self.box[j].n_codes = <const double*>address(codes), len(codes)
                 self.codes.append(codes)
 
@@ -79,14 +79,14 @@ cdef class LeafOrder:
         return holds_anything(extent)
 
     cdef Py_ssize_t find_violations(self, PackedTree tree, const double* values,
-                                    Quest quest) noexcept nogil:
+                                    ViolationSearch query) noexcept nogil:
         """Find some pairs that are out of order; return how many. 0 means that none is."""
         cdef const Node* nodes = tree.at
         cdef const double* members = tree.member_values
         cdef Py_ssize_t at
         for at in range(tree.count):
             self.members[at], members = members, members + nodes[at].n_members
-        self.nodes, self.quest, self.n_found, self.passed_over = nodes, quest, 0, False
+        self.nodes, self.query, self.n_found, self.passed_over = nodes, query, 0, False
         for at in reversed(range(tree.count)):
             if nodes[at].left < 0:
                 self.ranges[at], self.reports[at] = Envelope(values[at], values[at]), 0
@@ -102,7 +102,7 @@ cdef class LeafOrder:
 
     cdef void count_report(self, int32_t leaf) noexcept nogil:
         self.reports[leaf] += 1
-        if self.reports[leaf] >= self.quest.quota:
+        if self.reports[leaf] >= self.query.quota:
             self.ranges[leaf] = Envelope(INFINITY, -INFINITY)
 
     cdef void search(self, int32_t at) noexcept nogil:
@@ -125,12 +125,12 @@ cdef class LeafOrder:
 
     cdef void compare(self, int32_t low, int32_t high) noexcept nogil:
         """Report leaves under `low` that lie above leaves under `high` which they face."""
-        if self.ranges[low].high <= self.ranges[high].low + self.quest.slack:
+        if self.ranges[low].high <= self.ranges[high].low + self.query.slack:
             self.passed_over |= self.ranges[low].high > self.ranges[high].low
             return
         if self.nodes[low].left < 0 and self.nodes[high].left < 0:
-            if self.n_found < self.quest.room:
-                self.quest.found[self.n_found] = Pair(low, high)
+            if self.n_found < self.query.room:
+                self.query.found[self.n_found] = Pair(low, high)
                 self.n_found += 1
             self.count_report(low)
             self.count_report(high)

@@ -1,4 +1,4 @@
-from monoboost._core.leaves.isotonic cimport Point, Problem
+from monoboost._core.leaves.isotonic cimport IsotonicProblem, Point
 from monoboost._core.leaves.leaf_order cimport LeafOrder, Pair
 from monoboost._core.runtime.memory cimport Arena
 from monoboost._core.tree.packed_tree cimport PackedTree
@@ -7,13 +7,13 @@ from monoboost._kernels.structs cimport Node
 
 cdef class Projection:
     cdef LeafOrder order
-    cdef Problem problem
+    cdef IsotonicProblem problem
 
-    cdef Py_ssize_t most_nodes
+    cdef Py_ssize_t max_nodes
     cdef Arena node_arena
     cdef double* values
 
-    cdef Py_ssize_t most_pairs
+    cdef Py_ssize_t max_pairs
     cdef Arena pair_arena
 
     cdef Point* points_for(self, Py_ssize_t count) except NULL

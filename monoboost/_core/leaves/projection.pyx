@@ -10,21 +10,21 @@ from libc.stdint cimport int8_t, int32_t
 from libc.string cimport memcpy, memset
 
 from monoboost._core.leaves.isotonic cimport Arc, regress
-from monoboost._core.leaves.leaf_order cimport Quest
+from monoboost._core.leaves.leaf_order cimport ViolationSearch
 
 cdef enum:
     FIRST_QUOTA = 8  # pairs for each leaf; it doubles with every pass
     SLOW_NODES = 4096  # in a larger tree, each pass looks for Ctrl-C
 
 cdef double SLACK = 2.0 ** -40  # of the largest target: a smaller violation may be rounding error
-cdef double LEAST_WEIGHT = 2.0 ** -36  # of the largest: a lighter leaf would be lost in a sum
+cdef double MIN_WEIGHT = 2.0 ** -36  # of the largest: a lighter leaf would be lost in a sum
 
 
 cdef class Projection:
     """Serves one thread."""
 
-    def __init__(self, const int8_t[::1] directions, list scales):
-        self.order = LeafOrder(directions, scales)
+    def __init__(self, const int8_t[::1] directions, list bin_specs):
+        self.order = LeafOrder(directions, bin_specs)
 
     def project(self, PackedTree tree, const double[:] weights):
         """Put the tree's own leaf values in order, in place. There is a weight for each node."""
@@ -37,17 +37,17 @@ cdef class Projection:
 
     cdef Point* points_for(self, Py_ssize_t count) except NULL:
         """Where to write each node's target and weight before `solve`. Only the leaves' count."""
-        if count > self.most_nodes:
+        if count > self.max_nodes:
             self.node_arena = Arena()
             self.order.make_room(2 * count, self.node_arena)
             self.values = <double*>self.node_arena.take(2 * count, sizeof(double))
             self.problem.points = <Point*>self.node_arena.take(2 * count, sizeof(Point))
             self.problem.scratch = <int32_t*>self.node_arena.take(4 * count, sizeof(int32_t))
-            self.most_nodes = 2 * count
+            self.max_nodes = 2 * count
         return self.problem.points
 
     cdef int make_room(self, Py_ssize_t wanted) except -1:
-        if wanted <= self.most_pairs:
+        if wanted <= self.max_pairs:
             return 0
         wanted *= 2
         cdef Arena arena = Arena()
@@ -58,7 +58,7 @@ cdef class Projection:
             memcpy(pairs, self.problem.pairs, self.problem.n_pairs * sizeof(Pair))
             memcpy(flows, self.problem.flows, self.problem.n_pairs * sizeof(double))
         self.problem.pairs, self.problem.flows = <Pair*>pairs, <double*>flows
-        self.pair_arena, self.most_pairs = arena, wanted
+        self.pair_arena, self.max_pairs = arena, wanted
         return 0
 
     cdef double start(self, const Node* nodes, Py_ssize_t count) except -1 nogil:
@@ -76,7 +76,7 @@ cdef class Projection:
             largest = max(largest, fabs(points[at].target))
             heaviest = max(heaviest, points[at].weight)
         for at in range(count):
-            points[at].weight = max(points[at].weight / heaviest, LEAST_WEIGHT) if heaviest else 1
+            points[at].weight = max(points[at].weight / heaviest, MIN_WEIGHT) if heaviest else 1
             self.values[at], points[at].excess = points[at].target, 0
         self.problem.n_points, self.problem.n_pairs = count, 0
         return largest
@@ -85,28 +85,28 @@ cdef class Projection:
         """Set the tree's leaf values."""
         cdef Node* nodes = tree.at
         cdef Py_ssize_t count = tree.count
-        cdef Problem* problem = &self.problem
-        cdef Quest quest = Quest(NULL, FIRST_QUOTA * count, FIRST_QUOTA,
-                                 SLACK * self.start(nodes, count))
+        cdef IsotonicProblem* problem = &self.problem
+        cdef ViolationSearch query = ViolationSearch(NULL, FIRST_QUOTA * count, FIRST_QUOTA,
+                                                     SLACK * self.start(nodes, count))
         cdef Py_ssize_t i, found = 1
         while found:
-            if count > SLOW_NODES or problem.n_pairs + quest.room > self.most_pairs:
+            if count > SLOW_NODES or problem.n_pairs + query.room > self.max_pairs:
                 with gil:
                     PyErr_CheckSignals()
-                    self.make_room(problem.n_pairs + quest.room)
-            quest.found = <Pair*>problem.pairs + problem.n_pairs
-            found = self.order.find_violations(tree, self.values, quest)
+                    self.make_room(problem.n_pairs + query.room)
+            query.found = <Pair*>problem.pairs + problem.n_pairs
+            found = self.order.find_violations(tree, self.values, query)
             if found:
                 memset(problem.flows + problem.n_pairs, 0, found * sizeof(double))
-                problem.n_pairs, quest.quota = problem.n_pairs + found, min(2 * quest.quota, count)
+                problem.n_pairs, query.quota = problem.n_pairs + found, min(2 * query.quota, count)
                 regress(problem, self.values)
         # Copying is exact, and values only fall to others that exist, so this ends in exact order.
-        quest.slack, found = 0, self.order.passed_over
+        query.slack, found = 0, self.order.passed_over
         while found:
-            found = self.order.find_violations(tree, self.values, quest)
+            found = self.order.find_violations(tree, self.values, query)
             for i in range(found):
-                self.values[quest.found[i].low] = min(self.values[quest.found[i].low],
-                                                      self.values[quest.found[i].high])
+                self.values[query.found[i].low] = min(self.values[query.found[i].low],
+                                                      self.values[query.found[i].high])
         for i in range(count):
             nodes[i].value = self.values[i] + 0.0
         return 0

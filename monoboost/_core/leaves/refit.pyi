@@ -2,7 +2,7 @@ from typing import Protocol, type_check_only
 
 from typing_extensions import disjoint_base
 
-from monoboost._core.binning.binned_matrix import Coded
+from monoboost._core.binning.binned_matrix import BinnedMatrix
 from monoboost._core.loss.gradients import Gradients
 from monoboost._core.tree.packed_tree import PackedTree
 from monoboost._typing import Array
@@ -21,11 +21,11 @@ class Refitter:
     ridge: float
     release: float
     unit: float
-    most_value: float
-    most_step: float
-    overlap: float
+    max_value: float
+    max_step: float
+    damping: float
     def __init__(
-        self, coded: Coded, gradients: Gradients, directions: Array, params: _RefitParams
+        self, binned: BinnedMatrix, gradients: Gradients, directions: Array, params: _RefitParams
     ) -> None: ...
     def temper(self, tree: PackedTree, chance: float) -> None: ...
     def revise(

@@ -3,17 +3,17 @@
 from libc.math cimport ldexp
 from libc.stdint cimport int8_t, int32_t
 
-from monoboost._core.binning.binned_matrix cimport Coded
+from monoboost._core.binning.binned_matrix cimport BinnedMatrix
 from monoboost._core.leaves.isotonic cimport Point
 from monoboost._core.leaves.projection cimport Projection
 from monoboost._core.leaves.shrinkage cimport doubt_splits, share_ridge
 from monoboost._core.loss.gradients cimport Gradients
 from monoboost._core.runtime.dispatch cimport kernels
 from monoboost._core.runtime.memory cimport Arena, address
-from monoboost._core.runtime.thread_pool cimport Team, pieces
+from monoboost._core.runtime.thread_pool cimport ThreadPool, pieces
 from monoboost._core.tree.packed_tree cimport PackedTree
 from monoboost._kernels.arithmetic cimport clamp, shrunk
-from monoboost._kernels.structs cimport BLOCK_ROWS, CodedTree, Node, Sums
+from monoboost._kernels.structs cimport BLOCK_ROWS, BinnedTree, Node, Sums
 
 cdef enum:
     TASK_ROWS = 4 * BLOCK_ROWS
@@ -29,20 +29,20 @@ cdef class Refitter:
         ridge: The penalty on a leaf's distance from its first value.
         release: The share of its value that a leaf hands back, for later trees to fit again.
         unit: The leaf value that a Newton step of 1 stands for, in a new tree.
-        most_value: The greatest size of a leaf.
-        most_step: The greatest size of a leaf's Newton step.
-        overlap: How many times over the steps of all the outputs may answer one error.
+        max_value: The greatest size of a leaf.
+        max_step: The greatest size of a leaf's Newton step.
+        damping: How many times over the steps of all the outputs may answer one error.
     """
 
-    cdef Coded coded
+    cdef BinnedMatrix binned
     cdef Gradients gradients
     cdef list projections  # one for each thread
     cdef double rate
     cdef double reg_lambda
     cdef double reg_alpha
-    cdef public double most_value
-    cdef public double most_step
-    cdef public double overlap
+    cdef public double max_value
+    cdef public double max_step
+    cdef public double damping
     cdef public double ridge
     cdef public double release
     cdef public double unit
@@ -50,18 +50,19 @@ cdef class Refitter:
     cdef list trees
     cdef list firsts
     cdef list steps
-    cdef const CodedTree* coded_trees
+    cdef const BinnedTree* binned_trees
     cdef Py_ssize_t n_trees
     cdef Sums* sums  # for each thread and tree, `stride` nodes
     cdef Py_ssize_t stride
 
-    def __init__(self, Coded coded, Gradients gradients, const int8_t[::1] directions, params):
-        self.coded, self.gradients, self.unit = coded, gradients, 1
+    def __init__(self, BinnedMatrix binned, Gradients gradients, const int8_t[::1] directions,
+                 params):
+        self.binned, self.gradients, self.unit = binned, gradients, 1
         gradients.finds_noise = True
         self.rate, self.reg_lambda = params.learning_rate, params.reg_lambda
         self.reg_alpha = params.reg_alpha
-        self.projections = [Projection(directions, coded.book.scales)
-                            for _ in range(coded.team.size)]
+        self.projections = [Projection(directions, binned.mapper.bin_specs)
+                            for _ in range(binned.pool.size)]
 
     def temper(self, PackedTree tree, double chance):
         """Shrink the splits of a new tree that may be chance, in place."""
@@ -86,17 +87,17 @@ cdef class Refitter:
         if steps is None:
             self.sum_leaves(arena)
         cost = NODE_COST * self.n_trees * self.stride if self.stride > SHARED_NODES else 0
-        return self.coded.team.map(self._step, self.n_trees, cost)
+        return self.binned.pool.map(self._step, self.n_trees, cost)
 
     cdef int sum_leaves(self, Arena arena) except -1:
-        cdef Team team = self.coded.team
+        cdef ThreadPool pool = self.binned.pool
         cdef Py_ssize_t thread, cells = self.n_trees * self.stride
-        self.coded_trees = self.coded.restate(self.trees, arena)
-        self.sums = <Sums*>arena.take_zeros(team.size * cells, sizeof(Sums))
+        self.binned_trees = self.binned.restate(self.trees, arena)
+        self.sums = <Sums*>arena.take_zeros(pool.size * cells, sizeof(Sums))
         with nogil:
-            team.run(sum_task, <void*>self, pieces(self.coded.n_rows, TASK_ROWS),
-                     2.0 * self.n_trees * self.coded.n_rows)
-            for thread in range(1, team.size):
+            pool.run(sum_task, <void*>self, pieces(self.binned.n_rows, TASK_ROWS),
+                     2.0 * self.n_trees * self.binned.n_rows)
+            for thread in range(1, pool.size):
                 kernels.add_cells(self.sums, self.sums + thread * cells, cells)
             self.gradients.share(&self.sums.grad, 2 * cells)
         return 0
@@ -104,12 +105,12 @@ cdef class Refitter:
     cdef void sum_rows(self, Py_ssize_t task, int thread) noexcept nogil:
         cdef int32_t leaves[BLOCK_ROWS]
         cdef Py_ssize_t t, start = task * TASK_ROWS
-        cdef Py_ssize_t stop = min(start + TASK_ROWS, self.coded.n_rows)
-        cdef int count, width = self.coded.book.width
+        cdef Py_ssize_t stop = min(start + TASK_ROWS, self.binned.n_rows)
+        cdef int count, width = self.binned.mapper.width
         while start < stop:
             count = min(BLOCK_ROWS, stop - start)
             for t in range(self.n_trees):
-                kernels.find_leaves(self.coded_trees + t, self.coded.codes + start * width, width,
+                kernels.find_leaves(self.binned_trees + t, self.binned.bins + start * width, width,
                                     count, leaves)
                 kernels.sum_by_leaf(leaves, self.gradients.rows, self.gradients.packed, start,
                                     count, self.sums + (thread * self.n_trees + t) * self.stride)
@@ -123,7 +124,7 @@ cdef class Refitter:
         with nogil:
             self.aim(tree.at, first.at, tree.count, self.sums + t * self.stride, steps, points)
             projection.solve(tree)
-        tree.adjust(0, self.most_value)
+        tree.adjust(0, self.max_value)
         return tree
 
     cdef void aim(self, const Node* nodes, const Node* first, Py_ssize_t count, const Sums* sums,
@@ -131,7 +132,7 @@ cdef class Refitter:
         cdef double grad, hess, step
         # The trees in hand and the new one all answer the same gradients. Their steps must add up
         # to less than twice a full one, or the scores would swing ever wider.
-        cdef double damping = self.overlap * max(1.0, self.n_trees / (1.8 - min(self.rate, 1.0)))
+        cdef double damping = self.damping * max(1.0, self.n_trees / (1.8 - min(self.rate, 1.0)))
         cdef Py_ssize_t at
         for at in range(count):
             if steps == NULL:
@@ -143,7 +144,7 @@ cdef class Refitter:
             points[at].target = (1 - self.release) * nodes[at].value - first[at].value
             if hess > 0:
                 step = -grad / points[at].weight
-                points[at].target += clamp(step, -self.most_step, self.most_step)
+                points[at].target += clamp(step, -self.max_step, self.max_step)
         if steps == NULL:
             share_ridge(nodes, count, self.ridge, points)
         for at in range(count):

@@ -5,7 +5,7 @@ from libc.string cimport memcpy
 
 import numpy as np
 
-from monoboost._core.binning.binned_matrix cimport Coded
+from monoboost._core.binning.binned_matrix cimport BinnedMatrix
 from monoboost._core.runtime.dispatch cimport kernels
 from monoboost._core.runtime.memory cimport Arena, address
 from monoboost._core.runtime.thread_pool cimport pieces
@@ -15,14 +15,14 @@ from monoboost._core.numeric.statistics import RowWeights
 
 cdef enum:
     SHARD_ROWS = 1 << 14  # so that a shard's residuals stay in the cache while they are dealt
-    MOST_SHARDS = 64
+    MAX_SHARDS = 64
 
 
 cdef class Residuals:
     """Each shard of the rows groups its own by leaf, and a leaf then gathers from them all."""
 
     cdef Arena arena
-    cdef Coded coded
+    cdef BinnedMatrix binned
     cdef const double[::1] y
     cdef object weight
     cdef const int64_t[::1] units  # the weights as integers
@@ -39,25 +39,25 @@ cdef class Residuals:
     cdef double alpha
     cdef double* found
 
-    def __init__(self, Coded coded, const double[::1] y, weight):
-        self.arena, self.coded, self.y, self.weight = Arena(), coded, y, weight
-        self.dealt = <double*>self.arena.take(coded.n_rows, sizeof(double))
-        self.gathered = <double*>self.arena.take(coded.n_rows, sizeof(double))
+    def __init__(self, BinnedMatrix binned, const double[::1] y, weight):
+        self.arena, self.binned, self.y, self.weight = Arena(), binned, y, weight
+        self.dealt = <double*>self.arena.take(binned.n_rows, sizeof(double))
+        self.gathered = <double*>self.arena.take(binned.n_rows, sizeof(double))
         if weight is not None:
-            self.units = RowWeights(weight, coded.n_rows).integers(coded.n_rows)
-            self.dealt_rows = <uint32_t*>self.arena.take(coded.n_rows, sizeof(uint32_t))
-            self.gathered_units = <int64_t*>self.arena.take(coded.n_rows, sizeof(int64_t))
+            self.units = RowWeights(weight, binned.n_rows).integers(binned.n_rows)
+            self.dealt_rows = <uint32_t*>self.arena.take(binned.n_rows, sizeof(uint32_t))
+            self.gathered_units = <int64_t*>self.arena.take(binned.n_rows, sizeof(int64_t))
 
     def group(self, PackedTree tree, const double[::1] raw, const uint32_t[::1] sample):
         """Take up a tree, with the rows that it was grown on; None means all."""
-        self.leaves, self.raw = self.coded.find_leaves(tree), raw
+        self.leaves, self.raw = self.binned.find_leaves(tree), raw
         self.sample = NULL if sample is None else &sample[0]
-        self.count = self.coded.n_rows if sample is None else sample.shape[0]
-        cdef Py_ssize_t size = self.coded.team.size
-        cdef Py_ssize_t shards = min(size * pieces(self.count, size * SHARD_ROWS), MOST_SHARDS)
+        self.count = self.binned.n_rows if sample is None else sample.shape[0]
+        cdef Py_ssize_t size = self.binned.pool.size
+        cdef Py_ssize_t shards = min(size * pieces(self.count, size * SHARD_ROWS), MAX_SHARDS)
         self.starts = np.zeros((shards, tree.count + 2), np.int64)
         with nogil:
-            self.coded.team.run(deal_task, <void*>self, shards, 3.0 * self.count)
+            self.binned.pool.run(deal_task, <void*>self, shards, 3.0 * self.count)
 
     cdef void deal(self, Py_ssize_t shard) noexcept nogil:
         cdef Py_ssize_t i, row, place, first = self.count * shard // self.starts.shape[0]
@@ -99,8 +99,8 @@ cdef class Residuals:
         found = np.zeros(self.starts.shape[1] - 2)
         self.alpha, self.found = alpha, <double*>address(found)
         with nogil:
-            self.coded.team.run(select_task, <void*>self, self.starts.shape[1] - 2,
-                                3.0 * self.count)
+            self.binned.pool.run(select_task, <void*>self, self.starts.shape[1] - 2,
+                                 3.0 * self.count)
         return found
 
     cdef Py_ssize_t before(self, Py_ssize_t node) noexcept nogil:

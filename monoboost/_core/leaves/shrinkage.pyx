@@ -3,7 +3,7 @@
 Both functions work in place, on a target and a weight for each node.
 """
 
-cdef double LEAST_TRUST = 0.1  # so that learning slows down, but never stops
+cdef double MIN_TRUST = 0.1  # so that learning slows down, but never stops
 cdef double SHARED_RIDGE = 3  # a move of a whole subtree pays this many times a leaf's ridge
 
 
@@ -40,7 +40,7 @@ cdef void doubt_splits(const Node* nodes, Py_ssize_t count, double noise, double
         children = points + nodes[at].left
         score = (children[0].target - children[1].target) / noise
         score *= score * children[0].weight * share(children[1].weight, children[0].weight) / chance
-        trust = 1 - (1 - LEAST_TRUST) / (1 + score * score) if score >= 0 else 1
+        trust = 1 - (1 - MIN_TRUST) / (1 + score * score) if score >= 0 else 1
         for side in range(2):
             children[side].target = trust * children[side].target + (1 - trust) * points[at].target
 

@@ -3,7 +3,7 @@ from libc.stdint cimport int64_t
 from monoboost._core.loss.losses cimport LossKernel
 from monoboost._core.numeric.statistics cimport RowWeights
 from monoboost._core.runtime.memory cimport Arena
-from monoboost._core.runtime.thread_pool cimport Team
+from monoboost._core.runtime.thread_pool cimport ThreadPool
 from monoboost._kernels.histogram cimport unpacked
 from monoboost._kernels.structs cimport Sums
 
@@ -29,7 +29,7 @@ cdef class Gradients:
     cdef readonly double noise  # if so: sqrt(sum of weight * grad^2 / sum of weight * hess)
 
     cdef Arena arena
-    cdef Team team
+    cdef ThreadPool pool
     cdef RowWeights weights
     cdef Py_ssize_t n_rows
     cdef bint may_pack

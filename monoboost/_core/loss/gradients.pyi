@@ -2,7 +2,7 @@ from typing_extensions import disjoint_base
 
 from monoboost._core.loss.losses import LossKernel
 from monoboost._core.numeric.statistics import RowWeights
-from monoboost._core.runtime.thread_pool import Team
+from monoboost._core.runtime.thread_pool import ThreadPool
 from monoboost._typing import Array
 
 @disjoint_base
@@ -11,7 +11,9 @@ class Gradients:
     noise: float
     @property
     def hessian(self) -> float: ...
-    def __init__(self, n_rows: int, weights: RowWeights, may_pack: bool, team: Team) -> None: ...
+    def __init__(
+        self, n_rows: int, weights: RowWeights, may_pack: bool, pool: ThreadPool
+    ) -> None: ...
     def set_from_loss(
         self, loss: LossKernel, y: Array, raw: Array, exposure: Array | None = None
     ) -> None: ...

@@ -12,7 +12,7 @@ from monoboost._core.runtime.memory cimport address, start_of
 from monoboost._core.runtime.thread_pool cimport pieces
 from monoboost._kernels.structs cimport BLOCK_ROWS, COUNT_BITS, Weights
 
-from monoboost._core.runtime.collective import everyones, has_peers, summed
+from monoboost._core.runtime.collective import allgather, allreduce_sum, is_distributed
 
 cdef enum:
     TASK_ROWS = 4 * BLOCK_ROWS
@@ -126,9 +126,9 @@ cdef void quantise_task(void* context, Py_ssize_t task, int thread) noexcept nog
 cdef class Gradients:
     """Weighted derivatives, scaled by powers of two as far as their total allows, and rounded."""
 
-    def __init__(self, Py_ssize_t n_rows, RowWeights weights, bint may_pack, Team team):
-        self.arena, self.team, self.weights, self.n_rows = Arena(), team, weights, n_rows
-        self.may_pack, self.shared = may_pack, has_peers()
+    def __init__(self, Py_ssize_t n_rows, RowWeights weights, bint may_pack, ThreadPool pool):
+        self.arena, self.pool, self.weights, self.n_rows = Arena(), pool, weights, n_rows
+        self.may_pack, self.shared = may_pack, is_distributed()
         self.rows = self.arena.take(n_rows, sizeof(Sums))
         self.tallies = <Tally*>self.arena.take(pieces(n_rows, TASK_ROWS), sizeof(Tally))
 
@@ -159,7 +159,7 @@ cdef class Gradients:
         cdef bint measures = grad_bound == 0 or weights.fractional != NULL
         self.kept = measures and self.loss is not None and not self.unit_hessian
         if measures:
-            self.team.run(measure_task, <void*>self, tasks, self.n_rows)
+            self.pool.run(measure_task, <void*>self, tasks, self.n_rows)
             grad_bound = hess_bound = 0
             for task in range(tasks):
                 grad_bound = worse(grad_bound, self.tallies[task].largest_grad)
@@ -167,7 +167,7 @@ cdef class Gradients:
                 unweighted = max(unweighted, self.tallies[task].largest_unweighted)
             if self.shared:
                 with gil:
-                    bounds = everyones((grad_bound, hess_bound, unweighted))
+                    bounds = allgather((grad_bound, hess_bound, unweighted))
                     grad_bound, hess_bound, unweighted = np.max(bounds, axis=0)
         if not (isfinite(grad_bound) and isfinite(hess_bound)):
             with gil:
@@ -181,14 +181,14 @@ cdef class Gradients:
         self.grad_exponent = exponent_to_fill(grad_bound * 1.0000001, bits)
         self.hess_exponent = 0 if counts else exponent_to_fill(hess_bound, bits)
         self.unit_exponent = exponent_to_fill(unweighted or grad_bound, 0)
-        self.team.run(quantise_task, <void*>self, tasks, 2.0 * self.n_rows)
+        self.pool.run(quantise_task, <void*>self, tasks, 2.0 * self.n_rows)
         return self.add_up(tasks)
 
     cdef int share(self, int64_t* sums, Py_ssize_t count) except -1 nogil:
         """Add the other workers' integers to these, if there are other workers."""
         if self.shared and count:
             with gil:
-                total = np.ascontiguousarray(summed(np.array(<int64_t[:count]>sums)))
+                total = np.ascontiguousarray(allreduce_sum(np.array(<int64_t[:count]>sums)))
                 memcpy(sums, address(total), count * sizeof(int64_t))
         return 0
 
@@ -211,7 +211,7 @@ cdef class Gradients:
         cells = np.zeros((count, 2), np.int64)
         kernels.sum_by_leaf(start_of(groups), self.rows, self.packed, 0, <int>self.n_rows,
                             <Sums*>address(cells))
-        return np.ldexp(summed(cells), [-self.grad_exponent, -self.hess_exponent])
+        return np.ldexp(allreduce_sum(cells), [-self.grad_exponent, -self.hess_exponent])
 
     @property
     def hessian(self):

@@ -4,7 +4,7 @@ import numpy as np
 
 from monoboost._core.runtime.dispatch cimport kernels
 from monoboost._core.runtime.memory cimport start_of
-from monoboost._core.runtime.thread_pool cimport Team, pieces
+from monoboost._core.runtime.thread_pool cimport ThreadPool, pieces
 from monoboost._kernels.structs cimport (
     BLOCK_ROWS,
     HUBER,
@@ -100,11 +100,11 @@ cdef void softmax_task(void* context, Py_ssize_t task, int thread) noexcept nogi
                     min(BLOCK_ROWS, job.n_rows - start), job.out + start)
 
 
-def softmax(const double[:, ::1] raw, double[:, ::1] out, Team team):
+def softmax(const double[:, ::1] raw, double[:, ::1] out, ThreadPool pool):
     """Write the probabilities of scores that are laid out class by class."""
     cdef Classes job = Classes(start_of(raw[0]), start_of(out[0]), raw.shape[0], raw.shape[1])
     with nogil:
-        team.run(softmax_task, &job, pieces(job.n_rows, BLOCK_ROWS),
+        pool.run(softmax_task, &job, pieces(job.n_rows, BLOCK_ROWS),
                  2.0 * job.n_rows * job.n_classes)
 
 

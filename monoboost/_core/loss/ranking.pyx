@@ -12,7 +12,7 @@ import numpy as np
 from monoboost._core.binning.sorting cimport Keyed, sort
 from monoboost._core.runtime.dispatch cimport kernels
 from monoboost._core.runtime.memory cimport Arena
-from monoboost._core.runtime.thread_pool cimport Team
+from monoboost._core.runtime.thread_pool cimport ThreadPool
 from monoboost._kernels.arithmetic cimport exp, log, log1p
 from monoboost._kernels.structs cimport Cells
 
@@ -32,7 +32,7 @@ cdef class Queries:
 
     cdef readonly object sizes
     cdef Arena arena
-    cdef Team team
+    cdef ThreadPool pool
     cdef const int64_t[::1] order  # by query, then by falling label
     cdef const double[::1] gains  # in that order
     cdef const int64_t[::1] starts
@@ -46,14 +46,14 @@ cdef class Queries:
     cdef const double* raw
     cdef double* out[2]
 
-    def __init__(self, y, query, Py_ssize_t top, Team team):
+    def __init__(self, y, query, Py_ssize_t top, ThreadPool pool):
         order = np.lexsort((-y, query))
         starts = np.append(np.flatnonzero(np.diff(query[order], prepend=-1)), len(y))
         sizes = np.diff(starts)
         self.sizes = np.empty(len(y))
         self.sizes[order] = np.repeat(sizes, sizes)
         self.first_queries = np.unique(starts.searchsorted([*range(0, len(y), TASK_ROWS), len(y)]))
-        self.arena, self.team, self.order, self.starts = Arena(), team, order, starts
+        self.arena, self.pool, self.order, self.starts = Arena(), pool, order, starts
         self.largest = sizes.max()
         self.top = min(top, self.largest)
         cdef double[::1] gains = y[order]
@@ -63,9 +63,9 @@ cdef class Queries:
         self.gains, self.discounts = gains, <double*>self.arena.take(self.top, sizeof(double))
         for i in range(self.top):
             self.discounts[i] = LN2 / log(i + 2)
-        self.ranked = <Keyed*>self.arena.take(2 * team.size * self.largest, sizeof(Keyed))
-        self.cells = <Cells*>self.arena.take(team.size, sizeof(Cells))
-        for i in range(team.size * sizeof(Cells) // sizeof(double*)):
+        self.ranked = <Keyed*>self.arena.take(2 * pool.size * self.largest, sizeof(Keyed))
+        self.cells = <Cells*>self.arena.take(pool.size, sizeof(Cells))
+        for i in range(pool.size * sizeof(Cells) // sizeof(double*)):
             (<void**>self.cells)[i] = self.arena.take_zeros(self.largest + 4, sizeof(double))
 
     def derivatives(self, const double[::1] raw):
@@ -86,7 +86,7 @@ cdef class Queries:
         self.raw, self.out[0] = &raw[0], &first[0]
         self.out[1] = NULL if second is None else &second[0]
         with nogil:
-            self.team.run(query_task, <void*>self, self.first_queries.shape[0] - 1,
+            self.pool.run(query_task, <void*>self, self.first_queries.shape[0] - 1,
                           30.0 * raw.shape[0])
         return 0
 
@@ -120,7 +120,7 @@ cdef class Queries:
         factor = log1p(found / ideal) / LN2 / found if found > 1e-100 else 1 / ideal
         for c in range(n_cells):
             for _ in range(<Py_ssize_t>cells.rows[c]):
-                self.write(rows[ranked.code], factor * cells.grad[c], factor * cells.hess[c])
+                self.write(rows[ranked.index], factor * cells.grad[c], factor * cells.hess[c])
                 ranked += 1
 
     cdef void write(self, Py_ssize_t row, double first, double second) noexcept nogil:
@@ -151,7 +151,7 @@ cdef Py_ssize_t list_cells(const Keyed* ranked, const double* gains, Py_ssize_t 
     cdef Py_ssize_t i, last = -1
     cdef double score, gain
     for i in range(count):
-        score, gain = -ranked[i].key, gains[ranked[i].code]
+        score, gain = -ranked[i].key, gains[ranked[i].index]
         if last < 0 or score != cells.score[last] or gain != cells.gain[last]:
             last += 1
             cells.score[last], cells.gain[last] = score, gain

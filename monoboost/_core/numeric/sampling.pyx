@@ -7,7 +7,7 @@ import numpy as np
 from monoboost._core.runtime.dispatch cimport kernels
 from monoboost._core.runtime.memory cimport start_of
 
-from monoboost._core.runtime.collective import summed
+from monoboost._core.runtime.collective import allreduce_sum
 
 
 def random_keys(Py_ssize_t count, tuple key, const uint32_t[::1] positions=None):
@@ -30,13 +30,13 @@ cpdef int64_t limit_for(const uint32_t[::1] keys, Py_ssize_t size, bint shared) 
     Keys are uniform, so interpolation is quick.
     """
     cdef int64_t low = -1, high = 0xFFFFFFFFLL, guess
-    cdef Py_ssize_t below = 0, found, above = summed(len(keys)) if shared else len(keys)
+    cdef Py_ssize_t below = 0, found, above = allreduce_sum(len(keys)) if shared else len(keys)
     while above > size > 0:
         guess = low + <int64_t>((high - low) * ((size - below + 0.5) / (above - below + 1.0)))
         guess = min(max(guess, low + 1), high - 1)
         with nogil:
             found = kernels.count_up_to(start_of(keys), keys.shape[0], <uint32_t>guess)
-        found = summed(found) if shared else found
+        found = allreduce_sum(found) if shared else found
         if found < size:
             low, below = guess, found
         else:
@@ -50,7 +50,9 @@ def sample(Py_ssize_t count, double share, tuple key, positions=None):
     With their `positions` among all the workers' places, it is this worker's part of such a draw.
     """
     cdef bint shared = positions is not None
-    cdef Py_ssize_t i, kept = 0, size = sample_size(summed(count) if shared else count, share)
+    cdef Py_ssize_t i
+    cdef Py_ssize_t kept = 0
+    cdef Py_ssize_t size = sample_size(allreduce_sum(count) if shared else count, share)
     chosen = random_keys(count, key, positions)
     cdef uint32_t[::1] keys = chosen
     cdef uint32_t drawn, limit = <uint32_t>limit_for(keys, size, shared)

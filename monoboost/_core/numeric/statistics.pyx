@@ -13,9 +13,9 @@ from monoboost._core.runtime.memory cimport start_of
 from monoboost._kernels.arithmetic cimport rounder
 from monoboost._kernels.structs cimport Weights
 
-from monoboost._core.runtime.collective import everyones, has_peers, summed
+from monoboost._core.runtime.collective import allgather, allreduce_sum, is_distributed
 
-cdef double MOST_REPEATS = 2 ** 28  # beyond this, whole weights would leave a row too few bits
+cdef double MAX_REPEATS = 2 ** 28  # beyond this, whole weights would leave a row too few bits
 
 
 cdef int exponent_to_fill(double largest, int bits) noexcept nogil:
@@ -40,11 +40,11 @@ cdef class RowWeights:
                 total += values[i]
                 fractional |= (values[i] + rounder()) - rounder() != values[i]
                 uneven |= values[i] != 1.0
-        if has_peers():
-            self.units, total, fractional, uneven = summed(
-                np.array([n_rows, 0 if fractional else min(total, 2 * MOST_REPEATS), fractional,
+        if is_distributed():
+            self.units, total, fractional, uneven = allreduce_sum(
+                np.array([n_rows, 0 if fractional else min(total, 2 * MAX_REPEATS), fractional,
                           uneven], np.int64)).tolist()
-        if uneven and (fractional or total > MOST_REPEATS):
+        if uneven and (fractional or total > MAX_REPEATS):
             self.weights.fractional = start_of(values)
         elif uneven:
             self.weights.whole, self.units = start_of(values), <int64_t>total
@@ -63,7 +63,7 @@ cdef class RowWeights:
         """Whether the weights count repeats."""
         return self.weights.fractional == NULL
 
-    def grain(self):
+    def unit_weight(self):
         """The weight of one observation: whole weights count repeats, and others only compare."""
         return 1.0 if self.weights.fractional == NULL else mean(self.values, None)
 
@@ -86,7 +86,7 @@ def largest(const double[::1] values):
 
 
 cdef double greatest(double own) except? -1:
-    return np.max(everyones(own)) if has_peers() else own
+    return np.max(allgather(own)) if is_distributed() else own
 
 
 cdef tuple scaled_sum(const double* values, Py_ssize_t count, Weights weights, int bits):
@@ -98,7 +98,7 @@ cdef tuple scaled_sum(const double* values, Py_ssize_t count, Weights weights, i
         return top, 0
     with nogil:
         kernels.add_limbs(values, weights, ldexp(1, exponent), ldexp(1, bits), count, limbs)
-    return summed((<object>limbs[0] << bits) + limbs[1]), -exponent - bits
+    return allreduce_sum((<object>limbs[0] << bits) + limbs[1]), -exponent - bits
 
 
 def mean(const double[::1] values, const double[::1] weight):
@@ -128,7 +128,7 @@ def quantile(values, const double[::1] weight, double alpha):
     cdef Py_ssize_t count = spare.shape[0]
     cdef int64_t[::1] weights = RowWeights(weight, count).integers(count)
     cdef double found
-    if has_peers():
+    if is_distributed():
         spare, weights = condensed(np.asarray(spare), np.asarray(weights), alpha)
     with nogil:
         found = kernels.select(start_of(spare), start_of(weights), spare.shape[0], alpha, 0)
@@ -137,11 +137,11 @@ def quantile(values, const double[::1] weight, double alpha):
 
 cdef tuple condensed(values, weights, double alpha):
     """A few values and weights with the same quantile as all the workers' have together."""
-    wanted, pivots, pivot_weights, below = alpha * summed(int(weights.sum())), [], [], 0
-    while offers := sorted(sum(everyones(values[len(values) // 2:][:1].tolist()), [])):
+    wanted, pivots, pivot_weights, below = alpha * allreduce_sum(int(weights.sum())), [], [], 0
+    while offers := sorted(sum(allgather(values[len(values) // 2:][:1].tolist()), [])):
         pivot = offers[len(offers) // 2]
         sides = values < pivot, values == pivot, values > pivot
-        under, at, over = summed(np.array([weights[side].sum() for side in sides])).tolist()
+        under, at, over = allreduce_sum(np.array([weights[side].sum() for side in sides])).tolist()
         lower = wanted <= below + under  # the side that is let go adds its weight to the pivot's
         pivots.append(pivot)
         pivot_weights.append(at + (over if lower else under))

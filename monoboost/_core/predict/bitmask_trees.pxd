@@ -1,17 +1,17 @@
 from libc.stdint cimport uint32_t
 
-from monoboost._core.binning.bin_mapper cimport Codebook
+from monoboost._core.binning.bin_mapper cimport BinMapper
 from monoboost._core.runtime.memory cimport Arena
-from monoboost._kernels.structs cimport CodedTree, Mask, SlicedTree
+from monoboost._kernels.structs cimport BinnedTree, BitmaskTree, Mask
 
 
-cdef class Slices:
+cdef class BitmaskTrees:
     cdef Arena arena
-    cdef Codebook book
+    cdef BinMapper mapper
     cdef Py_ssize_t stride
     cdef uint32_t* firsts  # of each column's masks
     cdef Py_ssize_t n_masks
-    cdef SlicedTree* trees
+    cdef BitmaskTree* trees
 
-    cdef int add(self, Py_ssize_t position, const CodedTree* tree, Py_ssize_t count) except -1
-    cdef void cut_up(self, const char* codes, Mask* masks) noexcept nogil
+    cdef int add(self, Py_ssize_t position, const BinnedTree* tree, Py_ssize_t count) except -1
+    cdef void cut_up(self, const char* bins, Mask* masks) noexcept nogil

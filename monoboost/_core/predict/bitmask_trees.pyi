@@ -1,7 +1,7 @@
 from typing_extensions import disjoint_base
 
-from monoboost._core.binning.bin_mapper import Codebook
+from monoboost._core.binning.bin_mapper import BinMapper
 
 @disjoint_base
-class Slices:
-    def __init__(self, book: Codebook, stride: int, n_trees: int) -> None: ...
+class BitmaskTrees:
+    def __init__(self, mapper: BinMapper, stride: int, n_trees: int) -> None: ...

@@ -1,9 +1,9 @@
-from monoboost._core.binning.bin_mapper cimport Codebook
+from monoboost._core.binning.bin_mapper cimport BinMapper
 from monoboost._core.binning.columns cimport Source
-from monoboost._core.predict.bitmask_trees cimport Slices
+from monoboost._core.predict.bitmask_trees cimport BitmaskTrees
 from monoboost._core.runtime.memory cimport Arena
 from monoboost._core.runtime.thread_pool cimport Record
-from monoboost._kernels.structs cimport CodedTree, Exceptions, Unordered, Walk
+from monoboost._kernels.structs cimport BinnedTree, Exceptions, Unordered, Walk
 
 
 cdef struct Rounding:
@@ -16,8 +16,8 @@ cdef class Forest:
     cdef Arena arena
     cdef Record record
     cdef object stored
-    cdef dict scales  # of the features that have splits
-    cdef Py_ssize_t least_length  # of a row
+    cdef dict bin_specs  # of the features that have splits
+    cdef Py_ssize_t min_length  # of a row
     cdef Rounding* roundings
     cdef Py_ssize_t n_roundings
     cdef Py_ssize_t n_features
@@ -25,16 +25,16 @@ cdef class Forest:
     cdef tuple row_shape  # of one row's scores
     cdef Walk* walks  # one for each output
     cdef readonly double row_cost
-    cdef Codebook book
-    cdef CodedTree* trees  # output by output
-    cdef Slices slices  # the same again, where that is quicker
+    cdef BinMapper mapper
+    cdef BinnedTree* trees  # output by output
+    cdef BitmaskTrees bitmasks  # the same again, where that is quicker
 
     cdef const Exceptions* list_exceptions(self) except NULL
     cdef const Unordered* list_unordered(self) except? NULL
     cdef int list_roundings(self, dict roundings) except -1
     cdef bint block_has_rounding(self, Source source, Py_ssize_t start) noexcept nogil
     cdef int prepare_batches(self) except -1
-    cdef Py_ssize_t codes_size(self) noexcept nogil
+    cdef Py_ssize_t bins_size(self) noexcept nogil
     cdef Py_ssize_t scratch_size(self) noexcept nogil
     cdef void score_row(self, const double* row, Py_ssize_t length, double* raw) noexcept nogil
     cdef void score_block(self, Source source, Py_ssize_t start, char* scratch,

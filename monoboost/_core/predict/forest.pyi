@@ -3,7 +3,7 @@ from typing import Any, Protocol, type_check_only
 
 from typing_extensions import disjoint_base
 
-from monoboost._core.binning.bin_mapper import Scale
+from monoboost._core.binning.bin_mapper import BinSpec
 from monoboost._core.binning.columns import Columns
 from monoboost._core.tree.stored import StoredTrees
 from monoboost._typing import Array
@@ -16,7 +16,7 @@ class _Schema(Protocol):
     def names(self) -> tuple[str, ...] | None: ...
     @property
     def roundings(self) -> Mapping[int, Collection[float]]: ...
-    def scales(self, features: list[int], /) -> list[Scale]: ...
+    def bin_specs(self, features: list[int], /) -> list[BinSpec]: ...
 
 @disjoint_base
 class Forest:

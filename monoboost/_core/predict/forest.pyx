@@ -1,4 +1,4 @@
-"""A model's trees, laid out for prediction: one row by walking, many rows as byte codes."""
+"""A model's trees, laid out for prediction: one row by walking, many rows as bins of one byte."""
 
 from cpython.mem cimport PyMem_Free, PyMem_Malloc
 from libc.math cimport INFINITY, NAN
@@ -12,17 +12,17 @@ from monoboost._core.binning.columns cimport Column, Columns, read
 from monoboost._core.predict.row cimport read_row
 from monoboost._core.runtime.dispatch cimport kernels
 from monoboost._core.runtime.memory cimport address
-from monoboost._core.runtime.thread_pool cimport Team, pieces
+from monoboost._core.runtime.thread_pool cimport ThreadPool, pieces
 from monoboost._core.tree.packed_tree cimport PackedTree
-from monoboost._kernels.bitmask_trees cimport MOST_LEAVES
+from monoboost._kernels.bitmask_trees cimport MAX_LEAVES
 from monoboost._kernels.structs cimport BLOCK_ROWS, LOCKSTEP, ROW_ALIGN, Mask, Node, Step
 from monoboost._kernels.walk cimport is_among
 
 cdef enum:
-    COLUMN_EDGES = 254  # with the code above them and the one for missing, a byte's worth
+    COLUMN_EDGES = 254  # with the bin above them and the one for missing, a byte's worth
     STRIDE = BLOCK_ROWS + ROW_ALIGN
-    LEAST_BATCH = 32  # fewer than this are quicker walked one by one
-    SLICED_ROWS = 160  # fewer do not pay for whole masks
+    MIN_BATCH = 32  # fewer than this are quicker walked one by one
+    MIN_BITMASK_ROWS = 160  # fewer do not pay for whole masks
     COLUMN_NODES = 64  # nor do fewer nodes for each column
 
 cdef object ndarray = np.ndarray
@@ -45,29 +45,29 @@ cdef void score_task(void* context, Py_ssize_t task, int thread) noexcept nogil:
         job.has_rounding = True
 
 
-cdef tuple byte_columns(nodes, dict scales):
-    """A codebook of the model's thresholds, and each node's column in it.
+cdef tuple byte_columns(nodes, dict bin_specs):
+    """A bin mapper of the model's thresholds, and each node's column in it.
 
-    A feature's thresholds take as many columns as they need for their codes to fit a byte. Each
-    column has codes for the special codes too. A category takes one column.
+    A feature's thresholds take as many columns as they need for their bins to fit a byte. Each
+    column has bins for the special codes too. A category takes one column.
     """
     splits = np.flatnonzero(nodes["left"] >= 0)
     splits = splits[np.argsort(nodes["feature"][splits], kind="stable")]
     used, firsts = np.unique(nodes["feature"][splits], return_index=True)
     columns, chosen = np.zeros(len(nodes), np.intp), []
     for feature, own in zip(used.tolist(), np.split(splits, firsts[1:])):
-        scale = scales[feature]
+        bin_spec = bin_specs[feature]
         columns[own] = len(chosen)
-        if scale.n_levels:
-            chosen.append(scale)
+        if bin_spec.n_levels:
+            chosen.append(bin_spec)
             continue
-        # A set split's threshold of 0 takes a code too, which does no harm.
+        # A set split's threshold of 0 takes a bin too, which does no harm.
         thresholds, ranks = np.unique(nodes["threshold"][own], return_inverse=True)
-        room = COLUMN_EDGES - len(scale.special)
+        room = COLUMN_EDGES - len(bin_spec.special)
         columns[own] += ranks // room
         for first in range(0, len(thresholds), room):
-            chosen.append(scale._replace(edges=thresholds[first:first + room], missing=True))
-    return Codebook(chosen), columns
+            chosen.append(bin_spec._replace(edges=thresholds[first:first + room], missing=True))
+    return BinMapper(chosen), columns
 
 
 cdef int32_t lay_steps(const Node* nodes, Py_ssize_t root, Py_ssize_t stop, Step* steps) noexcept:
@@ -108,9 +108,9 @@ cdef class Forest:
         cdef const int64_t[::1] first = stored.starts
         self.arena, self.stored = Arena(), stored
         used = np.flatnonzero(np.bincount(stored.nodes["feature"] + 1)[1:]).tolist()
-        self.scales = dict(zip(used, schema.scales(used)))
+        self.bin_specs = dict(zip(used, schema.bin_specs(used)))
         self.n_features, self.n_outputs = schema.n_features, np.size(base_score)
-        self.least_length = 0 if schema.names is None else self.n_features
+        self.min_length = 0 if schema.names is None else self.n_features
         self.list_roundings(schema.roundings)
         self.row_shape, self.row_cost = np.shape(base_score), 2 * self.n_features
         cdef Py_ssize_t k, t, i, end = source.shape[0]
@@ -146,8 +146,8 @@ cdef class Forest:
         cdef const double* members = <const double*>address(self.stored.members)
         cdef Exceptions* listed = <Exceptions*>self.arena.take_zeros(nodes.shape[0] + 1,
                                                                      sizeof(Exceptions))
-        cdef dict special = {j: np.array(scale.special, np.float64)
-                             for j, scale in self.scales.items() if scale.special}
+        cdef dict special = {j: np.array(bin_spec.special, np.float64)
+                             for j, bin_spec in self.bin_specs.items() if bin_spec.special}
         cdef Py_ssize_t i, n_codes = max([len(codes) for codes in special.values()], default=0)
         cdef double* room = <double*>self.arena.take(nodes.shape[0] // 2 * n_codes, sizeof(double))
         for i in range(nodes.shape[0]):
@@ -161,17 +161,17 @@ cdef class Forest:
 
     cdef const Unordered* list_unordered(self) except? NULL:
         """For each feature that has splits, its levels or special codes. NULL if none has any."""
-        if not any([scale.n_levels or scale.special for scale in self.scales.values()]):
+        if not any([bin_spec.n_levels or bin_spec.special for bin_spec in self.bin_specs.values()]):
             return NULL
         cdef Unordered* features = <Unordered*>self.arena.take(self.n_features, sizeof(Unordered))
         cdef Py_ssize_t j
         for j in range(self.n_features):
             features[j] = Unordered(INFINITY, -INFINITY, 0)
-        for j, scale in self.scales.items():
-            if scale.n_levels:
-                features[j] = Unordered(-INFINITY, INFINITY, scale.n_levels)
-            elif scale.special:
-                features[j] = Unordered(min(scale.special), max(scale.special), 0)
+        for j, bin_spec in self.bin_specs.items():
+            if bin_spec.n_levels:
+                features[j] = Unordered(-INFINITY, INFINITY, bin_spec.n_levels)
+            elif bin_spec.special:
+                features[j] = Unordered(min(bin_spec.special), max(bin_spec.special), 0)
         return features
 
     cdef int list_roundings(self, dict roundings) except -1:
@@ -194,39 +194,41 @@ cdef class Forest:
         return False
 
     cdef int prepare_batches(self) except -1:
-        if self.book is not None:
+        if self.mapper is not None:
             return 0
-        cdef Codebook book
-        book, node_columns = byte_columns(self.stored.nodes, self.scales)
+        cdef BinMapper mapper
+        mapper, node_columns = byte_columns(self.stored.nodes, self.bin_specs)
         cdef const Py_ssize_t* columns = <const Py_ssize_t*>address(node_columns)
-        offsets = STRIDE * np.arange(book.n_columns, dtype=np.intp)
+        offsets = STRIDE * np.arange(mapper.n_columns, dtype=np.intp)
         cdef Py_ssize_t t, each = self.walks.n_trees
-        cdef CodedTree* trees = <CodedTree*>self.arena.take(each * self.n_outputs,
-                                                            sizeof(CodedTree))
+        cdef BinnedTree* trees = <BinnedTree*>self.arena.take(each * self.n_outputs,
+                                                              sizeof(BinnedTree))
         cdef PackedTree tree
-        cdef Slices slices = None
-        cdef Py_ssize_t place, most_nodes = np.diff(self.stored.starts).max(initial=0)
-        if (book.width == 1 and most_nodes < 2 * MOST_LEAVES
-                and len(node_columns) > COLUMN_NODES * book.n_columns):
-            slices = Slices(book, STRIDE, each * self.n_outputs)
+        cdef BitmaskTrees bitmasks = None
+        cdef Py_ssize_t place, max_nodes = np.diff(self.stored.starts).max(initial=0)
+        if (mapper.width == 1 and max_nodes < 2 * MAX_LEAVES
+                and len(node_columns) > COLUMN_NODES * mapper.n_columns):
+            bitmasks = BitmaskTrees(mapper, STRIDE, each * self.n_outputs)
         for t, tree in enumerate(self.stored.split()):
             place = t % self.n_outputs * each + t // self.n_outputs
-            translate(book, tree, columns, <const Py_ssize_t*>address(offsets), self.arena,
+            translate(mapper, tree, columns, <const Py_ssize_t*>address(offsets), self.arena,
                       trees + place)
-            if slices is not None:
-                slices.add(place, trees + place, tree.count)
+            if bitmasks is not None:
+                bitmasks.add(place, trees + place, tree.count)
             columns += tree.count
-        if self.book is None:  # another thread may have got here first, and be using its own
-            self.trees, self.slices, self.book = trees, slices, book
+        if self.mapper is None:  # another thread may have got here first, and be using its own
+            self.trees, self.bitmasks, self.mapper = trees, bitmasks, mapper
         return 0
 
-    cdef Py_ssize_t codes_size(self) noexcept nogil:
-        return 0 if self.book is None else (self.book.n_columns + 1) * STRIDE * self.book.width
+    cdef Py_ssize_t bins_size(self) noexcept nogil:
+        return 0 if self.mapper is None else (
+            self.mapper.n_columns + 1
+        ) * STRIDE * self.mapper.width
 
     cdef Py_ssize_t scratch_size(self) noexcept nogil:
-        """The bytes for one row of values, or a block of codes and masks, in whole cache lines."""
-        return max(pieces(self.n_features, 8) * 64, self.codes_size()
-                   + (0 if self.slices is None else self.slices.n_masks * sizeof(Mask)))
+        """The bytes for one row of values, or a block of bins and masks, in whole cache lines."""
+        return max(pieces(self.n_features, 8) * 64, self.bins_size()
+                   + (0 if self.bitmasks is None else self.bitmasks.n_masks * sizeof(Mask)))
 
     cdef void score_row(self, const double* row, Py_ssize_t length, double* raw) noexcept nogil:
         cdef Py_ssize_t k
@@ -238,24 +240,25 @@ cdef class Forest:
         cdef Py_ssize_t i, j, k, count = min(BLOCK_ROWS, source.n_rows - start)
         cdef Py_ssize_t each = self.walks.n_trees, n_outputs = self.n_outputs
         cdef double scores[BLOCK_ROWS]
-        if count < LEAST_BATCH:
+        if count < MIN_BATCH:
             for i in range(start, start + count):
                 for j in range(self.n_features):
                     read(source, j, i, 1, <double*>scratch + j)
                 self.score_row(<double*>scratch, self.n_features, raw + i * n_outputs)
             return
-        self.book.encode(source, start, count, scratch, STRIDE)
-        cdef bint sliced = self.slices is not None and count >= SLICED_ROWS
-        cdef Mask* masks = <Mask*>(scratch + self.codes_size())
-        if sliced:
-            self.slices.cut_up(scratch, masks)
+        self.mapper.encode(source, start, count, scratch, STRIDE)
+        cdef bint use_bitmasks = self.bitmasks is not None and count >= MIN_BITMASK_ROWS
+        cdef Mask* masks = <Mask*>(scratch + self.bins_size())
+        if use_bitmasks:
+            self.bitmasks.cut_up(scratch, masks)
         for k in range(n_outputs):
             for i in range(count):
                 scores[i] = self.walks[k].base_score
-            if sliced:
-                kernels.add_sliced(self.slices.trees + k * each, each, masks, count, scores)
+            if use_bitmasks:
+                kernels.add_bitmask_trees(self.bitmasks.trees + k * each, each, masks, count,
+                                          scores)
             else:
-                kernels.add_trees(self.trees + k * each, each, scratch, self.book.width, count,
+                kernels.add_trees(self.trees + k * each, each, scratch, self.mapper.width, count,
                                   scores)
             for i in range(count):
                 raw[(start + i) * n_outputs + k] = scores[i]
@@ -266,7 +269,7 @@ cdef class Forest:
         cdef Py_ssize_t i, width = self.n_features
         cdef double missing = NAN
         cdef Column* columns = NULL
-        if n_rows >= LEAST_BATCH:
+        if n_rows >= MIN_BATCH:
             columns = <Column*>malloc(width * sizeof(Column) + 64 + self.scratch_size())
         if columns == NULL:
             for i in range(n_rows):
@@ -287,18 +290,18 @@ cdef class Forest:
     def scores_and_doubt(self, Columns columns, int threads):
         """The raw scores, and whether any row holds one of the schema's roundings."""
         scores = np.empty((columns.n_rows,) + self.row_shape)
-        cdef Team team = Team(threads)
+        cdef ThreadPool pool = ThreadPool(threads)
         cdef Arena arena = Arena()
-        if columns.n_rows >= LEAST_BATCH:
+        if columns.n_rows >= MIN_BATCH:
             self.prepare_batches()
         cdef Py_ssize_t size = self.scratch_size()
-        cdef Batch job = Batch(<void*>self, columns.source, <char*>arena.take(team.size, size),
+        cdef Batch job = Batch(<void*>self, columns.source, <char*>arena.take(pool.size, size),
                                size, <double*>address(scores), False)
-        team.record = self.record  # one call is too short to learn that the machine is busy
+        pool.record = self.record  # one call is too short to learn that the machine is busy
         with nogil:
-            team.run(score_task, &job, pieces(columns.n_rows, BLOCK_ROWS),
+            pool.run(score_task, &job, pieces(columns.n_rows, BLOCK_ROWS),
                      columns.n_rows * self.row_cost)
-        self.record = team.record
+        self.record = pool.record
         return scores, job.has_rounding
 
     def raw_score(self, row):
@@ -311,7 +314,7 @@ cdef class Forest:
         if values == NULL:
             raise MemoryError
         try:
-            if not read_row(row, values, self.n_features, ndarray) or len(row) < self.least_length:
+            if not read_row(row, values, self.n_features, ndarray) or len(row) < self.min_length:
                 return None
             for k in range(self.n_roundings):
                 if values[self.roundings[k].feature] == self.roundings[k].value:

@@ -28,17 +28,17 @@ def among(combine: Combine) -> Iterator[None]:
         _combine.reset(token)
 
 
-def has_peers() -> bool:
+def is_distributed() -> bool:
     """Tell whether other workers hold some of the rows."""
     return _combine.get() is not None
 
 
-def summed(integers: T) -> T:
+def allreduce_sum(integers: T) -> T:
     """Return the sum of every worker's integer, or array of them."""
     combine = _combine.get()
     return integers if combine is None else combine(integers, add)
 
 
-def everyones(value: T) -> list[T]:
+def allgather(value: T) -> list[T]:
     """Return every worker's value, in an order that must not matter."""
-    return summed([value])
+    return allreduce_sum([value])

@@ -1,4 +1,4 @@
-# Keeps the threads of a team on separate cores.
+# Keeps the threads of a pool on separate cores.
 #
 # In a virtual machine, Linux often wakes a thread on its waker's core although another is idle.
 # OpenMP spins while it waits, so the two then take turns of several milliseconds.
@@ -26,8 +26,8 @@ cdef extern from *:
     int set_cores "monoboost_set_cores"(size_t size, const unsigned long* mask) noexcept nogil
 
 cdef enum:
-    MOST_CORES = 1024
-    MASK_LONGS = MOST_CORES >> 5
+    MAX_CORES = 1024
+    MASK_LONGS = MAX_CORES >> 5
 
 
 cdef inline void claim_core(long long* claims) noexcept nogil:
@@ -35,13 +35,13 @@ cdef inline void claim_core(long long* claims) noexcept nogil:
     cdef unsigned long allowed[MASK_LONGS]
     cdef unsigned long one[MASK_LONGS]
     cdef int _, core = current_core(), bits = CHAR_BIT * sizeof(long)
-    if not 0 <= core < MOST_CORES or fetch_add(claims + core, 1) == 0:
+    if not 0 <= core < MAX_CORES or fetch_add(claims + core, 1) == 0:
         return
     if get_cores(sizeof(allowed), allowed) < 0:
         return
     memset(one, 0, sizeof(one))
-    for _ in range(1, MOST_CORES):
-        core = (core + 1) % MOST_CORES
+    for _ in range(1, MAX_CORES):
+        core = (core + 1) % MAX_CORES
         if allowed[core // bits] >> core % bits & 1 and fetch_add(claims + core, 1) == 0:
             one[core // bits] = 1UL << core % bits
             set_cores(sizeof(one), one)

@@ -32,7 +32,7 @@ cdef struct Record:
     double alone_until
 
 
-cdef class Team:
+cdef class ThreadPool:
     cdef readonly int size
     cdef bint has_room
     cdef double last_poll

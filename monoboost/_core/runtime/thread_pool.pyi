@@ -8,7 +8,7 @@ _T = TypeVar("_T")
 OPENMP: bool
 
 @disjoint_base
-class Team:
+class ThreadPool:
     size: int
     def __init__(self, size: int) -> None: ...
     def map(self, function: Callable[[int, int], _T], count: int, cost: float) -> list[_T]: ...

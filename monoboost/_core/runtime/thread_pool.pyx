@@ -5,7 +5,7 @@ from cython.parallel cimport parallel, threadid
 from libc.stdlib cimport free, malloc
 from libc.string cimport memset
 
-from monoboost._core.runtime.cores cimport MOST_CORES, claim_core
+from monoboost._core.runtime.cores cimport MAX_CORES, claim_core
 
 import os
 
@@ -52,7 +52,7 @@ cdef extern from *:
     int pause_threads "monoboost_pause"() noexcept nogil
 
 cdef extern from "Python.h":
-    int PyErr_CheckSignals() noexcept  # leaves the exception set, for Team.run to report
+    int PyErr_CheckSignals() noexcept  # leaves the exception set, for ThreadPool.run to report
 
 cdef enum:
     CURSOR_STRIDE = 16  # so that no two threads' cursors share a cache line
@@ -61,7 +61,7 @@ cdef enum:
 cdef double POLL_SECONDS = 0.05
 cdef double SERIAL_COST = 6000  # nanoseconds of work that are not worth sharing
 cdef double AWAKE_SECONDS = 0.0005  # for so long, a thread without work is sure not to sleep
-cdef double MOST_CREDIT = 0.02  # seconds saved by threads that may excuse a later delay
+cdef double MAX_CREDIT = 0.02  # seconds saved by threads that may excuse a later delay
 cdef double OVERDRAFT = 0.002  # seconds that they may lose before they have saved any
 cdef double BACK_OFF = 20  # seconds alone for each second lost
 cdef double SURE_COST = 3e7  # nanoseconds of work, beside which no wait for a thread matters
@@ -70,7 +70,7 @@ cdef bint threads_work = MONOBOOST_OPENMP
 OPENMP = MONOBOOST_OPENMP
 
 
-cdef void drain(Team team, Queue* queue, int thread) noexcept nogil:
+cdef void drain(ThreadPool pool, Queue* queue, int thread) noexcept nogil:
     """Work through the thread's own range of tasks, then help with the others."""
     cdef long long index, start, stop, done = 0
     cdef int step, owner
@@ -80,10 +80,10 @@ cdef void drain(Team team, Queue* queue, int thread) noexcept nogil:
         start = queue.count * owner // queue.n_ranges
         stop = queue.count * (owner + 1) // queue.n_ranges
         while True:
-            index = start + fetch_add(team.cursors + owner * CURSOR_STRIDE, 1)
+            index = start + fetch_add(pool.cursors + owner * CURSOR_STRIDE, 1)
             if index >= stop:
                 break
-            if not team.should_stop(thread):
+            if not pool.should_stop(thread):
                 queue.task(queue.context, index, thread)
             done += 1
     fetch_add(&queue.finished, done)
@@ -91,18 +91,18 @@ cdef void drain(Team team, Queue* queue, int thread) noexcept nogil:
         queue.alone_seconds = (monotonic() - began) * queue.count / done
     # The caller's thread waits here rather than at the barrier, so that it can see Ctrl-C.
     while thread == 0 and (<volatile long long*>&queue.finished)[0] < queue.count:
-        team.should_stop(0)
+        pool.should_stop(0)
         sched_yield()
 
 
-cdef void take_part(Team team, Queue* queue, int thread) noexcept nogil:
+cdef void take_part(ThreadPool pool, Queue* queue, int thread) noexcept nogil:
     """Threads that have slept first find cores. They yield to any that woke on the same one."""
     if queue.claims != NULL:
         if thread > 0:
             claim_core(queue.claims)
         fetch_add(&queue.awake, 1)
         sched_yield()
-    drain(team, queue, thread)
+    drain(pool, queue, thread)
     while queue.claims != NULL and (<volatile long long*>&queue.awake)[0] < omp_get_num_threads():
         sched_yield()
 
@@ -127,7 +127,7 @@ cdef void call(void* context, Py_ssize_t index, int thread) noexcept nogil:
             errors.append(error)
 
 
-cdef class Team:
+cdef class ThreadPool:
     """The threads of one call. Thread 0 is the caller's."""
 
     def __init__(self, int size):
@@ -159,11 +159,11 @@ cdef class Team:
         return -1 if self.interrupted else 0
 
     cdef void share(self, Queue* queue) noexcept nogil:
-        cdef long long claims[MOST_CORES]
+        cdef long long claims[MAX_CORES]
         if queue.started > self.last_shared + AWAKE_SECONDS:
             queue.claims = <long long*>memset(claims, 0, sizeof(claims))
             claim_core(claims)
-        # Always the whole team: libgomp ends the threads that a smaller region leaves out.
+        # Always the whole pool: libgomp ends the threads that a smaller region leaves out.
         # Not a prange, since gcc starts that with a barrier.
         with parallel(num_threads=self.size):
             take_part(self, queue, threadid())
@@ -175,7 +175,7 @@ cdef class Team:
 
         When other work holds the cores, OpenMP's barrier can wait milliseconds for a thread.
         """
-        cdef double credit = min(self.record.credit + saved, MOST_CREDIT)
+        cdef double credit = min(self.record.credit + saved, MAX_CREDIT)
         if credit < -OVERDRAFT:
             self.record = Record(-OVERDRAFT, monotonic() + min(-BACK_OFF * (credit + OVERDRAFT), 1))
         else:

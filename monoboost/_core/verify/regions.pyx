@@ -53,12 +53,12 @@ cdef class Region:
                     fork.least = min(self.forks[fork.left].least, self.forks[fork.left + 1].least)
                     fork.most = max(self.forks[fork.left].most, self.forks[fork.left + 1].most)
                     self.forks[fork.left].parent = self.forks[fork.left + 1].parent = at
-        cdef unsigned char[::1] coded = np.array([len(own) > 0 for own in self.codes], np.uint8)
+        cdef unsigned char[::1] binned = np.array([len(own) > 0 for own in self.codes], np.uint8)
         for at in range(self.n_forks):
             if nodes[at].feature < 0:
                 continue
             place_threshold(self.forks + at, nodes + at, n_levels[nodes[at].feature])
-            if coded[nodes[at].feature]:
+            if binned[nodes[at].feature]:
                 self.place_codes(at, nodes + at, start_of(members) + first)
                 first += nodes[at].n_members
 

@@ -16,7 +16,7 @@ cdef struct Choice:
 
 
 @cython.final
-cdef class Steps:
+cdef class ViolationBounds:
     """Compares two inputs that differ in one feature, where the second should not score lower."""
 
     cdef Region region

@@ -10,7 +10,7 @@ from dask.base import tokenize
 
 from monoboost._checks import about
 from monoboost._distributed.dask.cluster import Cluster
-from monoboost._model.rows import Given
+from monoboost._model.rows import RawData
 
 MARK_ROWS = 256
 
@@ -48,7 +48,7 @@ def _delayed(collection: Any) -> list[Any]:
     return list(parts.ravel() if hasattr(parts, "ravel") else parts)
 
 
-def in_one_piece(given: Given) -> dict[str, Any]:
+def in_one_piece(given: RawData) -> dict[str, Any]:
     """Return the fields of a small table, with each collection delayed as a single partition."""
 
     def joined(own: Any) -> Any:
@@ -76,7 +76,7 @@ class Partitions:
         marks: The hash of each partition that has rows to use, once it has been read.
     """
 
-    def __init__(self, cluster: Cluster, given: Given, name: str) -> None:
+    def __init__(self, cluster: Cluster, given: RawData, name: str) -> None:
         X, self._name = whole_rows(given.X, "X"), name
         vectors = {key: lined_up(own, X, key) for key, own in vars(given).items() if key != "X"}
         self._X = _delayed(X)
@@ -121,7 +121,7 @@ def _first(
     where: str, X: Any, function: Callable[..., Any], vectors: dict[str, Any], *args: Any
 ) -> Any:
     with about(where):
-        return function(Given(X, **vectors), *args)
+        return function(RawData(X, **vectors), *args)
 
 
 def _later(where: str, X: Any, function: Callable[..., Any], mark: str, *args: Any) -> Any:

@@ -15,7 +15,7 @@ from monoboost._losses.classes import Ordinal
 from monoboost._model.model import Model, as_model
 from monoboost._model.trees import Tree
 
-AT_MOST, MEMBER = 0, 6  # the modes of TreeEnsemble's nodes
+AT_MAX, MEMBER = 0, 6  # the modes of TreeEnsemble's nodes
 
 
 def to_onnx(model: Any, raw: bool = False) -> Any:
@@ -31,7 +31,7 @@ def to_onnx(model: Any, raw: bool = False) -> Any:
     model = as_model(model)
     link, terms = link_of(model, raw), term_names(model)
     graph = Graph([*(model.feature_names or ["X"]), *terms.values()])
-    inputs = TreeInputs(graph, model._contents.schema)
+    inputs = TreeInputs(graph, model._state.schema)
     ensemble = _ensemble(model, inputs)
     found = graph.apply(f"{ML}:TreeEnsemble", inputs.matrix(), **ensemble)
     if "offset" in terms:
@@ -86,10 +86,10 @@ def _stump(value: float) -> PackedTree:
 
 def _ensemble(model: Model, inputs: TreeInputs) -> dict[str, Any]:
     """Return the attributes of TreeEnsemble."""
-    bases, schema = np.ravel(model.base_score).tolist(), model._contents.schema
+    bases, schema = np.ravel(model.base_score).tolist(), model._state.schema
     given = [
         own if len(own.nodes) > 1 else _stump(own.nodes["value"][0])
-        for own in model._contents.trees.split()
+        for own in model._state.trees.split()
     ]
     trees = StoredTrees.join([*map(_stump, bases), *given])
     nodes, tree_of = trees.nodes, trees.tree_of()
@@ -112,7 +112,7 @@ def _ensemble(model: Model, inputs: TreeInputs) -> dict[str, Any]:
         "n_targets": len(bases),
         "tree_roots": place[trees.starts[:-1]].tolist(),
         "nodes_featureids": list(columns),
-        "nodes_modes": np.where(is_set, MEMBER, AT_MOST).astype(np.uint8),
+        "nodes_modes": np.where(is_set, MEMBER, AT_MAX).astype(np.uint8),
         "nodes_splits": np.array(thresholds, np.float64),
         "nodes_missing_value_tracks_true": (splits["default_left"] * ~is_set).tolist(),
         "nodes_truenodeids": place[left].tolist(),

@@ -42,7 +42,7 @@ def to_sql(
             f"dialect must be one of {list(DIALECTS)}.{suggestion(str(dialect), DIALECTS)}"
         )
     sql, link, terms = DIALECTS[dialect], link_of(model, raw), term_names(model)
-    names = model._contents.schema.labels()
+    names = model._state.schema.labels()
     name, count = Counter(own.lower() for own in {*names, *terms.values()}).most_common(1)[0]
     if count > 1 and dialect != "postgresql":
         raise ValueError(f"two columns are called {name!r} but for case, which {dialect} ignores")
@@ -133,7 +133,7 @@ class _Trees:
     """Writes trees over these columns. `checks` fail for a row that `predict` would refuse."""
 
     def __init__(self, model: Model, sql: Dialect, columns: list[str]) -> None:
-        self._sql, self._schema = sql, model._contents.schema
+        self._sql, self._schema = sql, model._state.schema
         used = np.flatnonzero(model.feature_importance("splits")).tolist()
         self._columns = {
             j: SqlColumn(self._schema.features[j], columns[j], self._schema.describe(j), sql)

@@ -16,7 +16,7 @@ POSTPROCESSORS = {
     "exp": "exponential",
     "softmax": "softmax",
 }
-MOST_COPIES = 5_000_000  # nodes, beyond the model's own
+MAX_COPIES = 5_000_000  # nodes, beyond the model's own
 
 
 class Reaching(NamedTuple):
@@ -77,8 +77,8 @@ class _Writer:
     """
 
     def __init__(self, builder: Any, model: Model) -> None:
-        self._builder, self._schema = builder, model._contents.schema
-        self._room = MOST_COPIES + len(model._contents.trees.nodes)
+        self._builder, self._schema = builder, model._state.schema
+        self._room = MAX_COPIES + len(model._state.trees.nodes)
         self._waiting: list[tuple[Node, dict[int, Reaching]]] = []
 
     def write(self, nodes: tuple[Node, ...]) -> None:

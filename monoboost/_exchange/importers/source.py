@@ -18,10 +18,10 @@ from monoboost._losses.log_link import Poisson, Tweedie
 from monoboost._losses.logistic import Logistic
 from monoboost._losses.protocol import Loss
 from monoboost._losses.registry import decode_loss
-from monoboost._model.state import Contents, Outcome, output_count
+from monoboost._model.state import ModelState, Outcome, output_count
 from monoboost._model.tree_checks import refuse_unsound_trees
 from monoboost._params import Params
-from monoboost._params.declarations import MOST_SPECIAL, checked_levels
+from monoboost._params.declarations import MAX_SPECIAL, checked_levels
 from monoboost._typing import Array
 
 SET_SPLIT = 2  # treelite's type of node
@@ -72,7 +72,7 @@ def log_link(power: float) -> Loss:
     return Tweedie(power) if power > 1 else Poisson()
 
 
-def converted(source: Source) -> Contents:
+def converted(source: Source) -> ModelState:
     """Return the model's contents."""
     header = source.trees.get_header_accessor()
     bases = header.get_field("base_scores").tolist()
@@ -93,7 +93,7 @@ def converted(source: Source) -> Contents:
     refuse_unsound_trees(trees, schema)
     params = Params(loss=source.loss, n_estimators=len(order) // len(bases))
     base_score = tuple(bases) if outputs else bases[0]
-    return Contents(
+    return ModelState(
         schema=schema,
         monotone=(0,) * schema.n_features,
         loss=source.loss,
@@ -135,9 +135,9 @@ def _schema(source: Source, trees: StoredTrees) -> Schema:
     owners = np.repeat(trees.nodes["feature"], trees.nodes["n_members"])
     for j in set(owners.tolist()).difference(source.features):
         features[j] = Feature(special=tuple(np.unique(trees.members[owners == j]).tolist()))
-        if len(features[j].special) > MOST_SPECIAL:
+        if len(features[j].special) > MAX_SPECIAL:
             raise ValueError(
-                f"{describe(j, names)} is a category without labels that uses over {MOST_SPECIAL} "
+                f"{describe(j, names)} is a category without labels that uses over {MAX_SPECIAL} "
                 "codes. Train it from a table, so that the model holds its levels."
             )
     return Schema(tuple(features), names)

@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from monoboost._strict_json import MOST_NESTING
+from monoboost._strict_json import MAX_NESTING
 
 NUMBERS = {"i": ">i1", "U": ">u1", "I": ">i2", "l": ">i4", "L": ">i8", "d": ">f4", "D": ">f8"}
 CONSTANTS = {"T": True, "F": False, "Z": None}
@@ -29,7 +29,7 @@ class _Reader:
         return chr(self._bytes(1)[0])
 
     def value(self, marker: str, depth: int) -> Any:
-        if depth > MOST_NESTING:
+        if depth > MAX_NESTING:
             raise ValueError("it nests too deeply")
         if marker in NUMBERS:
             return self._numbers(marker, 1)[0]

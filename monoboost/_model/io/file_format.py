@@ -14,7 +14,7 @@ from monoboost._model.io.migration import with_added_keys, with_special_left
 from monoboost._model.io.origin_format import read_blend, read_source_monotone
 from monoboost._model.io.outcome_format import read_base_score, read_outcome, write_outcome
 from monoboost._model.io.tree_format import read_trees, write_trees
-from monoboost._model.state import Contents, output_count, refuse_conflicts
+from monoboost._model.state import ModelState, output_count, refuse_conflicts
 from monoboost._params import Params
 from monoboost._params.directions import directions_by_position
 from monoboost._strict_json import parse
@@ -43,7 +43,7 @@ KEYS = (
 SAVED_PARAMS = tuple(field.name for field in fields(Params) if field.name != "n_jobs")
 
 
-def to_json(model: Contents) -> bytes:
+def to_json(model: ModelState) -> bytes:
     """Return the model's file. Each float is written so that it reads back to the same bits."""
     document = {
         "format": FORMAT,
@@ -63,7 +63,7 @@ def to_json(model: Contents) -> bytes:
     return b"".join([head, *write_trees(model.trees), b"]}"])
 
 
-def from_json(text: str | bytes, loss: Loss | None = None) -> Contents:
+def from_json(text: str | bytes, loss: Loss | None = None) -> ModelState:
     """Return a fully checked model. A `loss` stands in for the one that the file names."""
     if not isinstance(text, str | bytes | bytearray):
         raise TypeError(f"a model's JSON must be text or bytes, not {type(text).__name__}")
@@ -77,7 +77,7 @@ def from_json(text: str | bytes, loss: Loss | None = None) -> Contents:
         raise ValueError(f"cannot load the model file: {error}") from error
 
 
-def _read(document: Any, loss: Loss | None) -> Contents:
+def _read(document: Any, loss: Loss | None) -> ModelState:
     if not isinstance(document, dict) or document.get("format") != FORMAT:
         raise ValueError(f'it is not a monoboost model, which has "format": "{FORMAT}"')
     version = whole_number("version", document.get("version"), 1)
@@ -112,7 +112,7 @@ def _read(document: Any, loss: Loss | None) -> Contents:
     if fault := broken_claim(trees, schema, monotone):
         raise ValueError(f"it claims directions, but is {fault}")
     base_score = read_base_score(document, output_count(loss, outcome))
-    return Contents(
+    return ModelState(
         schema=schema,
         monotone=monotone,
         loss=loss,

@@ -16,15 +16,15 @@ class Entry(NamedTuple):
 
 
 class Ensemble:
-    """Training works on each tree's latest values, and the model follows them at a `pace`.
+    """Training works on each tree's latest values, and the model is their moving average.
 
     A refit leaves gaps for later rounds to fill, so the latest values wobble. The model moves only
-    the share `pace` of the way to them in each round, and its validation metric is smooth enough to
-    stop on. A weighted mean of values in order is in order, even after rounding.
+    the share `averaging_rate` of the way to them in each round, so its validation metric is smooth
+    enough to stop on. A weighted mean of values in order is in order, even after rounding.
     """
 
-    def __init__(self, pace: float) -> None:
-        self.pace = pace
+    def __init__(self, averaging_rate: float) -> None:
+        self.averaging_rate = averaging_rate
         self.entries: list[Entry] = []
         self._kept = [1.0]  # of an earlier value, round by round. pow differs between CPUs.
 
@@ -32,7 +32,7 @@ class Ensemble:
         """Start a round with its new tree, which joins the model in full."""
         self.entries.append(Entry(tree, tree, 0))
         if self._kept[-1] > SETTLED:
-            self._kept.append(self._kept[-1] * (1 - self.pace))
+            self._kept.append(self._kept[-1] * (1 - self.averaging_rate))
 
     def revise(self, position: int, tree: PackedTree) -> PackedTree:
         """Replace a tree's latest values. Return a tree of how far they moved."""

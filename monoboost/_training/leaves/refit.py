@@ -35,17 +35,17 @@ def helpful_count(loss: Loss, depth: int) -> int:
     return 3 if depth <= 6 else 2 if depth <= 9 else 1
 
 
-def pace(rate: float) -> float:
+def averaging_rate(rate: float) -> float:
     """Return the share of the refit's moves that reaches the model in each round."""
     return min(1.0, 1.5 * max(rate, 0.1))
 
 
-def automatic_ridge(hessian: float, grain: float, rate: float) -> float:
+def automatic_ridge(hessian: float, unit_weight: float, rate: float) -> float:
     """Return the ridge for a table with this summed hessian, and this weight to an observation.
 
     The second term takes over where large whole weights overstate how much the table knows.
     """
-    return (0.9 * math.sqrt(hessian) * math.sqrt(grain) + 0.009 * hessian) / rate
+    return (0.9 * math.sqrt(hessian) * math.sqrt(unit_weight) + 0.009 * hessian) / rate
 
 
 class Refit:
@@ -53,7 +53,7 @@ class Refit:
 
     def __init__(self, refitter: Refitter, count: int, weights: RowWeights, params: Params) -> None:
         self._refitter, self._count, self._params = refitter, count, params
-        self._grain, self._size = weights.grain(), min(1.0, weights.units / FEW_ROWS)
+        self._unit_weight, self._size = weights.unit_weight(), min(1.0, weights.units / FEW_ROWS)
         self._firsts: list[PackedTree] = []
         self._hessian = self._noise = 0.0  # the greatest so far
 
@@ -63,10 +63,12 @@ class Refit:
         pull = self._pull(unit * gradients.noise)
         if ridge is None:
             self._hessian = max(self._hessian, gradients.hessian)
-            ridge = pull * automatic_ridge(self._hessian, self._grain, self._params.learning_rate)
+            ridge = pull * automatic_ridge(
+                self._hessian, self._unit_weight, self._params.learning_rate
+            )
         refitter.ridge, refitter.unit = ridge, unit
         refitter.release = pull * RELEASE if ridge else 0.0
-        refitter.temper(tree, self._size * self._grain * CHANCE)
+        refitter.temper(tree, self._size * self._unit_weight * CHANCE)
         self._firsts.append(tree)
 
     def _pull(self, noise: float) -> float:

@@ -9,7 +9,7 @@ from monoboost._core.tree.packed_tree import PackedTree
 from monoboost._losses.protocol import Loss, inherits
 from monoboost._losses.regression import Pinball
 from monoboost._losses.results import loss_number
-from monoboost._model.rows import Labels
+from monoboost._model.rows import Targets
 from monoboost._typing import Array
 
 WITNESSES = 5  # rows that must lie as far out as a leaf's value, if that is beyond the fence
@@ -23,7 +23,7 @@ class Fence:
     labels is still learned.
     """
 
-    def __init__(self, rows: Labels, base_score: float) -> None:
+    def __init__(self, rows: Targets, base_score: float) -> None:
         y = rows.y if rows.offset is None else rows.y - rows.offset
         low = min(0.0, quantile(y, rows.weight, 0.05) - base_score)
         high = max(0.0, quantile(y, rows.weight, 0.95) - base_score)
@@ -49,7 +49,7 @@ class Fence:
 class Renewal:
     """Sets each leaf to what the loss makes of its residuals, and restores the leaves' order."""
 
-    def __init__(self, loss: Loss, rows: Labels, directions: Array, base_score: float) -> None:
+    def __init__(self, loss: Loss, rows: Targets, directions: Array, base_score: float) -> None:
         self._loss, self._directions = loss, directions
         self._fence = Fence(rows, base_score) if inherits(loss, "renew_leaf", Pinball) else None
 

@@ -14,15 +14,15 @@ from monoboost._losses.protocol import Loss, inherits, renews_leaves
 from monoboost._losses.ranking import Ranking
 from monoboost._losses.regression import output_losses
 from monoboost._losses.results import checked_derivatives, loss_number
-from monoboost._model.rows import Labels
+from monoboost._model.rows import Targets
 from monoboost._model.state import BaseScore
 from monoboost._typing import Array
 
-MOST_STEPS = 60
+MAX_STEPS = 60
 CLOSE = 1e-12
 
 
-def best_constant(loss: Loss, labels: Labels, outputs: int | None = None) -> BaseScore:
+def best_constant(loss: Loss, labels: Targets, outputs: int | None = None) -> BaseScore:
     """Return the starting score."""
     if outputs is None:
         return _one_output(loss, labels)
@@ -31,7 +31,7 @@ def best_constant(loss: Loss, labels: Labels, outputs: int | None = None) -> Bas
     return tuple(_one_output(own, labels.of_output(k)) for k, own in enumerate(output_losses(loss)))
 
 
-def _one_output(loss: Loss, labels: Labels) -> float:
+def _one_output(loss: Loss, labels: Targets) -> float:
     y, offset = labels.y, None if isinstance(loss, Ranking) else labels.offset
     if offset is not None and (renews_leaves(loss) or getattr(loss, "_of_residuals", False)):
         y, offset = read_only(y - offset), None
@@ -45,7 +45,7 @@ def _one_output(loss: Loss, labels: Labels) -> float:
     return _level_point(loss, labels, offset, score - mean(offset, labels.weight))
 
 
-def _log_mean(loss: LogLink, labels: Labels) -> float:
+def _log_mean(loss: LogLink, labels: Targets) -> float:
     """Return the score at which the gradients of a log-link loss add up to 0."""
     offset = np.zeros(len(labels.y)) if labels.offset is None else labels.offset
     centre = mean(offset, labels.weight)
@@ -58,10 +58,10 @@ def _log_mean(loss: LogLink, labels: Labels) -> float:
     )
 
 
-def _level_point(loss: Loss, labels: Labels, offset: Array, score: float) -> float:
+def _level_point(loss: Loss, labels: Targets, offset: Array, score: float) -> float:
     """Return where the mean gradient is 0, by Newton's method inside a bracket."""
     low, high, reach = -math.inf, math.inf, 1.0
-    for _ in range(MOST_STEPS):
+    for _ in range(MAX_STEPS):
         derivatives = checked_derivatives(loss, labels.y, offset + score)
         slope, bend = (mean(labels.exposed(part), labels.weight) for part in derivatives)
         step = math.copysign(min(abs(slope) / bend, reach) if bend else reach, -slope)
@@ -72,12 +72,12 @@ def _level_point(loss: Loss, labels: Labels, offset: Array, score: float) -> flo
     return score
 
 
-def _class_scores(loss: Softmax, labels: Labels, count: int) -> tuple[float, ...]:
+def _class_scores(loss: Softmax, labels: Targets, count: int) -> tuple[float, ...]:
     """Return the scores at which each class's mean probability is its share."""
     wanted = scores = np.array(list(map(log, class_shares(labels.y, labels.weight, count))))
     if labels.offset is None:
         return tuple(scores.tolist())
-    for _ in range(MOST_STEPS):
+    for _ in range(MAX_STEPS):
         shares = loss.transform(labels.offset + scores)
         step = wanted - [log(mean(floats(own), labels.weight)) for own in shares.T]
         scores = scores + step

@@ -1,22 +1,26 @@
-"""Turning rows into the codes that trees grow and run on."""
+"""Turning rows into the bins that trees grow and run on."""
 
 from typing import Any
 
 import numpy as np
 
-from monoboost._core.binning.binned_matrix import Coded
+from monoboost._core.binning.binned_matrix import BinnedMatrix
 from monoboost._core.grow.exact import ExactFinder
 from monoboost._core.grow.finder import SplitFinder
 from monoboost._core.grow.histograms import HistogramFinder
 from monoboost._core.grow.layout import suits_histograms
 from monoboost._core.grow.sparse import SparseFinder
 from monoboost._core.numeric.statistics import RowWeights
-from monoboost._core.runtime.thread_pool import Team
-from monoboost._model.rows import Rows
+from monoboost._core.runtime.thread_pool import ThreadPool
+from monoboost._model.rows import Dataset
 from monoboost._params import Params
 from monoboost._threads import thread_count
-from monoboost._training.setup.binning import book_for_others, refuse_merged_integers, training_book
-from monoboost._training.setup.fit_spec import Problem
+from monoboost._training.setup.binning import (
+    mapper_for_others,
+    refuse_merged_integers,
+    training_mapper,
+)
+from monoboost._training.setup.fit_spec import FitSpec
 from monoboost._typing import Array
 
 AUTO_EXACT_ROWS = 2000
@@ -29,19 +33,19 @@ def is_exact(params: Params, n_rows: int) -> bool:
     return params.tree_method == "exact" or (params.tree_method == "auto" and suits_exact)
 
 
-class Coder:
+class Binner:
     """The split method, the bins and the threads that suit some rows.
 
     Attributes:
-        features: The position of each feature that has codes. A sparse one with no entry has none.
+        features: The position of each feature that has bins. A sparse one with no entry has none.
     """
 
-    def __init__(self, rows: Rows, problem: Problem) -> None:
+    def __init__(self, rows: Dataset, spec: FitSpec) -> None:
         columns, weight, n_rows = rows.columns, rows.labels.weight, rows.columns.n_rows
-        schema, params = problem.schema, problem.params
+        schema, params = spec.schema, spec.params
         refuse_merged_integers(columns, schema)
         busy = 1 + n_rows * columns.n_features // THREAD_VALUES
-        self._team = team = Team(min(thread_count(params.n_jobs), busy))
+        self._pool = pool = ThreadPool(min(thread_count(params.n_jobs), busy))
         self._exact, self._sparse = is_exact(params, n_rows), columns.sparse
         self.features = np.arange(schema.n_features)
         # The draws for each level and node run over every feature, as on the dense matrix.
@@ -50,24 +54,26 @@ class Coder:
         counts = None
         if weight is not None and not self._exact:
             counts = RowWeights(weight, n_rows).integers(n_rows)
-        scales = schema.scales(self.features.tolist())
+        bin_specs = schema.bin_specs(self.features.tolist())
         bins = None if self._exact else params.max_bins
-        self._book = training_book(columns, counts, scales, schema, bins, team)
+        self._mapper = training_mapper(columns, counts, bin_specs, schema, bins, pool)
 
     def columns_of(self, features: Any) -> Array:
-        """Return the columns of codes that some features have."""
+        """Return the columns of bins that some features have."""
         return np.flatnonzero(np.isin(self.features, features)).astype(np.uint32)
 
-    def code(self, rows: Rows, *, unseen: bool = False) -> Coded:
-        """Return the codes of some of those rows, or of `unseen` ones."""
-        book = book_for_others(self._book, rows.columns, self._team) if unseen else self._book
-        return Coded(rows.columns, book, self._team)
+    def transform(self, rows: Dataset, *, unseen: bool = False) -> BinnedMatrix:
+        """Return the bins of some of those rows, or of `unseen` ones."""
+        mapper = (
+            mapper_for_others(self._mapper, rows.columns, self._pool) if unseen else self._mapper
+        )
+        return BinnedMatrix(rows.columns, mapper, self._pool)
 
-    def finder(self, coded: Coded, directions: Array, max_depth: int) -> SplitFinder:
+    def finder(self, binned: BinnedMatrix, directions: Array, max_depth: int) -> SplitFinder:
         """Return the quickest way to this method's splits, given each feature's direction."""
         directions = directions[self.features]
-        if self._sparse and (self._exact or not suits_histograms(coded)):
-            return SparseFinder(coded, directions, max_depth)
+        if self._sparse and (self._exact or not suits_histograms(binned)):
+            return SparseFinder(binned, directions, max_depth)
         if self._exact:
-            return ExactFinder(coded, directions)
-        return HistogramFinder(coded, directions, max_depth)
+            return ExactFinder(binned, directions)
+        return HistogramFinder(binned, directions, max_depth)

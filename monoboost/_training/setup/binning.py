@@ -1,13 +1,13 @@
-"""Choosing the edges between each feature's codes."""
+"""Choosing the edges between each feature's bins."""
 
 from collections.abc import Callable
 
 import numpy as np
 
-from monoboost._core.binning.bin_mapper import Codebook, Scale
+from monoboost._core.binning.bin_mapper import BinMapper, BinSpec
 from monoboost._core.binning.columns import Columns
 from monoboost._core.binning.edges import bin_edges
-from monoboost._core.runtime.thread_pool import Team
+from monoboost._core.runtime.thread_pool import ThreadPool
 from monoboost._data.inference import refuse_merged
 from monoboost._data.schema import Schema
 from monoboost._typing import Array
@@ -17,41 +17,41 @@ BYTE_CODES = 256
 
 # From a feature's scale without edges, its values (which it may spoil), their integer weights or
 # None, and the thread.
-Measure = Callable[[Scale, Array, Array | None, int], Scale]
+Measure = Callable[[BinSpec, Array, Array | None, int], BinSpec]
 
 
-def training_book(
+def training_mapper(
     columns: Columns,
     weights: Array | None,
-    scales: list[Scale],
+    bin_specs: list[BinSpec],
     schema: Schema,
     max_bins: int | None,
-    team: Team,
-) -> Codebook:
-    """Return codes for bins at quantiles of the weights; with no `max_bins`, one for each value."""
-    totals = np.empty((team.size, columns.n_rows + 2), np.int64)
+    pool: ThreadPool,
+) -> BinMapper:
+    """Return bins at quantiles of the weights; with no `max_bins`, one for each value."""
+    totals = np.empty((pool.size, columns.n_rows + 2), np.int64)
 
-    def measure(scale: Scale, values: Array, counts: Array | None, thread: int) -> Scale:
+    def measure(bin_spec: BinSpec, values: Array, counts: Array | None, thread: int) -> BinSpec:
         bins = max_bins or len(values) + BYTE_CODES
-        if scale.n_levels:
-            return scale
-        if (fixed := schema.features[scale.feature].edges) is not None:
-            return _with_edges(scale, np.array(fixed, np.float64), values)
-        if max_bins is None and not scale.special:
-            return _by_value(scale, values)
-        values, counts, missing = ordinary_values(scale, values, counts)
-        edges = bin_edges(values, counts, bins, spare_bins(scale, missing, bins), totals[thread])
-        return scale._replace(edges=edges, missing=missing)
+        if bin_spec.n_levels:
+            return bin_spec
+        if (fixed := schema.features[bin_spec.feature].edges) is not None:
+            return _with_edges(bin_spec, np.array(fixed, np.float64), values)
+        if max_bins is None and not bin_spec.special:
+            return _by_value(bin_spec, values)
+        values, counts, missing = ordinary_values(bin_spec, values, counts)
+        edges = bin_edges(values, counts, bins, spare_bins(bin_spec, missing, bins), totals[thread])
+        return bin_spec._replace(edges=edges, missing=missing)
 
-    return _codebook(measure, scales, columns, weights, team)
+    return _mapper(measure, bin_specs, columns, weights, pool)
 
 
 def ordinary_values(
-    scale: Scale, values: Array, counts: Array | None
+    bin_spec: BinSpec, values: Array, counts: Array | None
 ) -> tuple[Array, Array | None, bool]:
     """Return the ordinary values, sorted in place if it can, their weights, and if any is NaN."""
-    if scale.special:
-        ordinary = ~np.isin(values, scale.special)
+    if bin_spec.special:
+        ordinary = ~np.isin(values, bin_spec.special)
         values, counts = values[ordinary], None if counts is None else counts[ordinary]
     if counts is None:
         values.sort()
@@ -62,73 +62,79 @@ def ordinary_values(
     return values[:present], None if counts is None else counts[:present], present < len(values)
 
 
-def spare_bins(scale: Scale, missing: bool, bins: int) -> int:
-    """Return the bins to leave for other codes, so that all of them fit a byte."""
+def spare_bins(bin_spec: BinSpec, missing: bool, bins: int) -> int:
+    """Return the bins to leave for missing and special codes, so that all fit a byte."""
     if bins != BYTE_CODES:
         return 0
-    return 1 + len(scale.special) if scale.special else int(missing)
+    return 1 + len(bin_spec.special) if bin_spec.special else int(missing)
 
 
-def book_for_others(book: Codebook, columns: Columns, team: Team) -> Codebook:
-    """Return codes for other rows, on which any tree can run that was grown on `book`."""
+def mapper_for_others(mapper: BinMapper, columns: Columns, pool: ThreadPool) -> BinMapper:
+    """Return bins for other rows, on which any tree can run that was grown on `mapper`."""
 
-    def measure(scale: Scale, values: Array, counts: Array | None, thread: int) -> Scale:
+    def measure(bin_spec: BinSpec, values: Array, counts: Array | None, thread: int) -> BinSpec:
         return (
-            _by_value(scale, values) if scale.by_value else _with_edges(scale, scale.edges, values)
+            _by_value(bin_spec, values)
+            if bin_spec.by_value
+            else _with_edges(bin_spec, bin_spec.edges, values)
         )
 
-    return _codebook(measure, book.scales, columns, None, team)
+    return _mapper(measure, mapper.bin_specs, columns, None, pool)
 
 
-def _with_edges(scale: Scale, edges: Array, values: Array) -> Scale:
-    return scale._replace(edges=edges, missing=bool(np.isnan(values).any()))
+def _with_edges(bin_spec: BinSpec, edges: Array, values: Array) -> BinSpec:
+    return bin_spec._replace(edges=edges, missing=bool(np.isnan(values).any()))
 
 
-def _by_value(scale: Scale, values: Array) -> Scale:
-    """Give each distinct value a code, so that any threshold falls between two codes."""
+def _by_value(bin_spec: BinSpec, values: Array) -> BinSpec:
+    """Give each distinct value a bin, so that any threshold falls between two bins."""
     values = np.unique(values)
     edges = np.append(-np.inf, values[np.isfinite(values)])
-    return scale._replace(edges=edges, missing=bool(np.isnan(values[-1])), by_value=True)
+    return bin_spec._replace(edges=edges, missing=bool(np.isnan(values[-1])), by_value=True)
 
 
-def _codebook(
-    measure: Measure, scales: list[Scale], columns: Columns, weights: Array | None, team: Team
-) -> Codebook:
+def _mapper(
+    measure: Measure,
+    bin_specs: list[BinSpec],
+    columns: Columns,
+    weights: Array | None,
+    pool: ThreadPool,
+) -> BinMapper:
     if columns.sparse:
-        return Codebook(_sparse_scales(measure, scales, columns, weights))
-    count = len(scales)
+        return BinMapper(_sparse_bin_specs(measure, bin_specs, columns, weights))
+    count = len(bin_specs)
     # Reading a few features at once is quicker, within less memory than training needs anyway.
-    size = min(8, max(1, (count + 18) // (4 * team.size) - 1), -(-count // team.size))
+    size = min(8, max(1, (count + 18) // (4 * pool.size) - 1), -(-count // pool.size))
     if count < columns.n_features:  # then they are no neighbours
         size = 1
 
     # Memory that a worker thread allocated would stay with that thread once freed.
-    copies = np.empty((team.size, size, columns.n_rows))
+    copies = np.empty((pool.size, size, columns.n_rows))
 
-    def some(group: int, thread: int) -> list[Scale]:
+    def some(group: int, thread: int) -> list[BinSpec]:
         first = group * size
         values = copies[thread, : count - first]
-        columns.copy_to(scales[first].feature, values)
-        return [measure(scales[first + j], own, weights, thread) for j, own in enumerate(values)]
+        columns.copy_to(bin_specs[first].feature, values)
+        return [measure(bin_specs[first + j], own, weights, thread) for j, own in enumerate(values)]
 
-    groups = team.map(some, -(-count // size), SORT_COST * columns.n_rows * count)
-    return Codebook([scale for group in groups for scale in group])
+    groups = pool.map(some, -(-count // size), SORT_COST * columns.n_rows * count)
+    return BinMapper([bin_spec for group in groups for bin_spec in group])
 
 
-def _sparse_scales(
-    measure: Measure, scales: list[Scale], columns: Columns, weights: Array | None
-) -> list[Scale]:
+def _sparse_bin_specs(
+    measure: Measure, bin_specs: list[BinSpec], columns: Columns, weights: Array | None
+) -> list[BinSpec]:
     """Measure each feature's stored values, and one zero with the weight of all the other rows."""
     measured = []
     total = columns.n_rows if weights is None else weights.sum()
-    for scale in scales:
-        rows, values = columns.stored(scale.feature)
+    for bin_spec in bin_specs:
+        rows, values = columns.stored(bin_spec.feature)
         counts = np.ones(len(values), np.int64)
         if weights is not None:
             counts[:-1] = weights[rows]
         counts[-1] = total - (len(rows) if weights is None else counts[:-1].sum())
         held = min(len(values), columns.n_rows)
-        measured.append(measure(scale, values[:held], counts[:held], 0))
+        measured.append(measure(bin_spec, values[:held], counts[:held], 0))
     return measured
 
 

@@ -14,8 +14,8 @@ from monoboost._data.values import Label, label_of
 from monoboost._losses.protocol import Loss
 from monoboost._losses.registry import checked_loss, refuse_falling_transform
 from monoboost._model.row_checks import checked_rows, dropped_rows
-from monoboost._model.rows import Given, Rows
-from monoboost._model.state import Contents, Outcome, refuse_conflicts
+from monoboost._model.rows import Dataset, RawData
+from monoboost._model.state import ModelState, Outcome, refuse_conflicts
 from monoboost._params import Params
 from monoboost._params.directions import schema_directions
 from monoboost._training.setup import rare_levels
@@ -31,7 +31,7 @@ from monoboost._training.setup.warm_start import (
 from monoboost._typing import Array
 
 
-class Problem(NamedTuple):
+class FitSpec(NamedTuple):
     """All that is settled before rows are held out.
 
     Attributes:
@@ -46,14 +46,14 @@ class Problem(NamedTuple):
     loss: Loss
     monotone: tuple[int, ...]
     outcome: Outcome
-    prior: Contents | None
+    prior: ModelState | None
     presumes_positive: bool
     warnings: tuple[str, ...]
     noise_shares: dict[int, float]
 
     def pooled(
         self, evidence: dict[int, rare_levels.Evidence], table: rare_levels.TableFacts
-    ) -> "Problem":
+    ) -> "FitSpec":
         """Return the problem without the levels that are no evidence."""
         schema, prior = self.schema, self.prior
         declared = by_position(
@@ -64,9 +64,9 @@ class Problem(NamedTuple):
         return self._replace(schema=schema, noise_shares=noise_shares)
 
 
-def checked_problem(
-    given: Given, params: Params | None, prior: Contents | None = None, validation: Any = None
-) -> tuple[Problem, Rows]:
+def checked_spec(
+    given: RawData, params: Params | None, prior: ModelState | None = None, validation: Any = None
+) -> tuple[FitSpec, Dataset]:
     """Return the problem and its rows. A y that is a `Distinct` is a classifier's."""
     params = checked_params(params)
     X, given = Input(given.X), given if prior is None else given.like(prior.outcome, "init_model")
@@ -80,31 +80,31 @@ def checked_problem(
         prior.refuse_sparse(X)
         schema, columns = read_more_features(X, prior.schema, params, dropped)
     classes = _classes(given, X, dropped, loss, params, prior, validation)
-    problem = posed(params, schema, loss, classes, given, prior)
-    rows = checked_rows(columns, X, given, loss, problem.outcome, dropped)
+    spec = posed(params, schema, loss, classes, given, prior)
+    rows = checked_rows(columns, X, given, loss, spec.outcome, dropped)
     kept = None if dropped is None else np.flatnonzero(~dropped)
     if huge := huge_label(rows.labels, loss, params):
         row = huge.row if kept is None else kept[huge.row]
-        problem = problem._replace(warnings=(huge.message(f"row {row}"),))
+        spec = spec._replace(warnings=(huge.message(f"row {row}"),))
     labels = rows.labels
     if rare_levels.categories_of(schema):
         sizes = rare_levels.row_sizes(labels, loss)
         evidence = rare_levels.level_evidence(schema, rows.columns, labels.y, sizes)
-        problem = problem.pooled(evidence, rare_levels.TableFacts.of(labels, problem.outcome))
-        columns = rare_levels.recoded(columns, schema, problem.schema)
-        rows = Rows(columns if kept is None else columns.take(kept), labels)
+        spec = spec.pooled(evidence, rare_levels.TableFacts.of(labels, spec.outcome))
+        columns = rare_levels.recoded(columns, schema, spec.schema)
+        rows = Dataset(columns if kept is None else columns.take(kept), labels)
     if prior is not None:
-        problem = problem._replace(prior=with_schema(prior, problem.schema))
-    return problem, Rows(rows.columns, with_unit_weights(labels, params))
+        spec = spec._replace(prior=with_schema(prior, spec.schema))
+    return spec, Dataset(rows.columns, with_unit_weights(labels, params))
 
 
 def _classes(
-    given: Given,
+    given: RawData,
     X: Input,
     dropped: Array | None,
     loss: Loss,
     params: Params,
-    prior: Contents | None,
+    prior: ModelState | None,
     validation: Any,
 ) -> Classes:
     if prior is not None and prior.outcome.labels is not None:
@@ -134,9 +134,9 @@ def posed(
     schema: Schema,
     loss: Loss,
     classes: Classes,
-    given: Given,
-    prior: Contents | None,
-) -> Problem:
+    given: RawData,
+    prior: ModelState | None,
+) -> FitSpec:
     """Return the problem, if its parts suit each other."""
     monotone = schema_directions(schema, params.monotone)
     offset, exposure = (
@@ -148,7 +148,7 @@ def posed(
         refuse_falling_transform(loss)
     if prior is not None:
         refuse_broken_promises(prior, monotone, params)
-    return Problem(params, schema, loss, monotone, outcome, prior, classes.is_presumed, (), {})
+    return FitSpec(params, schema, loss, monotone, outcome, prior, classes.is_presumed, (), {})
 
 
 def chosen_loss(params: Params) -> Loss:

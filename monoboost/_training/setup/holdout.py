@@ -6,16 +6,16 @@ import numpy as np
 
 from monoboost._checks import about
 from monoboost._core.numeric.sampling import limit_for, random_keys
-from monoboost._core.runtime.collective import everyones, summed
+from monoboost._core.runtime.collective import allgather, allreduce_sum
 from monoboost._losses.logistic import Logistic
 from monoboost._model.evaluation import other_rows
-from monoboost._model.rows import Given, Labels, Rows
+from monoboost._model.rows import Dataset, RawData, Targets
 from monoboost._params import Params
-from monoboost._training.setup.fit_spec import Problem
+from monoboost._training.setup.fit_spec import FitSpec
 from monoboost._typing import Array
 
 
-class Validation(Given):
+class Validation(RawData):
     """Held-out rows, scored with the loss's metric after every round.
 
     Attributes:
@@ -29,8 +29,8 @@ class Validation(Given):
 
 
 def hold_out(
-    rows: Rows, validation: Validation | None, problem: Problem, given: Given
-) -> tuple[Rows, Rows | None]:
+    rows: Dataset, validation: Validation | None, spec: FitSpec, given: RawData
+) -> tuple[Dataset, Dataset | None]:
     """Return the rows to train on and the rows to validate on, if any."""
     if validation is not None:
         if not isinstance(validation, Validation):
@@ -40,50 +40,50 @@ def hold_out(
         if validation.group is None and isinstance(given.group, str):
             validation = replace(validation, group=given.group)
         with about("validation"):
-            return rows, other_rows(validation, problem.schema, problem.loss, problem.outcome)
-    if problem.params.validation_fraction > 0:
-        strata, unit_of = _units(rows.labels, problem)
-        held = _draw_held_out(strata, problem.params, rows.labels)[unit_of]
+            return rows, other_rows(validation, spec.schema, spec.loss, spec.outcome)
+    if spec.params.validation_fraction > 0:
+        strata, unit_of = _units(rows.labels, spec)
+        held = _draw_held_out(strata, spec.params, rows.labels)[unit_of]
         return rows.take(np.flatnonzero(~held)), rows.take(np.flatnonzero(held))
-    if problem.params.early_stopping_rounds is not None:
+    if spec.params.early_stopping_rounds is not None:
         raise ValueError("early_stopping_rounds needs a validation set, or validation_fraction")
     return rows, None
 
 
-def _units(labels: Labels, problem: Problem) -> tuple[Array, Array | slice]:
+def _units(labels: Targets, spec: FitSpec) -> tuple[Array, Array | slice]:
     """Return the class of each unit that is drawn, a row or a query, and each row's unit."""
     if labels.query is not None:
         queries, unit_of = np.unique(labels.query, return_inverse=True)
         return np.zeros(len(queries)), unit_of
-    if problem.outcome.classes is not None:
+    if spec.outcome.classes is not None:
         return labels.y, slice(None)
-    return (labels.y > 0.5) & isinstance(problem.loss, Logistic), slice(None)
+    return (labels.y > 0.5) & isinstance(spec.loss, Logistic), slice(None)
 
 
-def _unit_name(labels: Labels) -> str:
+def _unit_name(labels: Targets) -> str:
     return "rows" if labels.query is None else "queries"
 
 
-def draw_folds(labels: Labels, problem: Problem, folds: int) -> Array:
+def draw_folds(labels: Targets, spec: FitSpec, folds: int) -> Array:
     """Return each row's fold. The folds hold equal shares of the rows and of each class."""
-    strata, unit_of = _units(labels, problem)
+    strata, unit_of = _units(labels, spec)
     if len(strata) < folds:
         raise ValueError(f"{len(strata)} {_unit_name(labels)} are too few for {folds} folds")
-    order = np.lexsort((random_keys(len(strata), ("folds", problem.params.random_state)), strata))
+    order = np.lexsort((random_keys(len(strata), ("folds", spec.params.random_state)), strata))
     fold_of = np.empty(len(strata), np.uint8)
     fold_of[order] = np.arange(len(strata)) % folds
     return fold_of[unit_of]
 
 
-def _draw_held_out(classes: Array, params: Params, labels: Labels) -> Array:
+def _draw_held_out(classes: Array, params: Params, labels: Targets) -> Array:
     """Mark the same share of each class, leaving at least one of its rows on either side."""
     keys = random_keys(len(classes), ("validation", params.random_state), labels.positions())
     held = np.zeros(len(classes), bool)
-    for members in (classes == c for c in np.unique(np.concatenate(everyones(np.unique(classes))))):
-        own, count = keys[members], summed(int(members.sum()))
+    for members in (classes == c for c in np.unique(np.concatenate(allgather(np.unique(classes))))):
+        own, count = keys[members], allreduce_sum(int(members.sum()))
         size = min(max(1, round(params.validation_fraction * count)), count - 1)
         held[members] = own <= np.int64(limit_for(own, size, True))
-    if not summed(int(held.sum())):
-        few = f"{summed(len(held))} {_unit_name(labels)}"
+    if not allreduce_sum(int(held.sum())):
+        few = f"{allreduce_sum(len(held))} {_unit_name(labels)}"
         raise ValueError(f"validation_fraction: {few} are too few to hold any out")
     return held

@@ -24,7 +24,7 @@ from monoboost._data.spellings import refuse_twins
 from monoboost._data.values import Label
 from monoboost._losses.log_link import Poisson
 from monoboost._losses.protocol import Loss
-from monoboost._model.rows import Labels
+from monoboost._model.rows import Targets
 from monoboost._model.state import Outcome
 from monoboost._typing import Array
 
@@ -72,7 +72,7 @@ def categories_of(schema: Schema) -> list[int]:
     return [j for j, feature in features if feature.kind == "category" and feature.levels]
 
 
-def row_sizes(labels: Labels, loss: Loss) -> Array:
+def row_sizes(labels: Targets, loss: Loss) -> Array:
     """Return how many units each row stands for, times UNIT²: its weight, times its exposure.
 
     The unit of an exposure is the user's choice, and 365 days are no group. So it counts only if
@@ -147,7 +147,7 @@ class TableFacts(NamedTuple):
     has_single_outcomes: bool
 
     @classmethod
-    def of(cls, labels: Labels, outcome: Outcome) -> "TableFacts":
+    def of(cls, labels: Targets, outcome: Outcome) -> "TableFacts":
         """Measure all the workers' rows."""
         weights = RowWeights(labels.weight, len(labels.y))
         is_binary = mean(((labels.y == 0) | (labels.y == 1)) * 1.0, labels.weight) == 1
@@ -158,7 +158,7 @@ class TableFacts(NamedTuple):
         )
 
 
-def _is_mostly_zero(labels: Labels) -> bool:
+def _is_mostly_zero(labels: Targets) -> bool:
     return mean((labels.y == 0) * 1.0, labels.weight) >= 0.5
 
 

@@ -13,7 +13,7 @@ from monoboost._losses.protocol import Loss
 from monoboost._losses.registry import saved_params
 from monoboost._losses.regression import Huber
 from monoboost._model.claims import broken_claim
-from monoboost._model.state import Contents
+from monoboost._model.state import ModelState
 from monoboost._params import Params
 from monoboost._params.declarations import special_by_position
 from monoboost._params.directions import directions_by_position
@@ -32,7 +32,7 @@ INHERITED = (
 )
 
 
-def same_params(prior: Contents, has_validation: bool) -> Params:
+def same_params(prior: ModelState, has_validation: bool) -> Params:
     """Return the parameters of a continued fit that was given none: the model's own."""
     params = prior.params
     if has_validation or params.validation_fraction:
@@ -40,7 +40,7 @@ def same_params(prior: Contents, has_validation: bool) -> Params:
     return replace(params, early_stopping_rounds=None)
 
 
-def inherited_classes(params: Params, prior: Contents) -> Classes:
+def inherited_classes(params: Params, prior: ModelState) -> Classes:
     """Return the classes of a model that has them."""
     if params.positive not in (None, prior.positive) and prior.positive is not None:
         raise ValueError(
@@ -49,7 +49,7 @@ def inherited_classes(params: Params, prior: Contents) -> Classes:
     return Classes(prior.outcome.classes, prior.outcome.binary)
 
 
-def with_schema(prior: Contents, schema: Schema) -> Contents:
+def with_schema(prior: ModelState, schema: Schema) -> ModelState:
     """Return a model that predicts as before, under a schema whose categories have more levels."""
     trees = prior.trees
     for j in schema.encoded:
@@ -59,7 +59,7 @@ def with_schema(prior: Contents, schema: Schema) -> Contents:
     return replace(prior, schema=schema, trees=trees)
 
 
-def inherited_params(params: Params, prior: Contents) -> Params:
+def inherited_params(params: Params, prior: ModelState) -> Params:
     """Return the parameters, with the model's own wherever they are silent."""
     loss, schema = params.loss, prior.schema
     if loss == Huber() and isinstance(prior.loss, Huber):  # it keeps the delta that it has
@@ -86,11 +86,11 @@ def _described(loss: Loss) -> tuple[str, dict[str, Any]]:
     return loss.name, saved_params(loss)
 
 
-def _named(prior: Contents) -> tuple[int, tuple[str, ...] | None]:
+def _named(prior: ModelState) -> tuple[int, tuple[str, ...] | None]:
     return prior.schema.n_features, prior.schema.names
 
 
-def _directions(params: Params, prior: Contents) -> Any:
+def _directions(params: Params, prior: ModelState) -> Any:
     """Return the model's directions together with any new ones."""
     if params.monotone is None:
         return prior.params.monotone
@@ -108,7 +108,7 @@ def _directions(params: Params, prior: Contents) -> Any:
     return params.monotone if merged == asked else merged
 
 
-def refuse_broken_promises(prior: Contents, monotone: tuple[int, ...], params: Params) -> None:
+def refuse_broken_promises(prior: ModelState, monotone: tuple[int, ...], params: Params) -> None:
     """Raise ValueError unless the model's trees keep these directions, edges and interactions."""
     schema = prior.schema
     if monotone != prior.monotone and (fault := broken_claim(prior.trees, schema, monotone)):
