@@ -53,9 +53,12 @@ def report(
         title: The heading.
         given: Any of the weight, offset, exposure and group, as for `train`.
     """
-    jinja, assessment = extra("jinja2", "report"), Assessment(model, RawData(X, y, **given))
-    model, columns = assessment.model, assessment.rows.columns
-    schema, proof = model._state.schema, None
+    jinja = extra("jinja2", "report")
+    assessment = Assessment(model, RawData(X, y, **given))
+    model = assessment.model
+    columns = assessment.rows.columns
+    schema = model._state.schema
+    proof = None
     is_asked = monotone is not None or special is not None
     if is_asked or any(directions_to_check(model._state, None)):
         proof = verify(model, monotone, special=special)
@@ -134,10 +137,13 @@ def _params(model: Model) -> dict[str, Any]:
 
 
 def _summary(model: Model, columns: Columns) -> list[tuple[str, str, str, str, str]]:
-    schema, values, rows = model._state.schema, np.empty((1, columns.n_rows)), []
+    schema = model._state.schema
+    values = np.empty((1, columns.n_rows))
+    rows = []
     for j, (name, feature) in enumerate(zip(schema.labels(), schema.features, strict=True)):
         columns.copy_to(j, values)
-        missing, special = np.isnan(values[0]), np.isin(values[0], feature.special)
+        missing = np.isnan(values[0])
+        special = np.isin(values[0], feature.special)
         shares = f"{missing.mean():.1%}", f"{special.mean():.1%}" if feature.special else ""
         rows.append((name, feature.kind, *shares, _spread(feature, values[0][~missing & ~special])))
     return rows

@@ -92,7 +92,9 @@ def _parse_around(data: bytes, inside: Marks, key: str | None) -> Any:
     lasts = np.flatnonzero((signs == ord("}")) & (depths == 2))
     if not len(firsts) or len(firsts) != len(lasts):
         return _loads(data)
-    starts, stops, view = at[firsts].tolist(), (at[lasts] + 1).tolist(), memoryview(data)
+    starts = at[firsts].tolist()
+    stops = (at[lasts] + 1).tolist()
+    view = memoryview(data)
     document = _loads(
         b"{}".join(view[a:b] for a, b in zip([0, *stops], [*starts, None], strict=True))
     )

@@ -55,7 +55,8 @@ def train(
         exposure: Likewise.
         group: Refused, as ranking is.
     """
-    started, params = time.monotonic(), checked_params(params)
+    started = time.monotonic()
+    params = checked_params(params)
     loss = chosen_loss(params)
     _refuse_what_needs_one_machine(params, loss, group)
     if not isinstance(validation, Validation | None):
@@ -88,9 +89,11 @@ def predict(
 
     The arguments are those of `Model.predict`. A vector must be partitioned as X is.
     """
-    model, X = as_model(model), whole_rows(X, "X")
+    model = as_model(model)
+    X = whole_rows(X, "X")
     terms = [lined_up(own, X, name) for name, own in (("offset", offset), ("exposure", exposure))]
-    shared, shape = dask.delayed(model, traverse=False), _row_shape(model, raw)
+    shared = dask.delayed(model, traverse=False)
+    shape = _row_shape(model, raw)
     if not hasattr(X, "chunks"):
         import pandas as pd
 

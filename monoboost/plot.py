@@ -52,7 +52,9 @@ def curve(
 def importance(model: Any, kind: str = "gain", *, ax: Any = None, top: int = 20) -> Any:
     """Draw the `top` features' shares of the total "gain", or of the "splits"."""
     model = as_model(model)
-    amounts, names, ax = model.feature_importance(kind), model._state.schema.labels(), _axes(ax)
+    amounts = model.feature_importance(kind)
+    names = model._state.schema.labels()
+    ax = _axes(ax)
     order = np.argsort(-amounts, kind="stable")[: whole_number("top", top, 1)]
     shares = 100 * amounts[order] / (amounts.sum() or 1)
     ax.bar_label(
@@ -102,13 +104,17 @@ def waterfall(
     It takes `(model, X, row)`, or `(explanation, row)` to spare working out every row's again.
     """
     if isinstance(model, Explanation):
-        told, row = model.of_output(output), row if X is None else X
+        told = model.of_output(output)
+        row = row if X is None else X
     else:
         told = explain(model, X, reference).of_output(output)
-    row, ax = whole_number("row", row, -len(told.values), len(told.values) - 1), _axes(ax)
-    order, base = np.argsort(-np.abs(told.values[row]), kind="stable"), told.base_values[row]
+    row = whole_number("row", row, -len(told.values), len(told.values) - 1)
+    ax = _axes(ax)
+    order = np.argsort(-np.abs(told.values[row]), kind="stable")
+    base = told.base_values[row]
     shown, rest = np.split(order, [whole_number("top", top, 1)])
-    names, features = told.feature_names, told._schema.features
+    names = told.feature_names
+    features = told._schema.features
     labels = [
         f"{plain(names[j], 30)} = {plain(features[j].shown(told.data[row, j].item()), 20)}"
         for j in shown
@@ -125,7 +131,8 @@ def waterfall(
     ax.vlines(ends[:-1], np.arange(len(steps) - 1), np.arange(1, len(steps)), GREY, linewidth=0.8)
     ax.axvline(base, color=GREY, linestyle="--", linewidth=0.8)
     ax.set_yticks(range(len(steps)), labels)
-    low, high = min(base, ends.min()), max(base, ends.max())
+    low = min(base, ends.min())
+    high = max(base, ends.max())
     margin = 0.2 * (high - low) or 1
     ax.set(xlim=(low - margin, high + margin), ylim=(len(steps) - 0.4, -0.6))
     return dress(ax, "raw score", "", f"From {base:.4g} to {ends[-1]:.4g}")

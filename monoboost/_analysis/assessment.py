@@ -56,8 +56,11 @@ class Assessment:
         given = given.like(model._state.outcome, "training")
         dropped = dropped_rows(given, X)
         self.rows, self._raw = scored(model, given)
-        kept, labels = slice(None) if dropped is None else ~dropped, self.rows.labels
-        self.y, self.weight, scores = labels.y, labels.weight_array(), self._raw
+        kept = slice(None) if dropped is None else ~dropped
+        labels = self.rows.labels
+        self.y = labels.y
+        self.weight = labels.weight_array()
+        scores = self._raw
         exposure = given.exposure
         units = 1.0 if exposure is None else read_term("exposure", exposure, X)[kept]
         if exposure is not None and getattr(model.loss, "power", None) == 1:  # it came as an offset
@@ -70,7 +73,10 @@ class Assessment:
 
     def metrics(self) -> dict[str, float]:
         """Return the loss's own metric, and others that suit it."""
-        loss, y, predictions, found = self.model.loss, self.y, self.predictions, {}
+        loss = self.model.loss
+        y = self.y
+        predictions = self.predictions
+        found = {}
         if not isinstance(loss, Foreign):
             found[METRICS.get(loss.name, "the loss's metric")] = Metric(
                 self.rows.labels, ThreadPool(1)
@@ -81,7 +87,8 @@ class Assessment:
             for alpha, own in self._quantiles():
                 found[f"share at or under the {alpha:g} quantile"] = self._mean(y <= own)
         elif not isinstance(loss, Ranking) and predictions.ndim == 1:
-            found["mean actual"], found["mean expected"] = self._mean(y), self._mean(predictions)
+            found["mean actual"] = self._mean(y)
+            found["mean expected"] = self._mean(predictions)
         if isinstance(loss, Logistic) and 0 < self._mean(y) < 1:
             places = np.unique(predictions, return_inverse=True)[1]
             ones, zeros = (np.bincount(places, self.weight * own) for own in (y, 1 - y))
@@ -92,7 +99,8 @@ class Assessment:
 
     def calibration(self, groups: int) -> list[Series]:
         """Return a series for each output. A quantile's actual is the share at or under it."""
-        names, y = output_names(self.model), self.y
+        names = output_names(self.model)
+        y = self.y
         if self.model.classes:
             pairs = [(own, y == k) for k, own in enumerate(self.predictions.T)]
         elif isinstance(self.model.loss, Pinball):

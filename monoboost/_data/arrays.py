@@ -48,7 +48,8 @@ def numeric_array(data: Any, name: str, first_column: int = 0) -> Array:
     if hasattr(data, "toarray"):
         raise TypeError(f"{name} must be dense; pass {name}.toarray()")
     array = any_array(data, name)
-    kind, size = array.dtype.kind, array.dtype.itemsize
+    kind = array.dtype.kind
+    size = array.dtype.itemsize
     if kind == "O":
         for index, value in enumerate(array.flat):  # the likely reason why a column is text
             if not is_plain_number(value):

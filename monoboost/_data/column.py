@@ -99,7 +99,8 @@ def distinct(column: Column, dropped: Array | None) -> Distinct:
 def _unique(values: Array) -> tuple[Array, Array]:
     """As np.unique with its inverse, but far quicker on the two labels of a classifier."""
     if len(values):
-        low, high = values.min(), values.max()
+        low = values.min()
+        high = values.max()
         is_high = values == high
         if low < high and (is_high | (values == low)).all():
             return np.array([low, high]), is_high.astype(np.intp)

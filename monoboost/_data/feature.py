@@ -63,7 +63,8 @@ class Feature:
                 "column. If the model was trained on the categories' codes, as XGBoost before "
                 "3.1 is, pass column.cat.codes.where(column.notna())."
             )
-        numbers, counts = [], None
+        numbers = []
+        counts = None
         for place, value in enumerate(column.values):
             try:
                 numbers.append(self.encode_value(value, where))

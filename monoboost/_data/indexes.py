@@ -28,7 +28,8 @@ def refuse_other_order(X: Any, vector: Any, name: str) -> None:
         X, table = X.get(key), f"X[{key!r}]"
     if not isinstance(X, indexed):
         return
-    ours, theirs = X.index, vector.index
+    ours = X.index
+    theirs = vector.index
     if len(ours) != len(theirs) or ours.nlevels != theirs.nlevels or ours.equals(theirs):
         return
     if ours.isin(theirs).all() and theirs.isin(ours).all():

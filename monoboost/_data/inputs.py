@@ -100,7 +100,8 @@ class Input:
             matrix = canonical(self._data)
         else:
             matrix = self._data.toarray() if self.is_sparse else self._data
-        arrays, start = [], 0
+        arrays = []
+        start = 0
         for j in [*sorted(labelled), self.n_features]:
             if start < j:
                 plain = matrix if j - start == self.n_features else matrix[:, start:j]
@@ -138,10 +139,12 @@ def replace_features(columns: Columns, changed: dict[int, Array]) -> Columns:
     """Return the columns with other values for some features. Dense ones are not copied."""
     if not changed:
         return columns
-    arrays, first = [], 0
+    arrays = []
+    first = 0
     for array in columns.arrays:
         matrix = array if array.ndim == 2 else array[:, None]
-        width, start = matrix.shape[1], 0
+        width = matrix.shape[1]
+        start = 0
         for j in sorted(j - first for j in changed if first <= j < first + width):
             values = changed[first + j]
             if start < j:

@@ -79,7 +79,8 @@ def _amounts(values: list[Any]) -> list[int]:
     """
     if len(values) <= FEW_TERMS:
         return []
-    positions, units = [], set()
+    positions = []
+    units = set()
     for position, value in enumerate(values):
         is_short_text = isinstance(value, str) and len(value) <= LONGEST
         if not (is_short_text and (parts := AMOUNT.fullmatch(value.strip()))):

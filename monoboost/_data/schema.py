@@ -138,7 +138,8 @@ class Schema:
         """Return the columns with each value in `roundings` read as what it stands for."""
         changed = {}
         for j in self.roundings:
-            roundings, where = self.features[j].roundings, self.describe(j)
+            roundings = self.features[j].roundings
+            where = self.describe(j)
             if columns.is_single(j):
                 roundings.refuse_float32(where)
             values = columns.feature(j)

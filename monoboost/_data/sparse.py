@@ -45,7 +45,8 @@ def canonical(X: Any) -> Any:
     given = X.tocsc()
     matrix = type(given)(given.shape)
     matrix.data = numeric_array(given.data, "X")
-    matrix.indices, matrix.indptr = given.indices, given.indptr
+    matrix.indices = given.indices
+    matrix.indptr = given.indptr
     matrix.check_format(full_check=True)
     if not matrix.has_canonical_format:
         matrix = matrix.copy()

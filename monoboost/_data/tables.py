@@ -35,11 +35,14 @@ class Table:
 
         self._native = native
         if is_polars_dataframe(native):  # wrapping it would take longer than predicting a row
-            self._library, frame = "polars", native
+            self._library = "polars"
+            frame = native
         else:
             frame = self._frame
-            self._library, self._native = frame.implementation.value, frame.to_native()
-        labels, self.shape = frame.columns, frame.shape
+            self._library = frame.implementation.value
+            self._native = frame.to_native()
+        labels = frame.columns
+        self.shape = frame.shape
         self._labels = dict(zip(map(str, labels), labels, strict=True))
         self.names = tuple(self._labels)
         if len(self.names) < len(labels):
@@ -74,7 +77,8 @@ class Table:
 
         These are read from the table itself: narwhals would take longer than the trees do.
         """
-        library, native = self._library, self._native
+        library = self._library
+        native = self._native
         if library == "pandas":
             types = self._pandas_types
             plain = [isinstance(own, np.dtype) and own.kind in "fiub" for own in types]
@@ -112,7 +116,8 @@ class Table:
 
     def matrix(self, names: Sequence[str]) -> Array | None:
         """Return these columns at once, if the table is small and float64 holds all its values."""
-        library, native = self._library, self._native
+        library = self._library
+        native = self._native
         if library not in ("pandas", "polars") or self.shape[0] * self.shape[1] > FEW_CELLS:
             return None
         if len(self._plain) < len(self.names):

@@ -43,7 +43,9 @@ def answer(
     X: Any, choice: Choice, schema: Schema, questions: dict[int, Question]
 ) -> dict[int, Answer]:
     """Answer for one partition."""
-    columns, bin_specs, answers = choice.columns(X, schema), schema.bin_specs(), {}
+    columns = choice.columns(X, schema)
+    bin_specs = schema.bin_specs()
+    answers = {}
     values = np.empty((min(4, schema.n_features), columns.n_rows))
     for first in range(0, schema.n_features, len(values)):
         if asked := questions.keys() & range(first, first + len(values)):
@@ -81,7 +83,8 @@ def _answer(question: Question, bin_spec: BinSpec, values: Array, weights: Array
 
 def _listed(values: Array, weights: Array, missing: bool) -> Answer:
     order = values.argsort()
-    values, weights = values[order], weights[order]
+    values = values[order]
+    weights = weights[order]
     firsts = np.flatnonzero(np.append(True, values[1:] != values[:-1]))[: len(values)]
     return Answer(values[firsts], np.add.reduceat(weights, firsts), NONE, missing)
 
@@ -104,7 +107,9 @@ class Summary:
     """What is known of one feature. `bin_spec` is complete once nothing is left to ask."""
 
     def __init__(self, bin_spec: BinSpec, n_rows: int, bins: int, n_features: int) -> None:
-        self.bin_spec, self._bins, self._margin = bin_spec, bins, 1.0
+        self.bin_spec = bin_spec
+        self._bins = bins
+        self._margin = 1.0
         self._sample = max(min(PIVOTS // n_features, 2**14), 8 * bins)
         self._listed = max(min(LISTED // n_features, 2**18), 64 * bins)
         # A gap has NaN for its value.
@@ -138,7 +143,8 @@ class Summary:
             ~(np.isnan(values) & np.isnan(np.append(0, values[:-1]))[: len(values)])
         )
         self._values = values[firsts]
-        self._weights, self._rows = np.add.reduceat(weights, firsts), np.add.reduceat(rows, firsts)
+        self._weights = np.add.reduceat(weights, firsts)
+        self._rows = np.add.reduceat(rows, firsts)
 
     def _fill(self, found: Answer) -> None:
         """Put the listed values in the place of their gaps."""
@@ -153,21 +159,25 @@ class Summary:
         self._keep(*(np.insert(own, places, new) for own, new in entries))
 
     def _next(self) -> Question | None:
-        gaps, count = np.isnan(self._values), len(self._values)
+        gaps = np.isnan(self._values)
+        count = len(self._values)
         if count == 0:
             return None
         size = self._rows[gaps].sum() / (SLICES * (gaps.sum() or 1))
         entry_of, weights = self._sliced(gaps, size)
         spare = spare_bins(self.bin_spec, self.bin_spec.missing, self._bins)
         cuts, heavy, ends = deciding(weights, self._bins, spare)
-        below, above, needed = entry_of[cuts - 1], entry_of[cuts], self._weights > heavy
+        below = entry_of[cuts - 1]
+        above = entry_of[cuts]
+        needed = self._weights > heavy
         needed[:ends] = needed[-ends:] = needed[below] = needed[above] = True
         if not (needed & gaps).any():
             edges = map(between, self._values[below].tolist(), self._values[above].tolist())
             self.bin_spec = self.bin_spec._replace(edges=np.fromiter(edges, np.float64))
             return None
         # Each cut depends on those before it, so it wanders by some slices once their gaps open.
-        totals, places = self._weights.cumsum(), weights.cumsum()[cuts - 1]
+        totals = self._weights.cumsum()
+        places = weights.cumsum()[cuts - 1]
         steps = np.minimum(np.arange(len(cuts)), np.arange(len(cuts))[::-1]) + 4
         reach = self._margin * np.sqrt(steps) * size * totals[-1] / self._rows.sum()
         near = np.bincount(totals.searchsorted(places - reach), minlength=count + 2)
@@ -184,7 +194,8 @@ class Summary:
         depth = (self._rows.cumsum()[gaps] - rows) / self._rows.sum()
         slices = np.ones(len(gaps), np.intp)
         slices[gaps] = np.minimum(np.ceil(rows / size * (1 + 0.03 / (depth + 2e-4))), rows)
-        entry_of, lasts = np.repeat(np.arange(len(gaps)), slices), slices.cumsum() - 1
+        entry_of = np.repeat(np.arange(len(gaps)), slices)
+        lasts = slices.cumsum() - 1
         each = (self._weights / slices)[entry_of]
         inner = np.floor(each * (lasts[entry_of] - np.arange(len(entry_of)))).astype(np.int64)
         return entry_of, np.diff(self._weights.cumsum()[entry_of] - inner, prepend=0)

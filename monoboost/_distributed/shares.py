@@ -89,7 +89,8 @@ def prepare(
 ) -> Prepared:
     """Check the labels and hold rows out. `others` are the caller's validation rows."""
     rows = _rows(spec, own, "", empty[0])
-    labels, warnings = rows.labels, []
+    labels = rows.labels
+    warnings = []
     assert labels.part is not None
     if huge := huge_label(labels, spec.loss, spec.params):
         row = int(rows.columns.feature(0)[huge.row])
@@ -125,7 +126,9 @@ def join_evidence(parts: list[dict[int, Evidence]]) -> dict[int, Evidence]:
 
 def _rows(spec: FitSpec, parts: Surveys, name: str, empty: Targets) -> Dataset:
     """Return checked rows whose only feature is their position in their partition."""
-    found, exposures, places = [empty], [np.empty(0)], [np.empty(0, np.uint32)]
+    found = [empty]
+    exposures = [np.empty(0)]
+    places = [np.empty(0, np.uint32)]
     for part, (_, given) in parts.items():
         X = Input(given.X)
         dropped = dropped_rows(given, X)
@@ -145,7 +148,9 @@ def _rows(spec: FitSpec, parts: Surveys, name: str, empty: Targets) -> Dataset:
 
 
 def _share(rows: Dataset, parts: Surveys, weighs: bool) -> Share:
-    labels, places, choices = rows.labels, rows.columns.by_feature()[0].astype(np.intp), {}
+    labels = rows.labels
+    places = rows.columns.by_feature()[0].astype(np.intp)
+    choices = {}
     weights = None
     if weighs and labels.weight is not None:
         weights = RowWeights(labels.weight, len(places)).integers(len(places))
@@ -174,7 +179,8 @@ def join_codes(bin_specs: list[BinSpec], pieces: list[Array]) -> Array:
     """Return the partitions' bins side by side."""
     if "pyarrow" in sys.modules:  # it keeps the memory of the files that it has read
         sys.modules["pyarrow"].default_memory_pool().release_unused()
-    bins, start = BinnedMatrix.room(BinMapper(bin_specs), sum(own.shape[1] for own in pieces)), 0
+    bins = BinnedMatrix.room(BinMapper(bin_specs), sum(own.shape[1] for own in pieces))
+    start = 0
     for own in pieces:
         bins[:, start : start + own.shape[1]] = own
         start += own.shape[1]
@@ -185,7 +191,9 @@ class _Prebinned(Binner):
     """The binner of rows that were binned where they lay."""
 
     def __init__(self, binned: list[BinnedMatrix]) -> None:
-        self._binned, self._exact, self._sparse = binned, False, False
+        self._binned = binned
+        self._exact = False
+        self._sparse = False
         self.features = np.arange(len(binned[0].mapper.bin_specs))
 
     def transform(self, rows: Dataset, *, unseen: bool = False) -> BinnedMatrix:

@@ -59,7 +59,8 @@ def survey(
         return None
     if X.is_sparse:
         raise TypeError("monoboost.dask does not take sparse partitions")
-    dropped, columns = dropped_rows(given, X), dict[int, Column]()
+    dropped = dropped_rows(given, X)
+    columns = dict[int, Column]()
     if params is not None:
         set_aside(X, given.named_columns(), params)
         declared = by_position("categories", params.categories, X.n_features, X.names)
@@ -75,7 +76,8 @@ def survey(
             return np.broadcast_to(0.0, X.n_rows)
 
         X.columns(X.names, declared, note)
-    y, offset = X.paired(given.y, "y"), X.paired(given.offset, "offset")
+    y = X.paired(given.y, "y")
+    offset = X.paired(given.offset, "offset")
     classes = ClassLabels(y, X.n_rows, dropped).column if has_classes else None
     if isinstance(offset, str):
         offset = read_term("offset", offset, X)
@@ -135,7 +137,8 @@ def merged(parts: list[Column], where: str) -> Column:
 
 def learn_schema(found: list[Findings], params: Params) -> Schema:
     """Return the schema that the partitions have together."""
-    names, count = found[0].names, found[0].n_features
+    names = found[0].names
+    count = found[0].n_features
     if any((own.names, own.n_features) != (names, count) for own in found):
         raise ValueError("the partitions of X do not all have the same columns")
     declared = by_position("categories", params.categories, count, names)

@@ -76,7 +76,8 @@ def fit(
     """Return the model that `train` would give on all the rows."""
     reads_classes = _reads_classes(given.y, params, loss)
     own = _survey(cluster, Partitions(cluster, given, ""), params, reads_classes)
-    schema, others = learn_schema(list(own.findings.values()), params), None
+    schema = learn_schema(list(own.findings.values()), params)
+    others = None
     spec = posed(params, schema, loss, Classes(), given, None)
     if validation is not None:
         with about("validation"):
@@ -230,7 +231,8 @@ def _evidence(
 
 def _no_labels(spec: FitSpec, given: RawData) -> Targets:
     """Return the labels of a worker that has none of these rows."""
-    outputs, none = output_count(spec.loss, spec.outcome), np.empty(0)
+    outputs = output_count(spec.loss, spec.outcome)
+    none = np.empty(0)
     offset = None if spec.outcome.offset is False else none if outputs is None else none[:, None]
     return Targets(
         none, None if given.weight is None else none, offset, None, np.empty(0, np.int32)

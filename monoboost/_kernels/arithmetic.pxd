@@ -70,7 +70,8 @@ cdef inline double exp(double x) noexcept nogil:
     cdef double k = shifted - rounder()
     # ln 2 in two parts, the first short enough for its product with k to be exact.
     cdef double r = (x - k * 0.6931471803691238) - k * 1.9082149292705877e-10
-    cdef double r2 = r * r, r4 = r2 * r2
+    cdef double r2 = r * r
+    cdef double r4 = r2 * r2
     cdef double a = (1.0 / 2 + r * (1.0 / 6)) + r2 * (1.0 / 24 + r * (1.0 / 120))
     cdef double b = (1.0 / 720 + r * (1.0 / 5040)) + r2 * (1.0 / 40320 + r * (1.0 / 362880))
     cdef double c = ((1.0 / 3628800 + r * (1.0 / 39916800))
@@ -86,7 +87,9 @@ cdef inline double log(double x) noexcept nogil:
     cdef double k = low_part(exponent) - 1023.0
     cdef double m = from_bits(to_bits(x) - ((exponent - 1023) << 52))
     cdef double s = (m - 1.0) / (m + 1.0)
-    cdef double z = s * s, z2 = z * z, z4 = z2 * z2
+    cdef double z = s * s
+    cdef double z2 = z * z
+    cdef double z4 = z2 * z2
     cdef double a = (1.0 / 3 + z * (1.0 / 5)) + z2 * (1.0 / 7 + z * (1.0 / 9))
     cdef double b = (1.0 / 11 + z * (1.0 / 13)) + z2 * (1.0 / 15 + z * (1.0 / 17))
     cdef double series = z * (a + z4 * (b + z4 * (1.0 / 19 + z * (1.0 / 21))))

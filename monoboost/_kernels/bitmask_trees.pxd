@@ -107,7 +107,8 @@ cdef inline void pass_gates(const BitmaskTree* tree, Mask* masks) noexcept nogil
         gate = tree.gates[k]
         for w in range(MASK_WORDS):
             test = words_at(masks, gate.level)[w] & words_at(masks, gate.within)[w]
-            test, no = test | words_at(masks, gate.above)[w], words_at(masks, gate.no)[w]
+            test = test | words_at(masks, gate.above)[w]
+            no = words_at(masks, gate.no)[w]
             out[w] = no ^ (no ^ words_at(masks, gate.yes)[w]) & test
         for w in range(MASK_WORDS):
             words_at(masks, gate.out)[w] = out[w]
@@ -135,9 +136,11 @@ cdef inline void add_bitmask_trees(const BitmaskTree* trees, Py_ssize_t n_trees,
     cdef Mask leaves[4][8]
     cdef const double* values[4]
     cdef const BitmaskTree* later
-    cdef Py_ssize_t k, t = 0, together
+    cdef Py_ssize_t k, together
+    cdef Py_ssize_t t = 0
     for k in range(MASK_WORDS):
-        masks[NO_ROW].words[k], masks[EVERY_ROW].words[k] = 0, ~0ULL
+        masks[NO_ROW].words[k] = 0
+        masks[EVERY_ROW].words[k] = ~0ULL
     while t < n_trees:
         together = 4 if t + 4 <= n_trees else 1
         for k in range(together):

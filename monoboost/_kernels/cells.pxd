@@ -29,14 +29,16 @@ cdef inline void subtract_cells(Sums* cells, const Sums* other, Py_ssize_t count
 cdef inline void accumulate(Sums* cells, Py_ssize_t count, Py_ssize_t unknown,
                             Sums total) noexcept nogil:
     """Make running sums. The `unknown` cell, whatever it holds, is what `total` leaves for it."""
-    cdef Sums cell, running = Sums(0, 0)
+    cdef Sums cell
+    cdef Sums running = Sums(0, 0)
     cdef Py_ssize_t c
     for c in range(unknown):
         running.grad += cells[c].grad
         running.hess += cells[c].hess
         cells[c] = running
     for c in reversed(range(unknown, count)):
-        cell, cells[c] = cells[c], total
+        cell = cells[c]
+        cells[c] = total
         total.grad -= cell.grad
         total.hess -= cell.hess
 

@@ -32,7 +32,8 @@ cdef inline void count_below(const BinLookup* lookup, int n_edges, const double*
 
 cdef inline void search(BinLookup lookup, const double* values, int count,
                         uint32_t* found) noexcept nogil:
-    cdef uint32_t half = lookup.window >> 1, at
+    cdef uint32_t at
+    cdef uint32_t half = lookup.window >> 1
     cdef const double* probes
     cdef Py_ssize_t i
     for i in range(count):

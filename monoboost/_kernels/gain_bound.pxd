@@ -32,7 +32,8 @@ cdef inline bint may_reach(const SplitContext* search, const Sums* cuts, Py_ssiz
     cdef int hess_shift = DROPPED if search.total.hess >> 51 else 0
     cdef double grad_unit = 1.0 if search.small else 1.0 / (1 << DROPPED)
     cdef double hess_unit = 1.0 / (1 << DROPPED) if hess_shift else 1.0
-    cdef double grad = search.total.grad * grad_unit, half = 0.5 * search.total.hess * hess_unit
+    cdef double grad = search.total.grad * grad_unit
+    cdef double half = 0.5 * search.total.hess * hess_unit
     cdef double radius = half + search.split_params.reg_lambda * hess_unit, inverse = 0.5 / radius
     cdef double slope = grad * inverse
     goal = (goal + search.unsplit) - 1e-9 * (goal + fabs(search.unsplit))
@@ -45,7 +46,9 @@ cdef inline bint may_reach(const SplitContext* search, const Sums* cuts, Py_ssiz
         return True
     cdef int64_t all_inside = -1
     cdef uint64_t lift = <uint64_t>extra.grad + (1ULL << 51 + grad_shift)
-    cdef double centre = raised(1ULL << 51) + 0.5 * grad, limit = radius * radius, u, v
+    cdef double u, v
+    cdef double centre = raised(1ULL << 51) + 0.5 * grad
+    cdef double limit = radius * radius
     cdef Py_ssize_t i
     for i in range(count):
         u = (raised(<uint64_t>(cuts[i].hess + extra.hess) >> hess_shift) - raised(0)) - half

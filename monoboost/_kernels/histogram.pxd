@@ -58,8 +58,10 @@ cdef inline uint64_t word_at(const void* place) noexcept nogil:
 cdef inline void add_word(uint64_t word, int n_slots, int bits, Py_ssize_t pitch, cell amount,
                           cell* cells) noexcept nogil:
     # In bytes, so that a bin takes one shift and one mask to become part of an address.
-    cdef int k, scale = 4 if sizeof(cell) == 16 else 3
-    cdef uint64_t mask = (1 << bits) - 1 << scale, offset
+    cdef int k
+    cdef int scale = 4 if sizeof(cell) == 16 else 3
+    cdef uint64_t offset
+    cdef uint64_t mask = (1 << bits) - 1 << scale
     for k in range(n_slots):
         offset = (word >> k * bits - scale if k else word << scale) & mask
         add(<cell*>(<char*>(cells + k * pitch) + offset), amount)
@@ -71,24 +73,34 @@ cdef inline void add_words(const Block* block, const Pass* job, int n_slots, int
     cdef const char* words = block.bins + job.first_slot * block.width
     cdef const uint32_t* rows = job.rows
     cdef const uint32_t* stop = rows
-    cdef Py_ssize_t stride = block.stride, pitch = BYTE_PITCH if bits == 8 else block.pitch
-    cdef Py_ssize_t row = rows[0], next_row = rows[1], later, fetched = 0
+    cdef Py_ssize_t stride = block.stride
+    cdef Py_ssize_t pitch = BYTE_PITCH if bits == 8 else block.pitch
+    cdef Py_ssize_t later
+    cdef Py_ssize_t row = rows[0]
+    cdef Py_ssize_t next_row = rows[1]
+    cdef Py_ssize_t fetched = 0
     cdef Py_ssize_t burst = AHEAD * job.n_coming // job.count + 1
-    cdef uint64_t next_word, word = word_at(words + row * stride)
+    cdef uint64_t next_word
+    cdef uint64_t word = word_at(words + row * stride)
     while rows < job.rows + job.count:
         stop = job.rows + job.count
         if fetched < job.n_coming:
             for later in range(fetched, min(fetched + burst, job.n_coming)):
                 prefetch(words + job.coming[later] * stride)
                 prefetch(sums + job.coming[later])
-            fetched, stop = fetched + burst, min(rows + AHEAD, stop)
+            fetched = fetched + burst
+            stop = min(rows + AHEAD, stop)
         while rows < stop:
             later = rows[AHEAD]
             prefetch(words + later * stride)
             prefetch(sums + later)
-            later, next_word = rows[2], word_at(words + next_row * stride)
+            later = rows[2]
+            next_word = word_at(words + next_row * stride)
             add_word(word, n_slots, bits, pitch, sums[row], cells)
-            word, row, next_row, rows = next_word, next_row, later, rows + 1
+            word = next_word
+            row = next_row
+            next_row = later
+            rows = rows + 1
 
 
 cdef inline void add_slots(const Block* block, const Pass* job, int n_slots, const cell* sums,
@@ -125,16 +137,23 @@ cdef inline void add_sparse(const Block* block, const uint32_t* rows, Py_ssize_t
     cdef const uint16_t* listed = <const uint16_t*>block.bins
     cdef const int64_t* starts = block.row_starts
     cdef cell amount
-    cdef Py_ssize_t i, k, stop, later, next_start = starts[rows[0]], next_stop = starts[rows[0] + 1]
-    cdef uint64_t word, next_word, first_word = word_at(listed + next_start)
+    cdef Py_ssize_t i, k, stop, later
+    cdef Py_ssize_t next_start = starts[rows[0]]
+    cdef Py_ssize_t next_stop = starts[rows[0] + 1]
+    cdef uint64_t word, next_word
+    cdef uint64_t first_word = word_at(listed + next_start)
     for i in range(count):
         prefetch(starts + rows[i + READ_PAST])
         later = rows[i + AHEAD]
         prefetch(listed + starts[later])
         prefetch(listed + starts[later + 1])
         prefetch(sums + later)
-        amount, k, stop, word = sums[rows[i]], next_start, next_stop, first_word
-        next_start, next_stop = starts[rows[i + 1]], starts[rows[i + 1] + 1]
+        amount = sums[rows[i]]
+        k = next_start
+        stop = next_stop
+        word = first_word
+        next_start = starts[rows[i + 1]]
+        next_stop = starts[rows[i + 1] + 1]
         first_word = word_at(listed + next_start)
         while k < stop:
             k += 4
@@ -171,7 +190,8 @@ cdef inline cell fold(cell* scratch, Py_ssize_t unit, Py_ssize_t bin) noexcept n
 cdef inline void empty_lane(PackedFeature lane, cell* scratch, bint first,
                             Sums* cells) noexcept nogil:
     cdef Py_ssize_t c
-    scratch, cells = scratch + lane.scratch_cell, cells + lane.first_cell
+    scratch = scratch + lane.scratch_cell
+    cells = cells + lane.first_cell
     if lane.unit > 1:
         for c in range(lane.n_cells):
             if first:

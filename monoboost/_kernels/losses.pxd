@@ -29,7 +29,8 @@ cdef inline void log_link_derivatives(LossSpec loss, const double* y, const doub
                                       Py_ssize_t count, double* grad, double* hess) noexcept nogil:
     """The gradient is mean^(2 - power) - y * mean^(1 - power): expected less observed."""
     cdef Py_ssize_t i
-    cdef double observed, expected, power = loss.parameter
+    cdef double observed, expected
+    cdef double power = loss.parameter
     if power != 1:
         for i in range(count):
             grad[i] = y[i] * exp((1 - power) * raw[i])
@@ -49,11 +50,13 @@ cdef inline void ordinal_derivatives(LossSpec loss, const double* y, const doubl
     cdef Py_ssize_t i
     cdef double low_odds, high_odds, below, above
     for i in range(count):
-        grad[i], hess[i] = band_of(loss, y[i])[0], band_of(loss, y[i])[1]
+        grad[i] = band_of(loss, y[i])[0]
+        hess[i] = band_of(loss, y[i])[1]
     for i in range(count):
         low_odds = exp(clamp(raw[i] - grad[i], -300.0, 300.0))  # far from slow subnormals
         high_odds = exp(clamp(hess[i] - raw[i], -300.0, 300.0))
-        below, above = 1.0 / (1.0 + low_odds), 1.0 / (1.0 + high_odds)
+        below = 1.0 / (1.0 + low_odds)
+        above = 1.0 / (1.0 + high_odds)
         grad[i] = above - below
         hess[i] = below * (low_odds * below) + above * (high_odds * above)
 
@@ -63,7 +66,8 @@ cdef inline void derivatives(LossSpec loss, const double* y, const double* raw, 
     """Write gradients, and hessians too unless they are all 1."""
     cdef Py_ssize_t i
     cdef double odds, p
-    cdef double above = loss.factor * (1.0 - loss.parameter), below = loss.factor * -loss.parameter
+    cdef double above = loss.factor * (1.0 - loss.parameter)
+    cdef double below = loss.factor * -loss.parameter
     if loss.kind == LOGISTIC:
         for i in range(count):  # apart, the two long chains of operations overlap better
             hess[i] = exp(-raw[i])
@@ -95,7 +99,9 @@ cdef inline void derivatives(LossSpec loss, const double* y, const double* raw, 
 cdef inline void deviances(double power, const double* y, const double* raw, Py_ssize_t count,
                            double* out) noexcept nogil:
     cdef Py_ssize_t i
-    cdef double error, a = 1 - power, b = 2 - power
+    cdef double error
+    cdef double a = 1 - power
+    cdef double b = 2 - power
     if power == 1:
         for i in range(count):
             out[i] = 2 * (y[i] * ((log(y[i]) - raw[i]) - 1) + exp(raw[i]))
@@ -158,7 +164,8 @@ cdef inline void softmax(const double* raw, Py_ssize_t n_classes, Py_ssize_t str
     cdef double totals[BLOCK_ROWS]
     cdef Py_ssize_t i, k
     for i in range(count):
-        tops[i], totals[i] = raw[i], 0
+        tops[i] = raw[i]
+        totals[i] = 0
     for k in range(1, n_classes):
         for i in range(count):
             tops[i] = max(tops[i], raw[k * stride + i])

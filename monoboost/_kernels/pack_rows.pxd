@@ -17,12 +17,15 @@ cdef inline const PackedFeature* pack_word(const PackedFeature* lane, const Pack
     cdef bin_t slots[WORD][BLOCK_ROWS]
     cdef const bin_t* column
     cdef bin_t unit
-    cdef Py_ssize_t i, k, n_slots = WORD // sizeof(bin_t)
+    cdef Py_ssize_t i, k
+    cdef Py_ssize_t n_slots = WORD // sizeof(bin_t)
     for k in range(n_slots):
         for i in range(count):
             slots[k][i] = 0
         while lane < end:
-            column, unit, lane = <const bin_t*>lane.column + start, lane.unit, lane + 1
+            column = <const bin_t*>lane.column + start
+            unit = lane.unit
+            lane = lane + 1
             for i in range(count):
                 slots[k][i] += column[i] * unit
             if lane < end and lane.unit == 1:
@@ -38,7 +41,8 @@ cdef inline void pack(const Block* block, Py_ssize_t start, Py_ssize_t count) no
     cdef uint16_t words[BLOCK_ROWS * WORD]
     cdef const PackedFeature* lane = block.lanes
     cdef const PackedFeature* end = lane + block.n_lanes
-    cdef Py_ssize_t i, stride = block.stride
+    cdef Py_ssize_t i
+    cdef Py_ssize_t stride = block.stride
     cdef char* out = block.bins + start * stride
     while lane < end:
         if block.width == 1:

@@ -9,20 +9,26 @@ from monoboost._kernels.structs cimport Cells
 cdef inline double pull_pairs(Cells cells, Py_ssize_t n_top, Py_ssize_t count) noexcept nogil:
     """Set the derivatives from the pairs with one of the first `n_top` cells. Return their pull."""
     cdef Py_ssize_t i, j, k
-    cdef double score, gain, odds, discount, spread, rows, swap, upset, total = 0
+    cdef double score, gain, odds, discount, spread, rows, swap, upset
+    cdef double total = 0
     cdef double sums[3][4]
     for j in range(count):
         cells.odds[j] = exp(max(cells.score[j] - cells.score[0], -300.0))
     for j in range(count + 4):
         cells.grad[j] = cells.hess[j] = cells.pull[j] = cells.bend[j] = 0
     for i in range(n_top):
-        score, gain, odds, rows = cells.score[i], cells.gain[i], cells.odds[i], cells.rows[i]
-        discount, spread = cells.discount[i], cells.spread[i]
+        score = cells.score[i]
+        gain = cells.gain[i]
+        odds = cells.odds[i]
+        rows = cells.rows[i]
+        discount = cells.discount[i]
+        spread = cells.spread[i]
         for j in range(i + 1, count):
             swap = spread if cells.score[j] == score else discount - cells.discount[j]
             cells.bend[j] = swap * fabs(gain - cells.gain[j])
         for j in range(i + 1, count):
-            swap, upset = cells.bend[j], cells.odds[j] / (odds + cells.odds[j])
+            swap = cells.bend[j]
+            upset = cells.odds[j] / (odds + cells.odds[j])
             cells.pull[j] = swap * ((1.0 if cells.gain[j] > gain else 0.0) - upset)
             cells.bend[j] = swap * (upset * (1 - upset))
         for j in range(i + 1, count):

@@ -18,7 +18,8 @@ cdef inline bint goes_left(Route route, uint32_t bin) noexcept nogil:
 
 cdef inline Py_ssize_t deal(Route route, const any_bin* bins, const uint32_t* rows,
                             Py_ssize_t count, uint32_t* out) noexcept nogil:
-    cdef Py_ssize_t i, n_left = 0
+    cdef Py_ssize_t i
+    cdef Py_ssize_t n_left = 0
     cdef uint32_t row
     for i in range(count):  # a later row overwrites the copy at the wrong end
         row = rows[i]
@@ -48,17 +49,21 @@ cdef inline void renumber(Route route, const Entry* entries, Py_ssize_t count, u
     cdef uint32_t number
     for i in range(count):
         if goes_left(route, entries[i].bin):
-            number, start = start, start + 1
+            number = start
+            start = start + 1
         else:
-            number, boundary = boundary, boundary + 1
-        numbers[entries[i].row], moved[number] = number, sums[entries[i].row]
+            number = boundary
+            boundary = boundary + 1
+        numbers[entries[i].row] = number
+        moved[number] = sums[entries[i].row]
 
 
 cdef inline void partition_entries(const uint32_t* numbers, uint32_t boundary,
                                    const Entry* entries, Py_ssize_t count, Py_ssize_t n_left,
                                    Entry* out) noexcept nogil:
     """Write the n_left entries numbered below `boundary`, then the others, each still sorted."""
-    cdef Py_ssize_t i, left, seen_left = 0
+    cdef Py_ssize_t i, left
+    cdef Py_ssize_t seen_left = 0
     cdef Entry entry
     for i in range(count):
         entry = Entry(numbers[entries[i].row], entries[i].bin)
@@ -72,7 +77,8 @@ cdef inline void sort_few(const any_bin* bins, const uint32_t* rows, int count,
     """Compare every pair, which takes no branch."""
     cdef int32_t keys[FEW_ROWS + 8]
     cdef int32_t ranks[FEW_ROWS]
-    cdef Py_ssize_t i, j, padded = (count + 7) & -8
+    cdef Py_ssize_t i, j
+    cdef Py_ssize_t padded = (count + 7) & -8
     for i in range(count):
         keys[i] = bins[rows[i]] * FEW_ROWS + i
     for i in range(8):

@@ -76,7 +76,8 @@ cdef inline void add_limbs(const double* values, Weights weights, double scale, 
     else:
         for i in range(count):
             add_limb(values[i] * scale, fine, 1, limbs)
-    out[0], out[1] = limbs[0], limbs[1]
+    out[0] = limbs[0]
+    out[1] = limbs[1]
 
 
 cdef inline void pair_sums(const int64_t* grad, const int64_t* hess, int count,

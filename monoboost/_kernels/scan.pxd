@@ -76,9 +76,11 @@ cdef inline double score_cuts(const SplitContext* search, const Sums* cuts, int 
                               double* scores) noexcept nogil:
     """Score each cut, with `extra` on its left; return the best. A wrong direction scores 0."""
     cdef Sums total = search.total
-    cdef double low = search.envelope.low, high = search.envelope.high
+    cdef double low = search.envelope.low
+    cdef double high = search.envelope.high
     cdef double ridge = search.split_params.reg_lambda, alpha = search.split_params.reg_alpha
-    cdef double unsplit = search.unsplit, left, right, both
+    cdef double left, right, both
+    cdef double unsplit = search.unsplit
     cdef Sides s
     cdef int64_t top = 0
     cdef int i
@@ -112,16 +114,19 @@ cdef inline bint has_too_few_claims(const SplitContext* search, Sums cut,
 cdef inline Py_ssize_t count_lighter(const Sums* left, Py_ssize_t count,
                                      int64_t hess) noexcept nogil:
     """How many of some cuts, and at least one, have under this hessian."""
-    cdef Py_ssize_t half, low = 0
+    cdef Py_ssize_t half
+    cdef Py_ssize_t low = 0
     while count > 1:
         half = count // 2
-        low, count = low + (half & -<Py_ssize_t>(left[low + half].hess < hess)), count - half
+        low = low + (half & -<Py_ssize_t>(left[low + half].hess < hess))
+        count = count - half
     return low + 1
 
 
 cdef inline Cuts within(Cuts cuts, int64_t least, int64_t most) noexcept nogil:
     """The cuts whose hessians lie in a range."""
-    cdef Py_ssize_t start = 0, stop = cuts.count
+    cdef Py_ssize_t start = 0
+    cdef Py_ssize_t stop = cuts.count
     if stop == 0 or cuts.left[stop - 1].hess < least or cuts.left.hess > most:
         return Cuts(cuts.left, 0, 0)
     if cuts.left.hess < least:
@@ -138,7 +143,8 @@ cdef inline void keep_best(const SplitContext* search, Cuts cuts, Sums extra, Sp
     cdef Sums distinct[BATCH + 1]
     cdef double direction = search.direction if found.orders else 0
     cdef const Sums* left = cuts.left
-    cdef Py_ssize_t i, count = cuts.count
+    cdef Py_ssize_t i
+    cdef Py_ssize_t count = cuts.count
     if search.n_rows < count:  # a cut after an empty cell ties with the one before it, and loses
         distinct[0], left, count = cuts.left[0], &distinct[0], 1
         for i in range(1, cuts.count):
@@ -158,7 +164,8 @@ cdef inline void keep_best(const SplitContext* search, Cuts cuts, Sums extra, Sp
     left += i
     while differ(cuts.left[i], left[0]):
         i += 1
-    found.cut, found.left = cuts.first + i, Sums(left.grad + extra.grad, left.hess + extra.hess)
+    found.cut = cuts.first + i
+    found.left = Sums(left.grad + extra.grad, left.hess + extra.hess)
     if beats(&found, best):
         best[0] = found
 
@@ -210,7 +217,8 @@ cdef inline void scan_cells(const SplitContext* search, const Sums* cells,
                             Split* best) noexcept nogil:
     """Improve `best` from one feature's running sums."""
     cdef Sums missing = cells[0] if search.first_bin else Sums(0, 0)
-    cdef uint32_t bin = search.first_bin, end = search.n_bins - 1
+    cdef uint32_t bin = search.first_bin
+    cdef uint32_t end = search.n_bins - 1
     while bin < end:
         offer_cuts(search, Cuts(cells + bin, min(BATCH, end - bin), bin), missing, best)
         bin += BATCH
@@ -222,14 +230,18 @@ cdef inline void scan_entries(const SplitContext* search, const Entry* entries, 
     """Improve `best` from one feature's sorted rows. There is a cut wherever the bin changes."""
     cdef Sums cuts[BATCH]
     cdef Sums missing = Sums(0, 0)
-    cdef Py_ssize_t i, kept, start = 0, stop, first = 0
+    cdef Py_ssize_t i, kept, stop
+    cdef Py_ssize_t start = 0
+    cdef Py_ssize_t first = 0
     while count > 0 and entries.bin < search.first_bin:
         missing.grad += sums[entries.row].grad
         missing.hess += sums[entries.row].hess
-        entries, count = entries + 1, count - 1
+        entries = entries + 1
+        count = count - 1
     cdef Sums left = missing
     while start < count - 1:
-        stop, kept = min(start + BATCH, count - 1), 0
+        stop = min(start + BATCH, count - 1)
+        kept = 0
         for i in range(start, stop):
             prefetch(sums + entries[min(i + 48, count - 1)].row)
             left.grad += sums[entries[i].row].grad
@@ -237,11 +249,13 @@ cdef inline void scan_entries(const SplitContext* search, const Entry* entries, 
             cuts[kept] = left
             kept += entries[i].bin != entries[i + 1].bin
         offer_cuts(search, Cuts(&cuts[0], kept, <uint32_t>first), missing, best)
-        start, first = stop, first + kept
+        start = stop
+        first = first + kept
     finish(search, missing, best)
     if best.feature == search.feature and best.orders:
         i = kept = 0
         while kept <= best.cut:
             kept += entries[i].bin != entries[i + 1].bin
             i += 1
-        best.cut, best.above = entries[i - 1].bin, entries[i].bin
+        best.cut = entries[i - 1].bin
+        best.above = entries[i].bin

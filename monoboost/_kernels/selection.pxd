@@ -34,7 +34,8 @@ cdef inline Py_ssize_t count_up_to(const uint32_t* keys, Py_ssize_t count,
 cdef inline double pivot_near(const double* values, Py_ssize_t count, double share) noexcept nogil:
     """A value a little nearer the middle than that share, so that most values can be let go."""
     cdef double drawn[SAMPLE]
-    cdef int i, j, below, wanted = <int>(share * (SAMPLE - 1) + 0.5) + (1 if share < 0.5 else -1)
+    cdef int i, j, below
+    cdef int wanted = <int>(share * (SAMPLE - 1) + 0.5) + (1 if share < 0.5 else -1)
     if count < 8 * SAMPLE:
         return values[mix(<uint32_t>count) % <uint32_t>count]
     for i in range(SAMPLE):
@@ -50,9 +51,12 @@ cdef inline double pivot_near(const double* values, Py_ssize_t count, double sha
 
 cdef inline double select_in(double* values, int64_t* weights, bint weighted, Py_ssize_t count,
                              int64_t total, int64_t rank, bint average) noexcept nogil:
-    cdef double pivot, x, after = values[0]
-    cdef bint lower, has_after = False
-    cdef int64_t below, through, weight = 1
+    cdef double pivot, x
+    cdef double after = values[0]
+    cdef bint lower
+    cdef bint has_after = False
+    cdef int64_t below, through
+    cdef int64_t weight = 1
     cdef Py_ssize_t i, kept
     while True:
         pivot = pivot_near(values, count, <double>rank / total)
@@ -65,9 +69,12 @@ cdef inline double select_in(double* values, int64_t* weights, bint weighted, Py
             break
         lower = rank <= below
         if lower:
-            after, has_after, total = pivot, True, below
+            after = pivot
+            has_after = True
+            total = below
         else:
-            rank, total = rank - through, total - through
+            rank = rank - through
+            total = total - through
         for i in range(count):
             x = values[i]
             values[kept] = x
@@ -81,7 +88,8 @@ cdef inline double select_in(double* values, int64_t* weights, bint weighted, Py
         return pivot + 0.0
     for i in range(count):
         if values[i] > pivot and (not has_after or values[i] < after):
-            after, has_after = values[i], True
+            after = values[i]
+            has_after = True
     return (0.5 * pivot + 0.5 * after if has_after else pivot) + 0.0
 
 

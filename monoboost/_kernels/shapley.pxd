@@ -32,7 +32,8 @@ cdef inline double cover_share(const Node* child, const Node* sibling) noexcept 
 cdef inline void send_right(const Walk* walk, Py_ssize_t at, const double* values,
                             Py_ssize_t count, double* right) noexcept nogil:
     """Write 1 for each value that a split sends right, else 0."""
-    cdef double threshold = walk.steps[at].threshold, missing = walk.default_right[at]
+    cdef double threshold = walk.steps[at].threshold
+    cdef double missing = walk.default_right[at]
     cdef Py_ssize_t i
     for i in range(count):
         right[i] = 0.0 if values[i] <= threshold else 1.0 if values[i] == values[i] else missing
@@ -44,8 +45,10 @@ cdef inline void send_right(const Walk* walk, Py_ssize_t at, const double* value
 
 cdef inline Edge edge_at(double t, double weight, double before, double share,
                          double scale) noexcept nogil:
-    cdef double kept = before * share, old = 1 / (before + (1 - before) * t)
-    cdef double new = kept + (1 - kept) * t, rest = 1 - t
+    cdef double kept = before * share
+    cdef double old = 1 / (before + (1 - before) * t)
+    cdef double new = kept + (1 - kept) * t
+    cdef double rest = 1 - t
     return Edge(scale * share, scale * (new * old - share), scale * (kept * rest * old - share),
                 weight * ((1 - kept) / new - (1 - before) * old),
                 weight * (-1 / rest - (1 - before) * old))
@@ -64,7 +67,8 @@ cdef inline void come_up(Edge left, Edge right, const double* sums, const double
     cdef Py_ssize_t i
     cdef double low, high
     for i in range(count):
-        low, high = sums[i], sums[stride + i]
+        low = sums[i]
+        high = sums[stride + i]
         shapley[i] += (met[i] * (low * left.credit + high * right.debit)
                        + met[stride + i] * (high * right.credit + low * left.debit))
         out[i] = low + high
@@ -76,8 +80,12 @@ cdef inline void unfold(const Unfolding* job, Py_ssize_t at, double* products,
 
     The products of successive points lie two strides apart, with the sibling's in between.
     """
-    cdef Py_ssize_t i, q, count = job.count, stride = job.stride, left = job.walk.steps[at].left
-    cdef int32_t side, slot = job.slots[job.nodes[at].feature]
+    cdef Py_ssize_t i, q
+    cdef Py_ssize_t count = job.count
+    cdef Py_ssize_t stride = job.stride
+    cdef Py_ssize_t left = job.walk.steps[at].left
+    cdef int32_t side
+    cdef int32_t slot = job.slots[job.nodes[at].feature]
     cdef const Node* children = job.nodes + left
     cdef const double* earlier = job.met[slot]
     cdef double before = job.shares[slot]
@@ -98,9 +106,11 @@ cdef inline void unfold(const Unfolding* job, Py_ssize_t at, double* products,
                     met + (1 - side) * stride, count, below + (2 * q + side) * stride)
     for side in range(2):
         if children[side].left >= 0:
-            job.shares[slot], job.met[slot] = before * shares[side], met + side * stride
+            job.shares[slot] = before * shares[side]
+            job.met[slot] = met + side * stride
             unfold(job, left + side, below + side * stride, room + room_size(job.n_points, stride))
-    job.shares[slot], job.met[slot] = before, earlier
+    job.shares[slot] = before
+    job.met[slot] = earlier
     for q in range(job.n_points):
         come_up(edges[2 * q], edges[2 * q + 1], below + 2 * q * stride, met, stride, count,
                 job.shapley + slot * stride, products + 2 * q * stride)

@@ -46,8 +46,10 @@ cdef inline const signed_bin* tested(const BinnedTree* tree, int32_t number, con
         return bins
     cdef const BinnedSet* members = tree.sets + number
     cdef const uint8_t* bits = members.bits
-    cdef uint32_t sign = 1U << (8 * sizeof(signed_bin) - 1), shift, cut
-    cdef Py_ssize_t i, k, padded = (count + ROW_ALIGN - 1) & -ROW_ALIGN
+    cdef uint32_t shift, cut
+    cdef uint32_t sign = 1U << (8 * sizeof(signed_bin) - 1)
+    cdef Py_ssize_t i, k
+    cdef Py_ssize_t padded = (count + ROW_ALIGN - 1) & -ROW_ALIGN
     for i in range(padded):
         sides[i] = 1
     if members.n_runs > MAX_RUNS:
@@ -55,7 +57,8 @@ cdef inline const signed_bin* tested(const BinnedTree* tree, int32_t number, con
             sides[i] = bit_at(bits, unsigned_bin(bins[i]))
         return sides
     for k in range(members.n_runs):
-        shift, cut = sign - members.runs[k][0], sign + members.runs[k][1]
+        shift = sign - members.runs[k][0]
+        cut = sign + members.runs[k][1]
         for i in range(padded):
             sides[i] &= -<signed_bin>goes_right(bins[i], shift, cut)
     return sides
@@ -70,13 +73,17 @@ cdef inline void sweep(const BinnedTree* tree, const signed_bin* bins, int count
     cdef const signed_bin* lefts
     cdef const signed_bin* rights
     cdef uint8_t here, low, high, moved
-    cdef Py_ssize_t k, i, padded = (count + ROW_ALIGN - 1) & -ROW_ALIGN
+    cdef Py_ssize_t k, i
+    cdef Py_ssize_t padded = (count + ROW_ALIGN - 1) & -ROW_ALIGN
     memset(at, 0, padded)
     for k in range(tree.n_forks):
         here = tree.forks[k]
         top = tree.nodes[here]
-        left, right = tree.nodes[top.left], tree.nodes[top.left + 1]
-        tops, lefts, rights = bins + top.column, bins + left.column, bins + right.column
+        left = tree.nodes[top.left]
+        right = tree.nodes[top.left + 1]
+        tops = bins + top.column
+        lefts = bins + left.column
+        rights = bins + right.column
         if sets:
             tops = tested(tree, top.set, tops, count, &sides[0][0])
             lefts = tested(tree, left.set, lefts, count, &sides[1][0])
@@ -143,7 +150,8 @@ cdef inline void add_trees(const BinnedTree* trees, Py_ssize_t n_trees, const vo
     """Add the trees' leaf values, in order, to the scores of up to BLOCK_ROWS rows."""
     cdef int32_t leaves[4][BLOCK_ROWS]
     cdef const double* values[4]
-    cdef Py_ssize_t k, t = 0, together
+    cdef Py_ssize_t k, together
+    cdef Py_ssize_t t = 0
     while t < n_trees:
         together = 4 if t + 4 <= n_trees else 1
         for k in range(together):

@@ -27,7 +27,8 @@ cdef inline bint is_among(const double* ascending, uint32_t count, double x) noe
         return False
     while count > 1:
         half = count // 2
-        ascending, count = ascending + (half & -<uint32_t>(ascending[half] <= x)), count - half
+        ascending = ascending + (half & -<uint32_t>(ascending[half] <= x))
+        count = count - half
     return ascending[0] == x
 
 
@@ -52,8 +53,12 @@ cdef inline double walk_groups(const Walk* walk, const double* row, Py_ssize_t l
     cdef uint32_t* at = &trees.at[0]
     cdef const Step* steps = walk.steps
     cdef const Step* step
-    cdef double x, raw = walk.base_score
-    cdef Py_ssize_t k, group = 0, groups = (walk.n_trees + LOCKSTEP - 1) // LOCKSTEP, count = 1
+    cdef double x
+    cdef double raw = walk.base_score
+    cdef Py_ssize_t k
+    cdef Py_ssize_t group = 0
+    cdef Py_ssize_t groups = (walk.n_trees + LOCKSTEP - 1) // LOCKSTEP
+    cdef Py_ssize_t count = 1
     cdef int depth, _
     cdef bint right
     while group < groups:

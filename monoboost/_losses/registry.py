@@ -71,7 +71,8 @@ def checked_loss(loss: object) -> Loss:
         loss = decode_loss(loss, {})
     if not isinstance(loss, Loss):
         raise TypeError(f"loss must be a Loss instance or the name of one, not {loss!r}")
-    kind, name = type(loss).__name__, getattr(loss, "name", None)
+    kind = type(loss).__name__
+    name = getattr(loss, "name", None)
     if not isinstance(name, str) or not name.strip():
         raise ValueError(f"the loss {kind} needs a name: a string that is not empty")
     if name in BUILT_IN and not inherits(loss, "transform", BUILT_IN[name]):

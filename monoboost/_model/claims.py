@@ -17,5 +17,6 @@ def broken_claim(trees: StoredTrees, schema: Schema, monotone: tuple[int, ...]) 
         return None
     tree = trees.starts.searchsorted(falling[0], "right") - 1
     feature = trees.nodes["feature"][falling[0]]
-    where, direction = schema.describe(int(feature)), monotone[feature]
+    where = schema.describe(int(feature))
+    direction = monotone[feature]
     return f"not monotone in {where}: tree {tree} breaks the direction {direction:+}"

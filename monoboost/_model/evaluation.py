@@ -24,12 +24,15 @@ class Metric:
     """A loss's metric on some rows."""
 
     def __init__(self, labels: Targets, pool: ThreadPool) -> None:
-        self._labels, self._weight, self._pool = labels, labels.weight_array(), pool
+        self._labels = labels
+        self._weight = labels.weight_array()
+        self._pool = pool
         self._queries: Queries | None = None
 
     def __call__(self, loss: Loss, raw: Array) -> float:
         """Score raw scores that have a row for each output."""
-        y, query = self._labels.y, self._labels.query
+        y = self._labels.y
+        query = self._labels.query
         if isinstance(loss, Ranking) and query is not None:
             self._queries = self._queries or Queries(y, query, loss.k, self._pool)
             return ndcg_shortfall(self._queries, raw[0], self._weight)

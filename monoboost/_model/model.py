@@ -55,7 +55,8 @@ class Model:
             exposure: Likewise. The prediction is the total, so 1 gives the rate.
             n_jobs: The most threads. None or -1 is every usable core.
         """
-        n_jobs, X = checked_n_jobs(n_jobs), Input(X)
+        n_jobs = checked_n_jobs(n_jobs)
+        X = Input(X)
         terms = self._response.terms(X, offset, exposure)
         self._state.refuse_sparse(X)
         schema = self._state.schema
@@ -140,7 +141,8 @@ class Model:
         return _unpickle, (file_format.to_json(self._state), self.loss)
 
     def __repr__(self) -> str:
-        state, best = self._state, self.best_score
+        state = self._state
+        best = self.best_score
         signs = zip(state.schema.labels(), self.monotone, strict=True)
         directions = [f"{name} {direction:+}" for name, direction in signs if direction]
         shown = ", ".join(directions[:6] + ["..."] * (len(directions) > 6))

@@ -31,8 +31,10 @@ class Response:
     """
 
     def __init__(self, state: ModelState) -> None:
-        self._loss, self._outcome = state.loss, state.outcome
-        self._outputs, self._bounds = output_count(self._loss, self._outcome), None
+        self._loss = state.loss
+        self._outcome = state.outcome
+        self._outputs = output_count(self._loss, self._outcome)
+        self._bounds = None
         if state.params.bounds is not None:
             low, high = state.params.bounds
             self._bounds = -math.inf if low is None else low, math.inf if high is None else high
@@ -45,7 +47,8 @@ class Response:
         """Return each row's offset and exposure, if the model takes them."""
         if self.is_bare and offset is None and exposure is None:
             return None, None
-        offset, exposure = self._chosen("offset", offset), self._chosen("exposure", exposure)
+        offset = self._chosen("offset", offset)
+        exposure = self._chosen("exposure", exposure)
         if offset is not None:
             offset = read_term("offset", offset, X, self._outputs)
             check_offset(offset, None)

@@ -72,7 +72,8 @@ def checked_labels(
     X: Input, given: RawData, loss: Loss, outcome: Outcome, dropped: Array | None
 ) -> tuple[Targets, Array | None]:
     """Return the kept rows' labels and exposures. Messages number rows as the caller does."""
-    labels, kept = _read_labels(X, given, loss, outcome, dropped), None
+    labels = _read_labels(X, given, loss, outcome, dropped)
+    kept = None
     if dropped is not None:
         labels = labels.take(kept := np.flatnonzero(~dropped))
     _check_labels(labels, loss, kept)

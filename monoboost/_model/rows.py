@@ -33,7 +33,8 @@ class RawData:
         """Return these rows with the same terms as others. A column's name need not be repeated."""
         terms = {}
         for name in ("offset", "exposure"):
-            own, used = getattr(self, name), getattr(outcome, name)
+            own = getattr(self, name)
+            used = getattr(outcome, name)
             terms[name] = used if own is None and isinstance(used, str) else own
             if (terms[name] is None) != (used is False):
                 has = (

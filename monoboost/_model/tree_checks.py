@@ -16,7 +16,8 @@ def refuse_unsound_trees(trees: StoredTrees, schema: Schema) -> None:
 
 def _check_depth(trees: StoredTrees) -> None:
     split = trees.nodes["left"] >= 0
-    seen, starts = np.append(0, np.cumsum(split)), trees.starts[:-1]
+    seen = np.append(0, np.cumsum(split))
+    starts = trees.starts[:-1]
     ends = starts + 1  # of each tree's deepest level so far
     for _ in range(MAX_DEPTH + 1):
         ends, earlier = starts + 1 + 2 * (seen[ends] - seen[starts]), ends
@@ -26,7 +27,8 @@ def _check_depth(trees: StoredTrees) -> None:
 
 
 def _check_sets(trees: StoredTrees, schema: Schema) -> None:
-    splits, members = trees.nodes[trees.nodes["left"] >= 0], trees.members
+    splits = trees.nodes[trees.nodes["left"] >= 0]
+    members = trees.members
     categories = [j for j, (own, _) in schema.encoded.items() if own.kind == "category"]
     if np.isin(splits["feature"][splits["is_set"] == 0], categories).any():
         raise ValueError("a split on an unordered category has no members")
@@ -44,10 +46,12 @@ def _check_sets(trees: StoredTrees, schema: Schema) -> None:
 
 
 def _check_nodes(trees: StoredTrees, n_features: int) -> None:
-    nodes, starts = trees.nodes, trees.starts
+    nodes = trees.nodes
+    starts = trees.starts
     tree = trees.tree_of()
     position = np.arange(len(nodes)) - starts[tree]
-    left, feature = nodes["left"].astype(np.int64), nodes["feature"]
+    left = nodes["left"].astype(np.int64)
+    feature = nodes["feature"]
     split = left != -1
     seen = np.append(0, np.cumsum(split))
     rank = seen[:-1] - seen[starts[tree]]  # the splits before a node in its tree

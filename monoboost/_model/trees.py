@@ -51,7 +51,9 @@ class Tree:
     """One tree of a model. `print` shows it as nested conditions."""
 
     def __init__(self, packed: PackedTree, schema: Schema) -> None:
-        self._packed, self._stored, self._schema = packed, packed.nodes, schema
+        self._packed = packed
+        self._stored = packed.nodes
+        self._schema = schema
 
     @property
     def nodes(self) -> tuple[Node, ...]:
@@ -60,7 +62,8 @@ class Tree:
 
     @cached_property
     def _nodes(self) -> tuple[Node, ...]:
-        stored, left = self._stored, self._stored["left"]
+        stored = self._stored
+        left = self._stored["left"]
         columns = (
             *(left < 0, stored["value"], stored["feature"], stored["threshold"]),
             *(stored["default_left"] != 0, left, right_children(left)),
@@ -79,7 +82,8 @@ class Tree:
         return f"<Tree, {len(self._stored) // 2 + 1} leaves>"
 
     def __str__(self) -> str:
-        lines, waiting = [], [(0, 0, "all rows")]
+        lines = []
+        waiting = [(0, 0, "all rows")]
         while waiting:
             index, depth, condition = waiting.pop()
             node = self.nodes[index]
@@ -91,23 +95,27 @@ class Tree:
         return "\n".join(lines)
 
     def _conditions(self, node: Node, digits: int = 17) -> tuple[str, str]:
-        names, feature = self._schema.names, self._schema.features[node.feature]
+        names = self._schema.names
+        feature = self._schema.features[node.feature]
         name = f"x[{node.feature}]" if names is None else names[node.feature]
         parts_missing = node.threshold == np.inf and not node.default_left
         if parts_missing and not feature.special:
             return f"{name} present", f"{name} missing"
         if parts_missing:
-            left, right = f"{name} ordinary", f"{name} missing"
+            left = f"{name} ordinary"
+            right = f"{name} missing"
         elif node.members is not None:
             shown = [feature.levels[int(m)] if feature.levels else m for m in node.members]
-            left, right = f"{name} in {shown}", f"{name} not in {shown}"
+            left = f"{name} in {shown}"
+            right = f"{name} not in {shown}"
         else:
             limit: object = float(f"{node.threshold:.{digits}g}")
             if feature.levels and 0 <= node.threshold < len(feature.levels):
                 limit = feature.levels[int(node.threshold)]
             elif feature.kind in ("date", "instant") and abs(node.threshold) < 1e12:
                 limit = number_label(feature.kind, node.threshold)
-            left, right = f"{name} <= {limit!r}", f"{name} > {limit!r}"
+            left = f"{name} <= {limit!r}"
+            right = f"{name} > {limit!r}"
         if node.members is None:
             going_left = node.special_left or ()
             going_right = [code for code in feature.special if code not in going_left]

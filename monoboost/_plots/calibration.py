@@ -12,7 +12,8 @@ from monoboost._plots.style import BLUE, GREY, dress, legend
 
 def draw_calibration(ax: Any, assessment: Assessment, bins: int) -> Any:
     """Draw a line for each output, and a dashed one where it should lie."""
-    series, loss = assessment.calibration(bins), assessment.model.loss
+    series = assessment.calibration(bins)
+    loss = assessment.model.loss
     colours = [BLUE] if len(series) == 1 else [f"C{k}" for k in range(len(series))]
     lines = [
         ax.plot(own.expected, own.actual, "o-", color=c, markersize=4)[0]

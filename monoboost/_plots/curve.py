@@ -17,16 +17,20 @@ TAIL = 0.005  # of the rows at either end, which may lie outside the picture
 
 def draw_curve(ax: Any, curve: Curve, rows: int) -> Any:
     """Draw the mean, and behind it some rows' own curves."""
-    model, bands = curve._model, curve._bands
+    model = curve._model
+    bands = curve._bands
     means = np.array([*curve.mean, *curve.special.values(), curve.missing]).reshape(
         len(bands.values), -1
     )
     names = output_names(model) if means.shape[1] > 1 else [""]
     if isinstance(model.loss, Ordinal) and not curve._raw:
-        means, names = means[:, 1:], [f"{name} or above" for name in names[1:]]
-    count, labelled = bands.n_ordinary, bands.feature.kind in LABELLED
+        means = means[:, 1:]
+        names = [f"{name} or above" for name in names[1:]]
+    count = bands.n_ordinary
+    labelled = bands.feature.kind in LABELLED
     ends = np.arange(count + 1) - 0.5 if labelled else _ends(curve)
-    span, unordered = ends[-1] - ends[0] or 1, bands.feature.kind == "category"
+    span = ends[-1] - ends[0] or 1
+    unordered = bands.feature.kind == "category"
     apart = ends[-1] + max(0.16 * span, labelled) * np.arange(1, len(means) - count + 1)
     seen = np.flatnonzero(np.diff(ends) > 0)  # the steps within the picture
     ends = ends[[*seen, seen[-1] + 1]] if len(seen) else ends
@@ -50,12 +54,14 @@ def draw_curve(ax: Any, curve: Curve, rows: int) -> Any:
 
 def _ends(curve: Curve) -> Array:
     """Return where each step starts and ends, within the range of nearly all the rows."""
-    bands, values = curve._bands, curve._data[curve._position]
+    bands = curve._bands
+    values = curve._data[curve._position]
     values = values[np.isfinite(values) & ~np.isin(values, bands.feature.special)]
     low, high = np.quantile(values, [TAIL, 1 - TAIL]) if len(values) else (0, 0)
     if len(values) < 1 / TAIL or not low < high:
         known = np.append(values, bands.values[: bands.n_ordinary]).clip(-1e30, 1e30)
-        low, high = known.min(), known.max()
+        low = known.min()
+        high = known.max()
     margin = 0.02 * (high - low) or 0.5
     return np.array([-np.inf, *bands.edges, np.inf]).clip(low - margin, high + margin)
 

@@ -2,7 +2,9 @@
 
 from typing import Any
 
-BLUE, RED, GREY = "#2166ac", "#b2182b", "#777777"
+BLUE = "#2166ac"
+RED = "#b2182b"
+GREY = "#777777"
 
 
 def plain(text: object, most: int = 40) -> str:

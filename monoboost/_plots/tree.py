@@ -8,7 +8,8 @@ from monoboost._plots.style import BLUE, GREY, RED, plain
 
 def draw_tree(ax: Any, tree: Tree, depth: int) -> Any:
     """Draw the nodes down to this depth, each with the condition that leads to it."""
-    nodes, ends = tree.nodes, list[int]()
+    nodes = tree.nodes
+    ends = list[int]()
 
     def draw(at: int, level: int, condition: str) -> float:
         node = nodes[at]

@@ -17,15 +17,18 @@ def with_xgboosts_thresholds(model: Model, X: Any) -> Model:
     threshold between training values that float32 can hardly tell apart stays where it is.
     """
     state = model._state
-    nodes, columns = state.trees.nodes.copy(), state.schema.columns(Input(X))
-    features, thresholds = nodes["feature"].copy(), nodes["threshold"]
+    nodes = state.trees.nodes.copy()
+    columns = state.schema.columns(Input(X))
+    features = nodes["feature"].copy()
+    thresholds = nodes["threshold"]
     with np.errstate(over="ignore", invalid="ignore"):  # past float32's range, nothing moves
         rounded = thresholds.astype(np.float32)
         reach = 4 * np.abs(np.spacing(rounded))
     values = np.empty((1, columns.n_rows))
     for feature in np.unique(features[features >= 0]):
         columns.copy_to(feature, values)
-        own, seen = np.flatnonzero((features == feature) & np.isfinite(reach)), np.unique(values)
+        own = np.flatnonzero((features == feature) & np.isfinite(reach))
+        seen = np.unique(values)
         low, high = (seen.searchsorted(thresholds[own] + side * reach[own]) for side in (-1, 1))
         free = own[high - low < 2]
         thresholds[free] = float64_thresholds(rounded[free])

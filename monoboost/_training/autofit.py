@@ -77,7 +77,8 @@ def autofit(
         exposure: As for `train`.
         group: As for `train`.
     """
-    started, folds = time.monotonic(), whole_number("folds", folds, 2, MAX_FOLDS)
+    started = time.monotonic()
+    folds = whole_number("folds", folds, 2, MAX_FOLDS)
     spec, rows = checked_spec(RawData(X, y, weight, offset, exposure, group), params)
     fold_of = draw_folds(rows.labels, spec, folds)
     first_setting = portfolio(spec.params, rows.labels, spec.loss)[0]
@@ -98,9 +99,11 @@ def autofit(
     parts = tuple(blend_part(trial, share) for trial, share in blend)
     rounds = int(parts[0].settings["n_estimators"])
     leading = replace(trials[0].params, n_estimators=rounds, early_stopping_rounds=None)
-    fit, binned = average(blend, fit_start), binner.transform(rows)
+    fit = average(blend, fit_start)
+    binned = binner.transform(rows)
     scores = ScoreTracker(rows, binned, fit_start)
-    review, raw = Review(rows, binned, fit_start), scores.of(fit)
+    review = Review(rows, binned, fit_start)
+    raw = scores.of(fit)
     review.refuse_divergence(fit, raw)
     warnings = review.opposed_directions(fit, raw) + small_delta(spec.loss, rows.labels, leading)
     if spec.params.validation_fraction:
@@ -123,8 +126,10 @@ def run_fold(
     trials: list[Trial], rows: Dataset, held: Array, binner: Binner, fit_start: FitStart
 ) -> Iterator[None]:
     """Give each trial a fit that stops early on the held rows. Yield after each."""
-    training, validation = rows.take(np.flatnonzero(~held)), rows.take(np.flatnonzero(held))
-    binned, held_binned = binner.transform(training), binner.transform(validation)
+    training = rows.take(np.flatnonzero(~held))
+    validation = rows.take(np.flatnonzero(held))
+    binned = binner.transform(training)
+    held_binned = binner.transform(validation)
     for trial in trials:
         seed = (trial.params.random_state + len(trial.fits)) % 2**64
         params = replace(trial.params, random_state=seed)
@@ -140,11 +145,10 @@ def run_fold(
 
 def best_blend(trials: list[Trial], labels: Targets, seen: Array) -> tuple[Counter[int], float]:
     """Give each share in turn to the trial that then makes the best average on these rows."""
-    metric, raws = (
-        Metric(labels.take(seen), ThreadPool(1)),
-        [trial.raw[:, seen] for trial in trials],
-    )
-    total, chosen = np.zeros(raws[0].shape), list[int]()
+    metric = Metric(labels.take(seen), ThreadPool(1))
+    raws = [trial.raw[:, seen] for trial in trials]
+    total = np.zeros(raws[0].shape)
+    chosen = list[int]()
     for count in range(1, SHARES + 1):
         losses = [
             mean_loss([(trials[t], 1 / count) for t in (*chosen, k)]) for k in range(len(raws))

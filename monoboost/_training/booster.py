@@ -55,11 +55,17 @@ class Booster:
         fit_start: FitStart,
         params: Params,
     ) -> None:
-        self._columns, self._fit_start, self._params = rows.columns, fit_start, params
+        self._columns = rows.columns
+        self._fit_start = fit_start
+        self._params = params
         self._binner = binner
-        labels, loss, spec = rows.labels, fit_start.loss, fit_start.spec
-        self._pool, self._bound_loss = binned.pool, bind_loss(loss, labels, binned.pool)
-        self._raw, self._round = labels.with_offset(fit_start.start(rows)), fit_start.rounds_done()
+        labels = rows.labels
+        loss = fit_start.loss
+        spec = fit_start.spec
+        self._pool = binned.pool
+        self._bound_loss = bind_loss(loss, labels, binned.pool)
+        self._raw = labels.with_offset(fit_start.start(rows))
+        self._round = fit_start.rounds_done()
         self._positions = labels.positions() if params.subsample < 1 else None
         self._max_value = (params.max_delta_step or math.inf) * params.learning_rate
         self._ensembles = [Ensemble(averaging_rate(params.learning_rate)) for _ in self._raw]
@@ -79,14 +85,17 @@ class Booster:
         for context in self._contexts:
             context.grower.observed_share = self._bound_loss.observed_share
         self._priors = [LevelPriors(binned, spec.noise_shares) for _ in self._raw]
-        self._renewals, self._refits, context = list[Renewal](), list[Refit](), self._contexts[0]
+        self._renewals = list[Renewal]()
+        self._refits = list[Refit]()
+        context = self._contexts[0]
         if renews_leaves(loss):
             starts = zip(output_losses(loss), np.ravel(fit_start.base_score).tolist(), strict=True)
             for k, (own, start) in enumerate(starts):
                 self._renewals.append(Renewal(own, labels.of_output(k), directions, start))
         for _ in self._raw if count else ():
             refitter = Refitter(binned, context.gradients, directions, params)
-            refitter.max_value, refitter.damping = self._max_value, self._bound_loss.damping
+            refitter.max_value = self._max_value
+            refitter.damping = self._bound_loss.damping
             refitter.max_step = self._bound_loss.max_step
             self._refits.append(Refit(refitter, count, context.weights, params))
 
@@ -125,7 +134,9 @@ class Booster:
         return FitResult(self._fit_start._replace(loss=checkpoint.loss), trees)
 
     def _grow(self, context: GrowContext, output: int, rows: Array | None) -> PackedTree:
-        params, number, key = self._params, self._round * len(self._raw) + output, 0
+        params = self._params
+        number = self._round * len(self._raw) + output
+        key = 0
         features = self._draw("features", self._columns.n_features, params.colsample_bytree, number)
         if features is not None and len(self._binner.features) < self._columns.n_features:
             features = self._binner.columns_of(features)
@@ -134,7 +145,8 @@ class Booster:
         self._bound_loss.load(context.gradients, output)
         priors = self._priors[output]
         priors.follow(context.gradients)
-        tree, unit = context.grower.grow(rows, features, key, priors), 1.0
+        tree = context.grower.grow(rows, features, key, priors)
+        unit = 1.0
         if self._renewals:
             grown = leaf_size(tree) if self._refits else 0
             context.residuals.group(tree, self._raw[output], rows)
@@ -152,7 +164,9 @@ class Booster:
 
     def _settle(self, context: GrowContext, output: int, tree: PackedTree) -> list[PackedTree]:
         """Refit some older trees, and bring the scores up to date. Return the refit's moves."""
-        ensemble, waiting, moves = self._ensembles[output], [tree], list[PackedTree]()
+        ensemble = self._ensembles[output]
+        waiting = [tree]
+        moves = list[PackedTree]()
 
         def steps(older: PackedTree) -> Array:
             context.residuals.group(older, self._raw[output], None)
@@ -168,7 +182,8 @@ class Booster:
                 own = self._refits[output].revise(
                     ensemble, batch, steps if self._renewals else None
                 )
-                waiting, moves = waiting + own, moves + own
+                waiting = waiting + own
+                moves = moves + own
         context.binned.add_trees(waiting, self._raw[output])
         return moves
 

@@ -38,7 +38,9 @@ class BoundLoss:
     observed_share = 0.0
 
     def __init__(self, loss: Loss, labels: Targets, pool: ThreadPool) -> None:
-        self.loss, self._labels, self._pool = loss, labels, pool
+        self.loss = loss
+        self._labels = labels
+        self._pool = pool
         self._inputs = np.empty((0, 0))  # what the kernels take beside the labels
         self._kernels = self._make_kernels()
 
@@ -65,7 +67,8 @@ class BoundLoss:
 
     def derivatives(self, output: int) -> tuple[Array, Array]:
         """Return one output's gradients and hessians, with any exposure but without weights."""
-        labels, inputs = self._labels, self._inputs[output]
+        labels = self._labels
+        inputs = self._inputs[output]
         if self._kernels:
             grad, hess = self._kernels[output].derivatives(labels.y, inputs)
         else:
@@ -75,7 +78,8 @@ class BoundLoss:
     def load(self, gradients: Gradients, output: int) -> None:
         """Give `gradients` one output's derivatives."""
         if self._kernels:
-            kernel, labels = self._kernels[output], self._labels
+            kernel = self._kernels[output]
+            labels = self._labels
             gradients.set_from_loss(kernel, labels.y, self._inputs[output], labels.exposure)
         else:
             grad, hess = self.derivatives(output)
@@ -98,7 +102,8 @@ class BoundLogLink(BoundLoss):
 
     def _factor(self) -> float:
         """Return what makes a typical label above 0 worth a hessian of 1, whatever its unit."""
-        labels, power = self._labels, self.loss.power
+        labels = self._labels
+        power = self.loss.power
         are_counts = power == 1 and largest(labels.y * labels.weight_array()) >= 0.5
         if are_counts or power == 2 or not largest(labels.y):
             return 1.0
@@ -132,7 +137,8 @@ class BoundSoftmax(BoundLoss):
 
     def refresh(self, raw: Array) -> None:
         if not self._kernels:
-            count, self._inputs = len(raw), np.empty_like(raw)
+            count = len(raw)
+            self._inputs = np.empty_like(raw)
             self._kernels = [LossKernel("one_class", k, count / (count - 1)) for k in range(count)]
         softmax(raw, self._inputs, self._pool)
 

@@ -20,7 +20,9 @@ class CutPoints:
     """Fits the cut points to some rows, whose weights are those of `gradients`."""
 
     def __init__(self, y: Array, gradients: Gradients, n_classes: int) -> None:
-        self._y, self._classes, self._gradients = y, y.astype(np.int32), gradients
+        self._y = y
+        self._classes = y.astype(np.int32)
+        self._gradients = gradients
         gradients.set_from_arrays(np.zeros(len(y)), None)
         weights = gradients.by_group(self._classes, n_classes)[:, 1]
         self._ridge = DAMPING * weights[weights > 0].min()
@@ -29,8 +31,10 @@ class CutPoints:
     def step(self, loss: Ordinal, raw: Array, rate: float) -> Ordinal:
         """Return the loss with better cut points. None moves by over 1, or halves a band."""
         ends = self._sums(loss, raw, 0)[1:] + self._sums(loss, raw, 1)[:-1]
-        pulls, bends = ends[:, 0].tolist(), (ends[:, 1] + self._ridge).tolist()
-        widths, links = [high - low for low, high in pairwise(loss.cut_points)], []
+        pulls = ends[:, 0].tolist()
+        bends = (ends[:, 1] + self._ridge).tolist()
+        widths = [high - low for low, high in pairwise(loss.cut_points)]
+        links = []
         for k, width in enumerate(widths):
             inverse = 1 / (exp(width) - 1)
             push = self._weights[k + 1] * inverse

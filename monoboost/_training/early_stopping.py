@@ -13,7 +13,8 @@ class EarlyStopping:
     """Follows the validation metric, round by round."""
 
     def __init__(self, scores: ScoreTracker, calibration: TotalCalibration) -> None:
-        self._scores, self._calibration = scores, calibration
+        self._scores = scores
+        self._calibration = calibration
         self._metric = Metric(scores.labels, scores.pool)
         self.history: list[float] = []
         self.best_round = 0
@@ -21,7 +22,8 @@ class EarlyStopping:
     def add(self, round_: Round) -> float:
         """Return the metric of the model with one more round."""
         self._scores.follow(round_)
-        shift, raw = self._calibration.follow(round_, self._scores), self._scores.raw
+        shift = self._calibration.follow(round_, self._scores)
+        raw = self._scores.raw
         self.history.append(self._metric(round_.loss, raw + shift if shift else raw))
         if self.history[-1] < self.history[self.best_round]:
             self.best_round = len(self.history) - 1
@@ -36,7 +38,8 @@ class EarlyStopping:
 
         A refit adds its changes to the scores in another order, and so with other rounding.
         """
-        history, raw = self.history.copy(), self._scores.of(fit)
+        history = self.history.copy()
+        raw = self._scores.of(fit)
         last = len(fit.trees) // len(raw) - 1
         history[last] = self._metric(fit.fit_start.loss, raw)
         chosen = fit.fit_start.spec.params.early_stopping_rounds is not None

@@ -30,9 +30,11 @@ class GrowContext:
         params: Params,
         max_step: float,
     ) -> None:
-        n_rows, n_features = len(labels.y), spec.schema.n_features
+        n_rows = len(labels.y)
+        n_features = spec.schema.n_features
         finder = binner.finder(binned, np.array(spec.monotone, np.int8), params.max_depth)
-        self.binned, self.weights = binned, RowWeights(labels.weight, n_rows)
+        self.binned = binned
+        self.weights = RowWeights(labels.weight, n_rows)
         self.gradients = Gradients(n_rows, self.weights, finder.may_pack, binned.pool)
         groups = interactions_by_position(params.interactions, n_features, spec.schema.names)
         if isinstance(groups, tuple):

@@ -11,7 +11,10 @@ class Progress:
     """Counts steps, with a bar if asked for, or once someone is kept waiting."""
 
     def __init__(self, total: int, unit: str, wanted: bool | None, started: float) -> None:
-        self._total, self._unit, self._started, self._done = total, unit, started, 0
+        self._total = total
+        self._unit = unit
+        self._started = started
+        self._done = 0
         self._watched = wanted is None and _has_audience()
         self._bar = self._open() if wanted else None
 

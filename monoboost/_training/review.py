@@ -30,7 +30,9 @@ class Review:
     """Compares the end of a fit with its start, on the training rows."""
 
     def __init__(self, rows: Dataset, binned: BinnedMatrix, fit_start: FitStart) -> None:
-        self._rows, self._binned, self._fit_start = rows, binned, fit_start
+        self._rows = rows
+        self._binned = binned
+        self._fit_start = fit_start
         self._start = rows.labels.with_offset(fit_start.start(rows))
 
     def refuse_divergence(self, fit: FitResult, latest: Array) -> None:
@@ -38,7 +40,8 @@ class Review:
 
         `latest` are the scores after the last round. They cost nothing, and are nearly the model's.
         """
-        loss, labels = fit.fit_start.loss, self._rows.labels
+        loss = fit.fit_start.loss
+        labels = self._rows.labels
         if isinstance(loss, Ranking):  # only the order of its scores matters
             return
         limit = DIVERGED if _is_built_in(loss) else DIVERGED_GRADIENT
@@ -60,7 +63,8 @@ class Review:
 
     def _misfit(self, loss: Loss, raw: Array) -> float:
         """A custom metric may be on any scale, so there the gradients' size stands in."""
-        labels, pool = self._rows.labels, self._binned.pool
+        labels = self._rows.labels
+        pool = self._binned.pool
         if _is_built_in(loss):
             with np.errstate(all="ignore"):
                 return Metric(labels, pool)(loss, raw)
@@ -109,7 +113,8 @@ class Review:
 
     def _slopes(self, loss: Loss, raw: Array, features: list[int]) -> dict[int, float]:
         """Return each feature's slope in standard errors: positive if it is in its direction."""
-        labels, pool = self._rows.labels, self._binned.pool
+        labels = self._rows.labels
+        pool = self._binned.pool
         n_rows = len(labels.y)
         gradients = Gradients(n_rows, RowWeights(labels.weight, n_rows), False, pool)
         gradients.finds_noise = True

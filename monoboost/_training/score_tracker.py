@@ -15,8 +15,11 @@ class ScoreTracker:
     """Raw scores with the offset included, in a row for each output."""
 
     def __init__(self, rows: Dataset, binned: BinnedMatrix, fit_start: FitStart) -> None:
-        self.labels, self.pool = rows.labels, binned.pool
-        self._rows, self._binned, self._fit_start = rows, binned, fit_start
+        self.labels = rows.labels
+        self.pool = binned.pool
+        self._rows = rows
+        self._binned = binned
+        self._fit_start = fit_start
 
     @cached_property
     def raw(self) -> Array:

@@ -36,7 +36,8 @@ class TotalCalibration:
 
     def settle(self, fit: FitResult) -> FitResult:
         """Return the fit with its shift in the last tree; under a cap, in the base score."""
-        fit_start, shift = fit.fit_start, self._shift([part.of(fit) for part in self._parts])
+        fit_start = fit.fit_start
+        shift = self._shift([part.of(fit) for part in self._parts])
         if shift and fit_start.spec.params.max_delta_step:
             assert isinstance(fit_start.base_score, float)
             return FitResult(fit_start._replace(base_score=fit_start.base_score + shift), fit.trees)

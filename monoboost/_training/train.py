@@ -113,7 +113,8 @@ def fit_rows(
 
     `held_own` says that the held rows were among the given.
     """
-    params, binned = spec.params, binner.transform(rows)
+    params = spec.params
+    binned = binner.transform(rows)
     fit_start = checked_start(spec, rows, params)
     booster = Booster(rows, binned, binner, fit_start, params)
     scores = [ScoreTracker(rows, binned, fit_start)]
@@ -150,9 +151,11 @@ def boost(
     should_stop: Callback = lambda round_, metric: False,
 ) -> FitResult:
     """Return the trees of every round that ran; with early stopping, those as of the best round."""
-    best, patience = None, params.early_stopping_rounds
+    best = None
+    patience = params.early_stopping_rounds
     for round_ in range(params.n_estimators):
-        news, metric = booster.next_round(), None
+        news = booster.next_round()
+        metric = None
         if early_stopping is not None:
             metric = early_stopping.add(news)
             if patience and early_stopping.best_round == round_:

@@ -21,9 +21,11 @@ class Bands:
 
     def __init__(self, feature: Feature, thresholds: Any) -> None:
         edges = np.unique(np.asarray([] if feature.kind in LABELLED else thresholds, np.float64))
-        self.feature, self.edges = feature, edges[edges < np.inf]
+        self.feature = feature
+        self.edges = edges[edges < np.inf]
         inside = list(range(len(feature.levels))) if feature.kind in LABELLED else self._inside()
-        self.n_ordinary, self.values = len(inside), np.array([*inside, *feature.special, np.nan])
+        self.n_ordinary = len(inside)
+        self.values = np.array([*inside, *feature.special, np.nan])
 
     def _inside(self) -> list[float]:
         """Return a number in each band: its middle, taking an open one as wide as the next."""

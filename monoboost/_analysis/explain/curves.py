@@ -36,16 +36,23 @@ class Curve:
         offset: Array | None = None,
         raw: bool = False,
     ) -> None:
-        schema, trees = model._state.schema, model._state.trees
-        self._model, self._position, self._raw = model, j, raw
-        self._data, self._offset = columns.by_feature(), offset
+        schema = model._state.schema
+        trees = model._state.trees
+        self._model = model
+        self._position = j
+        self._raw = raw
+        self._data = columns.by_feature()
+        self._offset = offset
         self._bands = bands = Bands(schema.features[j], trees.thresholds(j))
-        self.feature, self.edges, count = schema.labels()[j], bands.edges, bands.n_ordinary
+        self.feature = schema.labels()[j]
+        self.edges = bands.edges
+        count = bands.n_ordinary
         self.grid = [bands.feature.decode_value(own) for own in bands.values[:count].tolist()]
         means = np.array(
             [np.average(own, 0, weight) for own in self._sweep(bands.values, slice(None))]
         )
-        self.mean, self.missing = means[:count], means[-1]
+        self.mean = means[:count]
+        self.missing = means[-1]
         self.special = dict(zip(bands.feature.special, means[count:-1], strict=True))
 
     @cached_property
@@ -61,7 +68,8 @@ class Curve:
         data = self._data[:, rows].copy()
         response = self._model._response
         threads = thread_count(None)
-        columns, offset = Columns([data.T]), None if self._offset is None else self._offset[rows]
+        columns = Columns([data.T])
+        offset = None if self._offset is None else self._offset[rows]
         for data[self._position] in values:
             scores = self._model._forest.raw_scores(columns, threads)
             yield (
@@ -88,8 +96,11 @@ def curve(model: Any, feature: Any, X: Any, *, weight: Any = None, raw: bool = F
         weight: Each row's weight in the mean.
         raw: Use the raw score.
     """
-    model, X = as_model(model), Input(X)
-    schema, offset = model._state.schema, model._response.terms_if_any(X, None, None)[0]
+    model = as_model(model)
+    X = Input(X)
+    schema = model._state.schema
+    offset = model._response.terms_if_any(X, None, None)[0]
     weight = checked_weights(weight, X)
-    position, columns = schema.position(feature), model._state.columns(X)
+    position = schema.position(feature)
+    columns = model._state.columns(X)
     return Curve(model, position, columns, weight, offset, raw)

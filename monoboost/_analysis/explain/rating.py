@@ -63,7 +63,9 @@ class RatingTables(dict[Any, RatingTable]):
     """
 
     def __init__(self, model: Model, base_score: float, bands: dict[Any, dict[int, Bands]]) -> None:
-        self._model, self.base_score, self._bands = model, base_score, bands
+        self._model = model
+        self.base_score = base_score
+        self._bands = bands
 
     @property
     def base_rate(self) -> Any:
@@ -74,7 +76,8 @@ class RatingTables(dict[Any, RatingTable]):
         self, X: Any, *, raw: bool = False, offset: Any = None, exposure: Any = None
     ) -> Array:
         """Return predictions from the tables alone. They are the model's, up to rounding."""
-        X, response = Input(X), self._model._response
+        X = Input(X)
+        response = self._model._response
         data = self._model._state.columns(X).by_feature()
         scores = np.full(X.n_rows, self.base_score)
         for key, table in self.items():
@@ -109,14 +112,17 @@ def tables(model: Any, X: Any, *, exposure: Any = None, weight: Any = None) -> R
         exposure: As for `predict`.
         weight: Each row's weight, which multiplies its exposure.
     """
-    model, X = as_model(model), Input(X)
-    schema, leaves = model._state.schema, _leaves(model)
+    model = as_model(model)
+    X = Input(X)
+    schema = model._state.schema
+    leaves = _leaves(model)
     weight = checked_weights(weight, X)
     sizes = np.ones(X.n_rows) if weight is None else weight
     any_offset = None if model._state.outcome.offset is False else 0.0
     if (exposure := model._response.terms(X, any_offset, exposure)[1]) is not None:
         sizes = sizes * exposure
-    data, trees = model._state.columns(X).by_feature(), model._state.trees
+    data = model._state.columns(X).by_feature()
+    trees = model._state.trees
     used = sorted({j for features in leaves for j in features})
     bands: dict[tuple[int, ...], dict[int, Bands]] = {
         (j,): {j: Bands(schema.features[j], trees.thresholds(j))} for j in used

@@ -41,7 +41,8 @@ def reasons(
         output: The class or quantile, if the model has several.
         n_jobs: The most threads.
     """
-    model, top = as_model(model), whole_number("top", top, 1, 1000)
+    model = as_model(model)
+    top = whole_number("top", top, 1, 1000)
     if reference is None:
         raise ValueError("reasons needs a reference: the rows that each row is compared with")
     if adverse not in ("high", "low"):
@@ -49,9 +50,11 @@ def reasons(
     members = _members(model._state.schema, groups or {})
     told = explain(model, X, reference, n_jobs=n_jobs).of_output(output)
     values = np.column_stack([told.values[:, own].sum(axis=1) for own in members.values()])
-    harm, names = values if adverse == "high" else -values, np.array([*members, None], object)
+    harm = values if adverse == "high" else -values
+    names = np.array([*members, None], object)
     order = np.argsort(-harm, axis=1, kind="stable")
-    least, rows = ROUNDING * np.abs(told.values).max(axis=1), np.arange(len(values))
+    least = ROUNDING * np.abs(told.values).max(axis=1)
+    rows = np.arange(len(values))
     columns: dict[str, Array] = {}
     for rank in range(top):
         chosen = order[:, min(rank, len(members) - 1)]

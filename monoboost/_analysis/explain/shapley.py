@@ -86,13 +86,16 @@ def explain(
         exposure: Likewise, or 1.
         n_jobs: The most threads. None or -1 is every usable core.
     """
-    model, X, n_jobs = as_model(model), Input(X), checked_n_jobs(n_jobs)
+    model = as_model(model)
+    X = Input(X)
+    n_jobs = checked_n_jobs(n_jobs)
     explainer = _explainers.get(model) or _explainers.setdefault(model, Explainer(model._forest))
     columns = model._state.columns(X)
     terms = model._response.terms_if_any(X, offset, exposure)
     threads = 1 if reference is None and X.n_rows <= FEW_ROWS else thread_count(n_jobs)
     if reference is None:
-        values, centre = explainer.by_cover(columns, threads), explainer.means
+        values = explainer.by_cover(columns, threads)
+        centre = explainer.means
     else:
         others = _reference_columns(model, reference)
         scores = np.atleast_2d(model._forest.raw_scores(others, threads).T)

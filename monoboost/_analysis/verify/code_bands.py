@@ -16,7 +16,8 @@ from monoboost._typing import Array
 def ordinary_range(thresholds: Array, codes: Sequence[float]) -> tuple[float, float]:
     """Return the least and the greatest value that lie inside the fences of a feature's codes."""
     edges = np.unique(thresholds[np.isfinite(thresholds)])
-    low, high = -math.inf, math.inf
+    low = -math.inf
+    high = math.inf
     for rank, code in enumerate(sorted(codes)):
         n_below = int(edges.searchsorted(code))
         if n_below <= rank and _is_lower_fence(code, edges[n_below:]):

@@ -48,7 +48,8 @@ class Verification:
     """
 
     def __init__(self, model: Model, found: dict[int, Finding], is_limited: bool = False) -> None:
-        names, self._model = model.feature_names, model
+        names = model.feature_names
+        self._model = model
         self._is_limited = is_limited
         self.features = Findings(
             {names[j] if names else j: own for j, own in sorted(found.items())}
@@ -86,7 +87,8 @@ class Verification:
 
     def _scope(self) -> list[str]:
         """Return sentences on what the directions are about, and what is held fixed."""
-        state, sentences = self._model._state, []
+        state = self._model._state
+        sentences = []
         if self.positive is not None:
             sentences.append(f"The directions are about the probability of {self.positive!r}.")
         elif state.outcome.classes:

@@ -33,14 +33,19 @@ class Search:
     """Settles the features of one model."""
 
     def __init__(self, model: Model, region: Region, steps: ViolationBounds) -> None:
-        self._region, self._steps, self._witnesses = region, steps, Witnesses(model, region)
-        trees, self._margin = model._state.trees, _rounding_margin(model._state)
-        self._features, self._gaps = trees.nodes["feature"].copy(), region.gaps()
+        self._region = region
+        self._steps = steps
+        self._witnesses = Witnesses(model, region)
+        trees = model._state.trees
+        self._margin = _rounding_margin(model._state)
+        self._features = trees.nodes["feature"].copy()
+        self._gaps = region.gaps()
         self._outputs = trees.tree_of() % np.size(model.base_score)
 
     def settle(self, falling: list[int], direction: int, deadline: float) -> Finding:
         """Return the verdict on a feature, from its splits across which a single tree falls."""
-        waiting, budget = self._steps_at(falling, direction, deadline), FIRST_BUDGET
+        waiting = self._steps_at(falling, direction, deadline)
+        budget = FIRST_BUDGET
         while waiting and time.monotonic() < deadline:
             unsettled = []
             for step in waiting:
@@ -48,7 +53,8 @@ class Search:
                 if isinstance(outcome, Finding):
                     return outcome
                 unsettled += [] if outcome is None else [outcome]
-            waiting, budget = unsettled, 4 * budget
+            waiting = unsettled
+            budget = 4 * budget
         if waiting:
             return Finding(
                 "undecided", direction, "some trees break it, and time ran out on their sum"
@@ -65,11 +71,13 @@ class Search:
         own = np.flatnonzero(
             (self._features == feature) & (low <= gaps[:, 0]) & (gaps[:, 1] <= high)
         )
-        belows, aboves = np.unique(gaps[own, 0]), np.unique(gaps[own, 1])
+        belows = np.unique(gaps[own, 0])
+        aboves = np.unique(gaps[own, 1])
         cells = np.column_stack([[low, *aboves], [*belows, high]])
         keys = belows.searchsorted(gaps[own, 0]) + len(belows) * self._outputs[own]
         order = keys.argsort(kind="stable")
-        steps, bounds = [], []
+        steps = []
+        bounds = []
         for key in np.unique(keys[own.searchsorted(falling)]).tolist():
             splits = own[order[slice(*keys.searchsorted([key, key + 1], sorter=order))]]
             steps.append(Step(splits, cells[key % len(belows) :][:2]))
@@ -86,7 +94,9 @@ class Search:
         a doubted step's regions are cut up until every tree is constant in them.
         """
         self._steps.focus(step.splits, direction)
-        feature, path, doubted = int(self._features[step.splits[0]]), _Path(self._region), False
+        feature = int(self._features[step.splits[0]])
+        path = _Path(self._region)
+        doubted = False
         try:
             for _ in range(budget):
                 if time.monotonic() > deadline:
@@ -134,7 +144,8 @@ class _Path:
 
 def _rounding_margin(state: ModelState) -> float:
     """Return a rise in the exact sum that no rounding can turn into a fall; 0 if none occurs."""
-    trees, bases = state.trees, np.abs(np.ravel(state.base_score))
+    trees = state.trees
+    bases = np.abs(np.ravel(state.base_score))
     sizes = np.abs(trees.nodes["value"])
     with np.errstate(over="ignore"):
         reach = 4 * (np.maximum.reduceat(sizes, trees.starts[:-1]).sum() + bases.max())

@@ -40,7 +40,8 @@ def verify(
         time_limit: The seconds to search, where single trees break a direction and their sum
             may not. A feature that is still open then is "undecided".
     """
-    model, seconds = as_model(model), real_number("time_limit", time_limit, "[0, inf]")
+    model = as_model(model)
+    seconds = real_number("time_limit", time_limit, "[0, inf]")
     deadline = time.monotonic() + seconds
     directions = directions_to_check(model._state, monotone)
     if not any(directions):
@@ -120,8 +121,10 @@ def _findings(
     model: Model, region: Region, directions: tuple[int, ...], deadline: float
 ) -> dict[int, Finding]:
     """Return the verdict on each constrained feature, for the inputs in a region."""
-    nodes, gaps = model._state.trees.nodes, region.gaps()
-    steps, falling = ViolationBounds(region), dict[int, list[int]]()
+    nodes = model._state.trees.nodes
+    gaps = region.gaps()
+    steps = ViolationBounds(region)
+    falling = dict[int, list[int]]()
     for split in steps.falling(np.array(directions, np.int8)):
         falling.setdefault(int(nodes["feature"][split]), []).append(split)
     ranges = np.array([region.holds(j)[:2] if own else (0, 0) for j, own in enumerate(directions)])

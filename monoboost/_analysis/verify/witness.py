@@ -40,18 +40,22 @@ class Witnesses:
     """Picks inputs from a region, and judges them by predicting them."""
 
     def __init__(self, model: Model, region: Region) -> None:
-        self._model, self._region, self._schema = model, region, model._state.schema
+        self._model = model
+        self._region = region
+        self._schema = model._state.schema
         self._typical = _typical_values(model._state)
 
     def rows(self, feature: int, cells: Array) -> tuple[list[float], list[float]]:
         """Return two encoded rows, whose values of this feature lie in these two (low, high)."""
-        row, features = [], self._schema.features
+        row = []
+        features = self._schema.features
         for j, own in enumerate(features):
             low, high, codes = self._region.holds(j)
             other = float(codes[0]) if len(codes) else math.nan
             row.append(plainest(low, high, self._typical[j], own) if low <= high else other)
         (first, below), (above, last) = cells.tolist()
-        lower, upper = row.copy(), row
+        lower = row.copy()
+        upper = row
         lower[feature] = plainest(first, below, below, features[feature])
         upper[feature] = plainest(above, last, above, features[feature])
         return lower, upper
@@ -75,7 +79,8 @@ class Witnesses:
         self, rows: tuple[list[float], list[float]], feature: int, direction: int
     ) -> Finding:
         """Return the violation that these rows show, if they still do once they hold labels."""
-        features, schema = self._schema.features, self._schema
+        features = self._schema.features
+        schema = self._schema
         lower, upper = (
             [own.decode_value(v) for own, v in zip(features, row, strict=True)] for row in rows
         )
@@ -93,7 +98,8 @@ class Witnesses:
 
 def _typical_values(state: ModelState) -> list[float]:
     """Return each feature's median threshold, or 0."""
-    nodes, typical = state.trees.nodes, [0.0] * state.schema.n_features
+    nodes = state.trees.nodes
+    typical = [0.0] * state.schema.n_features
     nodes = nodes[
         (nodes["feature"] >= 0) & (nodes["is_set"] == 0) & (abs(nodes["threshold"]) < 1e30)
     ]

@@ -23,7 +23,10 @@ BinSpec = namedtuple("BinSpec", "feature edges missing by_value n_levels special
 
 
 cdef BinLookup edge_lookup(const double[::1] edges, Py_ssize_t max_buckets, Arena arena) except *:
-    cdef Py_ssize_t k, count = edges.shape[0], first = 0, last = count - 1
+    cdef Py_ssize_t k
+    cdef Py_ssize_t count = edges.shape[0]
+    cdef Py_ssize_t first = 0
+    cdef Py_ssize_t last = count - 1
     cdef Py_ssize_t buckets = min(16 * count + 1, max(count, max_buckets))
     cdef BinLookup lookup = BinLookup(NULL, NULL, 0, 0, buckets - 1, 2, count + 1, 0, False, False,
                                       NULL, 0)
@@ -33,7 +36,8 @@ cdef BinLookup edge_lookup(const double[::1] edges, Py_ssize_t max_buckets, Aren
     while first < last and not isfinite(edges[last]):
         last -= 1
     if first < last:
-        lookup.origin, lookup.scale = edges[first], (buckets - 1) / (edges[last] - edges[first])
+        lookup.origin = edges[first]
+        lookup.scale = (buckets - 1) / (edges[last] - edges[first])
     for k in range(count):
         starts[bucket_of(&lookup, edges[k]) + 1] += 1
     for k in range(buckets):
@@ -43,7 +47,8 @@ cdef BinLookup edge_lookup(const double[::1] edges, Py_ssize_t max_buckets, Aren
     cdef double* uppers = <double*>arena.take(count + lookup.window + FEW_EDGES, sizeof(double))
     for k in range(count + lookup.window + FEW_EDGES):
         uppers[k] = edges[k] if k < count else INFINITY
-    lookup.uppers, lookup.starts = uppers, starts
+    lookup.uppers = uppers
+    lookup.starts = starts
     return lookup
 
 
@@ -51,7 +56,8 @@ cdef BinLookup make_lookup(bin_spec, Py_ssize_t max_buckets, Arena arena) except
     if bin_spec.n_levels:
         return BinLookup(NULL, NULL, 0, 0, 0, 0, bin_spec.n_levels, 1, True, False, NULL, 0)
     cdef BinLookup lookup = edge_lookup(bin_spec.edges, max_buckets, arena)
-    lookup.first_bin, lookup.by_value = bin_spec.missing, bin_spec.by_value
+    lookup.first_bin = bin_spec.missing
+    lookup.by_value = bin_spec.by_value
     if bin_spec.special:
         lookup.special = arena.keep(np.array(bin_spec.special, np.float64))
         lookup.n_special = len(bin_spec.special)
@@ -76,7 +82,9 @@ cdef class BinMapper:
     def __init__(self, list bin_specs):
         cdef Py_ssize_t j
         cdef double zero = 0
-        self.arena, self.bin_specs, self.n_columns = Arena(), bin_specs, len(bin_specs)
+        self.arena = Arena()
+        self.bin_specs = bin_specs
+        self.n_columns = len(bin_specs)
         self.lookups = <BinLookup*>self.arena.take(self.n_columns, sizeof(BinLookup))
         self.features = <Py_ssize_t*>self.arena.take(self.n_columns, sizeof(Py_ssize_t))
         self.zero_bins = <uint32_t*>self.arena.take(self.n_columns, sizeof(uint32_t))
@@ -94,7 +102,9 @@ cdef class BinMapper:
 
     cdef Py_ssize_t column_of(self, Py_ssize_t feature) noexcept nogil:
         """In a book for training, whose features ascend. It may leave some out."""
-        cdef Py_ssize_t middle, low = 0, high = min(feature, self.n_columns - 1)
+        cdef Py_ssize_t middle
+        cdef Py_ssize_t low = 0
+        cdef Py_ssize_t high = min(feature, self.n_columns - 1)
         if self.features[high] == feature:
             return high
         while low < high:

@@ -41,11 +41,13 @@ cdef void route_rows(void* context, Py_ssize_t task, int thread) noexcept nogil:
 cdef void each_block(BinnedMatrix binned, const Pass* job, Py_ssize_t first,
                      int n_blocks) noexcept nogil:
     cdef Py_ssize_t block, start
-    cdef int count, width = binned.mapper.width
+    cdef int count
+    cdef int width = binned.mapper.width
     cdef char* bins
     for block in range(first, min(first + n_blocks, pieces(binned.n_rows, BLOCK_ROWS))):
         start = block * BLOCK_ROWS
-        count, bins = min(BLOCK_ROWS, binned.n_rows - start), binned.bins + start * width
+        count = min(BLOCK_ROWS, binned.n_rows - start)
+        bins = binned.bins + start * width
         if job.source != NULL:
             binned.mapper.encode(job.source[0], start, count, bins, binned.stride)
         elif job.raw != NULL:
@@ -58,7 +60,8 @@ cdef void bin_listing(BinnedMatrix binned, Py_ssize_t feature) noexcept nogil:
     cdef const Column* column = binned.columns.source.columns + binned.mapper.features[feature]
     cdef double values[BLOCK_ROWS]
     cdef Py_ssize_t start = 0
-    cdef int count, width = binned.mapper.width
+    cdef int count
+    cdef int width = binned.mapper.width
     while start < column.n_stored:
         count = min(BLOCK_ROWS, column.n_stored - start)
         read_stored(column, start, count, values)
@@ -90,7 +93,10 @@ cdef class BinnedMatrix:
 
     def __init__(self, Columns columns, BinMapper mapper, ThreadPool pool):
         cdef Py_ssize_t j
-        self.arena, self.mapper, self.pool, self.n_rows = Arena(), mapper, pool, columns.n_rows
+        self.arena = Arena()
+        self.mapper = mapper
+        self.pool = pool
+        self.n_rows = columns.n_rows
         self.stride = stride_for(self.n_rows)
         self.offsets = <Py_ssize_t*>self.arena.take(mapper.n_columns, sizeof(Py_ssize_t))
         if columns.sparse:
@@ -114,10 +120,14 @@ cdef class BinnedMatrix:
     def over(bins, Py_ssize_t n_rows, BinMapper mapper, ThreadPool pool):
         """The rows whose bins are in an array from `room`. It is not copied."""
         cdef BinnedMatrix binned = BinnedMatrix.__new__(BinnedMatrix)
-        binned.arena, binned.mapper, binned.pool, binned.n_rows = Arena(), mapper, pool, n_rows
+        binned.arena = Arena()
+        binned.mapper = mapper
+        binned.pool = pool
+        binned.n_rows = n_rows
         offsets = np.arange(mapper.n_columns, dtype=np.intp) * bins.shape[1]
         binned.arena.buffers += [bins, offsets]
-        binned.bins, binned.stride = <char*>address(bins), bins.shape[1]
+        binned.bins = <char*>address(bins)
+        binned.stride = bins.shape[1]
         binned.offsets = <Py_ssize_t*>address(offsets)
         return binned
 
@@ -134,11 +144,14 @@ cdef class BinnedMatrix:
         other.pool = pool
         other.mapper = self.mapper
         other.n_rows = self.n_rows
-        other.bins, other.stride, other.offsets = self.bins, self.stride, self.offsets
+        other.bins = self.bins
+        other.stride = self.stride
+        other.offsets = self.offsets
         return other
 
     cdef int list_bins(self) except -1:
-        cdef Py_ssize_t j, n_features = self.mapper.n_columns
+        cdef Py_ssize_t j
+        cdef Py_ssize_t n_features = self.mapper.n_columns
         cdef const Column* column
         cdef char* bins = <char*>self.arena.take(self.columns.n_stored, self.mapper.width)
         # A leaf reads this column of zeros.

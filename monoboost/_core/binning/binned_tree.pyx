@@ -11,7 +11,9 @@ cdef enum:
 
 
 cdef uint32_t last_bin_within(const BinLookup* lookup, double threshold) noexcept nogil:
-    cdef uint32_t low = 0, high = lookup.n_uppers, middle
+    cdef uint32_t middle
+    cdef uint32_t low = 0
+    cdef uint32_t high = lookup.n_uppers
     while high - low > 1:
         middle = (low + high) // 2
         if lookup.uppers[middle] <= threshold:
@@ -22,7 +24,8 @@ cdef uint32_t last_bin_within(const BinLookup* lookup, double threshold) noexcep
 
 
 cdef Py_ssize_t next_level_end(const Node* nodes, Py_ssize_t start, Py_ssize_t stop) noexcept nogil:
-    cdef Py_ssize_t i, end = stop
+    cdef Py_ssize_t i
+    cdef Py_ssize_t end = stop
     for i in range(start, stop):
         end += 2 * (nodes[i].left >= 0)
     return end
@@ -30,19 +33,24 @@ cdef Py_ssize_t next_level_end(const Node* nodes, Py_ssize_t start, Py_ssize_t s
 
 cdef void plan_descent(const Node* nodes, Py_ssize_t count, BinnedTree* tree) noexcept nogil:
     """Sweep two levels at a time while nodes' numbers fit a byte and are few; walk the rest."""
-    cdef Py_ssize_t i, start = 0, stop = 1, middle, end
+    cdef Py_ssize_t i, middle, end
+    cdef Py_ssize_t start = 0
+    cdef Py_ssize_t stop = 1
     tree.n_forks = tree.steps = 0
     while stop < count:
         middle = next_level_end(nodes, start, stop)
         end = next_level_end(nodes, stop, middle)
         if tree.steps or end > 256 or middle - stop > 2 * LEVEL_FORKS:
-            tree.steps, start, stop = tree.steps + 1, stop, middle
+            tree.steps = tree.steps + 1
+            start = stop
+            stop = middle
             continue
         for i in range(start, stop):
             if nodes[i].left >= 0:
                 tree.forks[tree.n_forks] = <uint8_t>i
                 tree.n_forks += 1
-        start, stop = middle, end
+        start = middle
+        stop = end
 
 
 cdef void send_left(BinnedSet* binned, uint8_t* bits, uint32_t first, uint32_t last) noexcept nogil:
@@ -56,13 +64,16 @@ cdef void send_left(BinnedSet* binned, uint8_t* bits, uint32_t first, uint32_t l
         return
     binned.n_runs += 1
     if binned.n_runs <= MAX_RUNS:
-        binned.runs[run + 1][0], binned.runs[run + 1][1] = first, last - first
+        binned.runs[run + 1][0] = first
+        binned.runs[run + 1][1] = last - first
 
 
 cdef void translate_set(const BinLookup* lookup, const Node* node, const double* members,
                         uint8_t* bits, BinnedSet* out) noexcept nogil:
-    cdef uint32_t k, position = 0
-    out.bits, out.n_runs = bits, 0
+    cdef uint32_t k
+    cdef uint32_t position = 0
+    out.bits = bits
+    out.n_runs = 0
     memset(bits, 0xFF, pieces(lookup.first_bin + lookup.n_uppers, 8))
     if node.default_left:
         send_left(out, bits, 0, 0)
@@ -89,8 +100,11 @@ cdef int translate(BinMapper mapper, PackedTree tree, const Py_ssize_t* columns,
     `columns` gives each node's column, if a feature may have several. `offsets` says where each
     column starts, in bins.
     """
-    cdef uint32_t sign = 1U << (8 * mapper.width - 1), shift, cut
-    cdef Py_ssize_t i, column, n_sets = 0, n_bytes = 0
+    cdef uint32_t shift, cut
+    cdef uint32_t sign = 1U << (8 * mapper.width - 1)
+    cdef Py_ssize_t i, column
+    cdef Py_ssize_t n_sets = 0
+    cdef Py_ssize_t n_bytes = 0
     cdef const Node* nodes = tree.at
     cdef const double* members = tree.member_values
     for i in range(tree.count):
@@ -106,7 +120,10 @@ cdef int translate(BinMapper mapper, PackedTree tree, const Py_ssize_t* columns,
     cdef double* values = <double*>(binned + tree.count)
     cdef BinnedSet* sets = <BinnedSet*>(values + tree.count)
     cdef uint8_t* bits = <uint8_t*>(sets + n_sets)
-    out.nodes, out.values, out.sets, n_sets = binned, values, sets if n_sets else NULL, 0
+    out.nodes = binned
+    out.values = values
+    out.sets = sets if n_sets else NULL
+    n_sets = 0
     plan_descent(nodes, tree.count, out)
     for i in range(tree.count):
         values[i] = nodes[i].value

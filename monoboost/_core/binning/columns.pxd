@@ -25,10 +25,12 @@ cdef void read_stored(const Column* column, Py_ssize_t start, Py_ssize_t count,
 cdef inline Py_ssize_t first_stored(const int32_t* indices, Py_ssize_t count,
                                     Py_ssize_t row) noexcept nogil:
     """How many of the ascending indices lie before this row."""
-    cdef Py_ssize_t half, low = 0
+    cdef Py_ssize_t half
+    cdef Py_ssize_t low = 0
     while count > 1:
         half = count // 2
-        low, count = low + (half & -<Py_ssize_t>(indices[low + half - 1] < row)), count - half
+        low = low + (half & -<Py_ssize_t>(indices[low + half - 1] < row))
+        count = count - half
     return low + (count == 1 and indices[low] < row)
 
 

@@ -118,7 +118,9 @@ cdef class Columns:
     """
 
     def __init__(self, list arrays, const int64_t[::1] rows=None):
-        self.arrays, self.rows, self.arena = arrays, rows, Arena()
+        self.arrays = arrays
+        self.rows = rows
+        self.arena = Arena()
         self.sparse = type(arrays[0]) is not np.ndarray
         self.n_rows = arrays[0].shape[0] if rows is None else rows.shape[0]
         self.n_features = sum([array.shape[1] if array.ndim == 2 else 1 for array in arrays])
@@ -139,7 +141,8 @@ cdef class Columns:
     def stored(self, Py_ssize_t feature):
         """The rows that a sparse feature stores, and their values with a 0 after them."""
         cdef const Column* column = self.source.columns + feature
-        rows, values = np.empty(column.n_stored, np.int32), np.zeros(column.n_stored + 1)
+        rows = np.empty(column.n_stored, np.int32)
+        values = np.zeros(column.n_stored + 1)
         memcpy(address(rows), column.indices, column.n_stored * sizeof(int32_t))
         read_stored(column, 0, column.n_stored, <double*>address(values))
         return rows, values
@@ -150,7 +153,8 @@ cdef class Columns:
 
     def copy_to(self, Py_ssize_t first, double[:, ::1] out):
         """Fill each row of `out` with one feature, from `first` on."""
-        cdef Py_ssize_t j, start = 0
+        cdef Py_ssize_t j
+        cdef Py_ssize_t start = 0
         with nogil:
             while start < self.n_rows:  # in tiles, since the features may share cache lines
                 for j in range(out.shape[0]):
@@ -176,7 +180,8 @@ cdef class Columns:
 
     def wide_integers(self):
         """Yield the position and the values of each feature in an array of integers past 2^53."""
-        rows, feature = slice(None) if self.rows is None else np.asarray(self.rows), 0
+        rows = slice(None) if self.rows is None else np.asarray(self.rows)
+        feature = 0
         for array in self.arrays:
             matrix = array if array.ndim == 2 else array[:, None]
             stored = matrix.data if self.sparse else matrix

@@ -29,22 +29,34 @@ cdef inline double depth_at(const Axis* axis, double weight) noexcept nogil:
 
 
 cdef inline double place_of(const Axis* axis, Py_ssize_t k) noexcept nogil:
-    cdef double below = axis.totals[k], above = axis.total - below
+    cdef double below = axis.totals[k]
+    cdef double above = axis.total - below
     return below + axis.stretch * (depth_at(axis, below) - depth_at(axis, above))
 
 
 cdef Py_ssize_t merge_equal(double* values, const int64_t* weights, Py_ssize_t count,
                             int64_t* totals, int64_t* heaviest) noexcept nogil:
     """Keep each value once; totals[k] becomes the weight of the values before the k-th."""
-    cdef Py_ssize_t i, kept = 0, new
-    cdef int64_t weight, total = 0, own = 0, most = 0
-    cdef double value, previous = values[0]
+    cdef Py_ssize_t i, new
+    cdef Py_ssize_t kept = 0
+    cdef int64_t weight
+    cdef int64_t total = 0
+    cdef int64_t own = 0
+    cdef int64_t most = 0
+    cdef double value
+    cdef double previous = values[0]
     totals[0] = 0
     for i in range(count):
-        value, weight = values[i], 1 if weights == NULL else weights[i]
+        value = values[i]
+        weight = 1 if weights == NULL else weights[i]
         new = value > previous
-        kept, total, own = kept + new, total + weight, (own & (new - 1)) + weight
-        values[kept], totals[kept + 1], previous, most = value, total, value, max(most, own)
+        kept = kept + new
+        total = total + weight
+        own = (own & (new - 1)) + weight
+        values[kept] = value
+        totals[kept + 1] = total
+        previous = value
+        most = max(most, own)
     heaviest[0] = most
     return kept + 1
 
@@ -53,9 +65,12 @@ cdef double fair_share(const int64_t* totals, Py_ssize_t count, Py_ssize_t bins)
     """The weight of a bin, once each value heavier than that has a bin to itself."""
     cdef double share = <double>totals[count] / bins
     cdef int64_t weight, heavy_weight, limit
-    cdef Py_ssize_t k, heavy, counted = 0
+    cdef Py_ssize_t k, heavy
+    cdef Py_ssize_t counted = 0
     while True:
-        heavy, heavy_weight, limit = 0, 0, <int64_t>share
+        heavy = 0
+        heavy_weight = 0
+        limit = <int64_t>share
         for k in range(count):
             weight = totals[k + 1] - totals[k]
             if weight > limit:
@@ -63,19 +78,23 @@ cdef double fair_share(const int64_t* totals, Py_ssize_t count, Py_ssize_t bins)
                 heavy_weight += weight
         if heavy <= counted or heavy >= bins:
             return share
-        counted, share = heavy, <double>(totals[count] - heavy_weight) / (bins - heavy)
+        counted = heavy
+        share = <double>(totals[count] - heavy_weight) / (bins - heavy)
 
 
 cdef int64_t cap_weights(int64_t* totals, Py_ssize_t count, Py_ssize_t bins,
                          int64_t heaviest) noexcept nogil:
     """Hold each value's weight to a fair share, and return that."""
-    cdef int64_t cap = <int64_t>(<double>totals[count] / bins) + 1, before = 0, total = 0
+    cdef int64_t cap = <int64_t>(<double>totals[count] / bins) + 1
+    cdef int64_t before = 0
+    cdef int64_t total = 0
     cdef Py_ssize_t k
     if heaviest < cap:
         return cap
     cap = <int64_t>fair_share(totals, count, bins) + 1
     for k in range(1, count + 1):
-        total, before = total + min(totals[k] - before, cap), totals[k]
+        total = total + min(totals[k] - before, cap)
+        before = totals[k]
         totals[k] = total
     return cap
 
@@ -84,7 +103,9 @@ cdef Py_ssize_t place_edges(const double* values, const int64_t* totals, Py_ssiz
                             Py_ssize_t bins, int64_t cap, double* edges) noexcept nogil:
     """Cut at quantiles of the capped weight."""
     cdef int64_t lightest = cap
-    cdef Py_ssize_t k, start = 0, stop, last, placed = 0
+    cdef Py_ssize_t k, stop, last
+    cdef Py_ssize_t start = 0
+    cdef Py_ssize_t placed = 0
     cdef double goal, end
     for k in range(min(count, END_VALUES)):
         lightest = min(lightest, totals[k + 1] - totals[k],
@@ -99,7 +120,8 @@ cdef Py_ssize_t place_edges(const double* values, const int64_t* totals, Py_ssiz
     end = min(place_of(&axis, count), place_of(&axis, count - 1) + cap)
     while placed < bins - 1:
         goal = place_of(&axis, start) + (end - place_of(&axis, start)) / (bins - placed)
-        stop, last = start + 1, count - (bins - 1 - placed)
+        stop = start + 1
+        last = count - (bins - 1 - placed)
         while stop < last:
             k = (stop + last) // 2
             if place_of(&axis, k) + place_of(&axis, k + 1) <= 2 * goal:
@@ -107,7 +129,8 @@ cdef Py_ssize_t place_edges(const double* values, const int64_t* totals, Py_ssiz
             else:
                 last = k
         edges[placed] = midway(values[stop - 1], values[stop])
-        start, placed = stop, placed + 1
+        start = stop
+        placed = placed + 1
     return placed
 
 
@@ -118,7 +141,8 @@ def bin_edges(double[::1] values, const int64_t[::1] weights, Py_ssize_t max_bin
     If the values do not each get a bin, `spare` bins are left for missing and special codes, so
     that all fit a byte. `totals` is scratch space, longer than the values.
     """
-    cdef Py_ssize_t k, count = values.shape[0]
+    cdef Py_ssize_t k
+    cdef Py_ssize_t count = values.shape[0]
     if count == 0:
         return np.empty(0)
     cdef const int64_t* repeats = NULL
@@ -147,7 +171,8 @@ def deciding(const int64_t[::1] weights, Py_ssize_t max_bins, int spare):
     That is the value above each cut, the heaviest weight that it does not cap, and how many values
     at either end. Other neighbours could be merged without changing the edges.
     """
-    cdef Py_ssize_t count = weights.shape[0], bins = max_bins - spare * (count > max_bins)
+    cdef Py_ssize_t count = weights.shape[0]
+    cdef Py_ssize_t bins = max_bins - spare * (count > max_bins)
     cdef int64_t[::1] totals = np.append(0, np.cumsum(weights)).astype(np.int64)
     cdef double share = fair_share(&totals[0], count, bins)
     cuts = bin_edges(np.arange(count, dtype=np.float64), weights, max_bins, spare, totals)

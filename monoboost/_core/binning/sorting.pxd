@@ -15,14 +15,19 @@ cdef struct Keyed:
 
 cdef inline void sort(Keyed* items, Keyed* spare, Py_ssize_t count) noexcept nogil:
     """A stable merge sort: the C library's is several times slower, and not stable."""
-    cdef Py_ssize_t i, low = 0, half = count // 2, high = half
+    cdef Py_ssize_t i
+    cdef Py_ssize_t low = 0
+    cdef Py_ssize_t half = count // 2
+    cdef Py_ssize_t high = half
     cdef Keyed item
     cdef bint later
     if count <= RUN:
         for i in range(1, count):
-            item, high = items[i], i
+            item = items[i]
+            high = i
             while high > 0 and items[high - 1].key > item.key:
-                items[high], high = items[high - 1], high - 1
+                items[high] = items[high - 1]
+                high = high - 1
             items[high] = item
         return
     sort(items, spare, half)
@@ -31,7 +36,8 @@ cdef inline void sort(Keyed* items, Keyed* spare, Py_ssize_t count) noexcept nog
     while low < half and high < count:
         later = items[high].key < spare[low].key
         items[low + high - half] = (items + high if later else spare + low)[0]
-        low, high = low + (1 - later), high + later
+        low = low + (1 - later)
+        high = high + later
     memcpy(items + low + high - half, spare + low, (half - low) * sizeof(Keyed))
 
 

@@ -44,7 +44,9 @@ cdef struct Groups:
 
 cdef void make_groups(Groups* groups, const uint64_t* patterns, Py_ssize_t n_rows,
                       int width) noexcept nogil:
-    cdef Py_ssize_t i, place, count = 0, mask = (1LL << groups.bits) - 1
+    cdef Py_ssize_t i, place
+    cdef Py_ssize_t count = 0
+    cdef Py_ssize_t mask = (1LL << groups.bits) - 1
     cdef int32_t* table = groups.table
     cdef bint direct = width <= groups.bits
     for i in range(n_rows):
@@ -52,8 +54,10 @@ cdef void make_groups(Groups* groups, const uint64_t* patterns, Py_ssize_t n_row
         while not direct and table[place] and groups.patterns[table[place] - 1] != patterns[i]:
             place = (place + 1) & mask
         if not table[place]:
-            groups.patterns[count], groups.places[count] = patterns[i], <int32_t>place
-            groups.sizes[count], count = 0, count + 1
+            groups.patterns[count] = patterns[i]
+            groups.places[count] = <int32_t>place
+            groups.sizes[count] = 0
+            count = count + 1
             table[place] = <int32_t>count
         groups.group_of[i] = table[place] - 1
     for i in range(count):
@@ -90,9 +94,14 @@ cdef class Worker:
     def __init__(self, Explainer model, ThreadPool pool, int thread, Columns reference,
                  Py_ssize_t most):
         cdef Arena arena = Arena()
-        cdef Py_ssize_t k, size, stride = reference.n_rows + most
-        self.arena, self.model, self.pool, self.thread = arena, model, pool, thread
-        self.n_reference, self.stride = reference.n_rows, stride
+        cdef Py_ssize_t k, size
+        cdef Py_ssize_t stride = reference.n_rows + most
+        self.arena = arena
+        self.model = model
+        self.pool = pool
+        self.thread = thread
+        self.n_reference = reference.n_rows
+        self.stride = stride
         self.values = <double*>arena.take(model.used.shape[0] * stride, sizeof(double))
         self.shapley = <double*>arena.take(model.used.shape[0] * stride, sizeof(double))
         self.rights = <double*>arena.take(model.deepest * stride, sizeof(double))
@@ -107,7 +116,8 @@ cdef class Worker:
         model.read_rows(reference.source, 0, reference.n_rows, stride, self.values)
 
     cdef void explain(self, Source source, Py_ssize_t start, double* out) noexcept nogil:
-        cdef Py_ssize_t k, t, n_outputs = self.model.forest.n_outputs
+        cdef Py_ssize_t k, t
+        cdef Py_ssize_t n_outputs = self.model.forest.n_outputs
         self.count = min(self.stride - self.n_reference, source.n_rows - start)
         self.model.read_rows(source, start, self.count, self.stride, self.values + self.n_reference)
         for k in range(n_outputs):
@@ -122,10 +132,14 @@ cdef class Worker:
         if node.left < 0:
             self.credit(node.value / self.n_reference, failed, width)
             return
-        cdef Py_ssize_t i, stride = self.stride, count = self.n_reference + self.count
+        cdef Py_ssize_t i
+        cdef Py_ssize_t stride = self.stride
+        cdef Py_ssize_t count = self.n_reference + self.count
         cdef Py_ssize_t left = self.model.forest.walks.steps[at].left
         cdef double* right = self.rights + depth * stride
-        cdef int side, bit = 0, slot = self.model.slots[node.feature]
+        cdef int side
+        cdef int bit = 0
+        cdef int slot = self.model.slots[node.feature]
         while bit < width and self.path[bit] != slot:
             bit += 1
         self.path[bit] = slot
@@ -138,7 +152,8 @@ cdef class Worker:
     cdef void credit(self, double value, const uint64_t* failed, int width) noexcept nogil:
         cdef Groups* others = self.groups
         cdef Groups* own = self.groups + 1
-        cdef Py_ssize_t i, g, count = self.count
+        cdef Py_ssize_t i, g
+        cdef Py_ssize_t count = self.count
         cdef double* shapley
         cdef const double* parts
         cdef int bit
@@ -159,8 +174,10 @@ cdef class Worker:
         """Write each feature's part for the rows of one pattern."""
         cdef const Groups* others = self.groups
         cdef double gains[MAX_WIDTH]
-        cdef double gain, loss = 0
-        cdef int bit, needed, lacking = count_bits(pattern)
+        cdef double gain
+        cdef double loss = 0
+        cdef int bit, needed
+        cdef int lacking = count_bits(pattern)
         cdef Py_ssize_t g
         memset(gains, 0, width * sizeof(double))
         for g in range(others.count):
@@ -198,7 +215,8 @@ def against_reference(Explainer explainer, Columns columns, Columns reference, i
     cdef ThreadPool pool = ThreadPool(
         min(threads, pieces(4 * columns.n_rows, max(reference.n_rows, 64)))
     )
-    cdef Py_ssize_t k, most = max(MIN_ROWS, reference.n_rows)
+    cdef Py_ssize_t k
+    cdef Py_ssize_t most = max(MIN_ROWS, reference.n_rows)
     cdef Py_ssize_t tasks = pool.size * pieces(columns.n_rows, pool.size * most)
     cdef Py_ssize_t rows = pieces(columns.n_rows, tasks)
     workers = [Worker(explainer, pool, k, reference, rows) for k in range(pool.size)]

@@ -29,7 +29,8 @@ cdef class Explainer:
     """What explaining one model needs, worked out once. Any number of threads may share it."""
 
     def __init__(self, Forest forest):
-        self.forest, self.starts = forest, forest.stored.starts
+        self.forest = forest
+        self.starts = forest.stored.starts
         self.nodes = <const Node*>address(forest.stored.nodes)
         used = np.bincount(forest.stored.nodes["feature"] + 1, minlength=forest.n_features + 1)[1:]
         self.used = np.flatnonzero(used).astype(np.int32)
@@ -55,7 +56,8 @@ cdef class Explainer:
             self.widths[tree] = max(self.widths[tree], width)
             self.deepest = max(self.deepest, depth)
             return node.value
-        cdef Py_ssize_t side, left = self.starts[tree] + node.left
+        cdef Py_ssize_t side
+        cdef Py_ssize_t left = self.starts[tree] + node.left
         cdef double mean = 0
         width += visits[node.feature] == 0
         visits[node.feature] += 1
@@ -74,7 +76,8 @@ cdef class Explainer:
     cdef void write_rows(self, const double* shapley, Py_ssize_t start, Py_ssize_t count,
                          Py_ssize_t stride, Py_ssize_t output, double* out) noexcept nogil:
         """Move values from slots by rows, to rows by features by outputs."""
-        cdef Py_ssize_t i, slot, n_features = self.forest.n_features
+        cdef Py_ssize_t i, slot
+        cdef Py_ssize_t n_features = self.forest.n_features
         for i in range(count):
             for slot in range(self.used.shape[0]):
                 out[((start + i) * n_features + self.used[slot]) * self.forest.n_outputs
@@ -98,7 +101,9 @@ cdef class Explainer:
 
 cdef void explain_block(Explainer self, const Call* call, Py_ssize_t start,
                         int thread) noexcept nogil:
-    cdef Py_ssize_t i, k, t, stride = call.stride, n_slots = self.used.shape[0]
+    cdef Py_ssize_t i, k, t
+    cdef Py_ssize_t stride = call.stride
+    cdef Py_ssize_t n_slots = self.used.shape[0]
     cdef double* values = call.scratch + thread * call.scratch_size
     cdef double* shares = values + 2 * n_slots * stride
     cdef double* ones = shares + 8 * n_slots
@@ -111,7 +116,8 @@ cdef void explain_block(Explainer self, const Call* call, Py_ssize_t start,
     for i in range(stride):
         ones[i] = 1
     for i in range(n_slots):
-        job.shares[i], job.met[i] = 1, ones
+        job.shares[i] = 1
+        job.met[i] = ones
     for k in range(self.forest.n_outputs):
         memset(job.shapley, 0, n_slots * stride * sizeof(double))
         for t in range(self.forest.walks.n_trees):

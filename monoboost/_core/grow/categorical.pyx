@@ -26,7 +26,8 @@ cdef Py_ssize_t list_levels(const SplitContext* search, const BinLookup* lookup,
                             Keyed* levels, double* reach) noexcept nogil:
     """List the levels that hold rows. `reach` becomes the score of a leaf for each level."""
     cdef double mean = <double>search.total.grad / search.total.hess
-    cdef Py_ssize_t k, count = 0
+    cdef Py_ssize_t k
+    cdef Py_ssize_t count = 0
     cdef uint32_t bin
     cdef Sums cell
     reach[0] = 0
@@ -45,10 +46,14 @@ cdef Py_ssize_t list_levels(const SplitContext* search, const BinLookup* lookup,
 cdef void scan_sets(const SplitContext* search, const BinLookup* lookup, const Sums* cells,
                     const Workspace* space, Split* best) noexcept nogil:
     """Improve `best` from the running sums of a category, or of a feature with special codes."""
-    cdef Sums left, low = Sums(0, 0), total = search.total
+    cdef Sums left
+    cdef Sums low = Sums(0, 0)
+    cdef Sums total = search.total
     cdef double reach, log_sets, penalty, score
-    cdef Py_ssize_t k, count = list_levels(search, lookup, cells, space.levels, &reach)
-    cdef Py_ssize_t missing_at = -1, ordinary_at = -1
+    cdef Py_ssize_t k
+    cdef Py_ssize_t count = list_levels(search, lookup, cells, space.levels, &reach)
+    cdef Py_ssize_t missing_at = -1
+    cdef Py_ssize_t ordinary_at = -1
     cdef bint high, default_left
     if count < 2 or not leaves_may_reach(reach, search.unsplit, best.score):
         return
@@ -71,7 +76,8 @@ cdef void scan_sets(const SplitContext* search, const BinLookup* lookup, const S
             0.0,
             search.split_params.doubt * log_sets - FREE_CHOICE,
         )
-        score, low = space.scores[k - 1] - penalty, space.sums[k - 1]
+        score = space.scores[k - 1] - penalty
+        low = space.sums[k - 1]
         if min(low.hess, total.hess - low.hess) < search.split_params.min_hess:
             continue
         if has_too_few_claims(search, low, Sums(0, 0)):
@@ -101,7 +107,8 @@ cdef void write_set_sides(const SplitContext* search, const BinLookup* lookup, c
                           uint8_t* sides) noexcept nogil:
     """For each bin, write 1 if a set split that was found in these cells sends it right."""
     cdef double reach
-    cdef Py_ssize_t k, count = list_levels(search, lookup, cells, space.levels, &reach)
+    cdef Py_ssize_t k
+    cdef Py_ssize_t count = list_levels(search, lookup, cells, space.levels, &reach)
     sort(space.levels, space.spare, count)
     memset(sides, 1, search.n_bins)
     # A special code that the node lacks goes with missing.

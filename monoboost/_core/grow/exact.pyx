@@ -28,7 +28,8 @@ cdef class ExactFinder(SplitFinder):
 
     def __init__(self, BinnedMatrix binned, const int8_t[::1] directions):
         SplitFinder.__init__(self, binned, directions)
-        cdef Py_ssize_t n_features = binned.mapper.n_columns, size = n_features * binned.n_rows
+        cdef Py_ssize_t n_features = binned.mapper.n_columns
+        cdef Py_ssize_t size = n_features * binned.n_rows
         self.sorted = <Entry*>self.arena.take(size, sizeof(Entry))
         self.levels[0] = <Entry*>self.arena.take(size, sizeof(Entry))
         self.levels[1] = <Entry*>self.arena.take(size, sizeof(Entry))
@@ -88,7 +89,8 @@ cdef class ExactFinder(SplitFinder):
 
     cdef void search_part(self, const Siblings* siblings, Py_ssize_t part, Split* best,
                           int thread) noexcept nogil:
-        cdef int feature = self.parts[part], k
+        cdef int k
+        cdef int feature = self.parts[part]
         cdef const GrowNode* parent = siblings.parent
         cdef const GrowNode* node
         cdef SplitContext search
@@ -126,13 +128,15 @@ cdef class ExactFinder(SplitFinder):
             if siblings.parent.count > 4096 and self.pool.should_stop(thread):
                 return
             self.search_part(siblings, part, best, thread)
-        siblings.small.split, siblings.large.split = best[0], best[1]
+        siblings.small.split = best[0]
+        siblings.large.split = best[1]
 
     cdef const Sums* cells_of(self, const GrowNode* node, int feature, int thread) noexcept nogil:
         cdef Sums* cells = self.spaces[thread].gathered
         cdef const Entry* entries = self.entries(node, feature)
         cdef const Sums* sums = self.sums(node)
-        cdef Py_ssize_t i, n_bins = self.binned.mapper.n_bins(feature)
+        cdef Py_ssize_t i
+        cdef Py_ssize_t n_bins = self.binned.mapper.n_bins(feature)
         memset(cells, 0, n_bins * sizeof(Sums))
         for i in range(node.count):
             cells[entries[i].bin].grad += sums[entries[i].row].grad

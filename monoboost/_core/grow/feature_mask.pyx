@@ -18,7 +18,9 @@ cdef class FeatureMask:
     """`interactions` is None, the most features in a branch, or groups of positions."""
 
     def __init__(self, Py_ssize_t n_features, interactions, double by_level, double by_node):
-        self.n_features, self.by_level, self.by_node = n_features, by_level, by_node
+        self.n_features = n_features
+        self.by_level = by_level
+        self.by_node = by_node
         self.is_limited = interactions is not None or by_level < 1 or by_node < 1
         self.has_groups = isinstance(interactions, tuple)
         self.most = interactions if isinstance(interactions, int) else n_features
@@ -37,7 +39,10 @@ cdef class FeatureMask:
 
     cdef void keep_partners(self, const GrowNode* node) noexcept nogil:
         cdef uint8_t* marks = node.eligible
-        cdef Py_ssize_t i, j, first = 0, held = 0, used = 0
+        cdef Py_ssize_t i, j
+        cdef Py_ssize_t first = 0
+        cdef Py_ssize_t held = 0
+        cdef Py_ssize_t used = 0
         while node.parent != NULL:
             node = node.parent
             used += not marks[node.split.feature] & IN_BRANCH
@@ -48,14 +53,16 @@ cdef class FeatureMask:
                 continue
             for j in range(first, i if held == used else first):
                 marks[self.members[j]] |= PARTNER
-            first, held = i + 1, 0
+            first = i + 1
+            held = 0
         cdef uint8_t needed = DRAWN | (PARTNER if self.has_groups or used >= self.most else 0)
         for j in range(self.n_features):
             marks[j] = marks[j] & needed == needed
 
     cdef void draw(self, double share, uint32_t key, uint8_t* marks) noexcept nogil:
         """Keep that share of the marked features, each with the same chance."""
-        cdef uint64_t wanted, left = 0
+        cdef uint64_t wanted
+        cdef uint64_t left = 0
         cdef uint32_t j
         if share == 1:
             return
@@ -65,4 +72,5 @@ cdef class FeatureMask:
         for j in range(self.n_features):
             if marks[j]:
                 marks[j] = mix(mix(j) ^ key) * left < wanted << 32
-                wanted, left = wanted - marks[j], left - 1
+                wanted = wanted - marks[j]
+                left = left - 1

@@ -21,7 +21,8 @@ cdef inline Py_ssize_t add_chunk(const Block* block, const uint32_t* rows, Py_ss
     """
     cdef uint32_t chunk[CHUNK + READ_PAST]
     cdef Pass job = Pass(&chunk[0], min(count, CHUNK >> block.is_large), 0, 0, NULL, 0)
-    cdef Py_ssize_t i, known = min(count, job.count + READ_PAST)
+    cdef Py_ssize_t i
+    cdef Py_ssize_t known = min(count, job.count + READ_PAST)
     cdef Py_ssize_t coming = min(count - job.count, job.count) * block.is_large
     cdef Py_ssize_t pitch = block.pitch * (sizeof(int64_t) if packed else sizeof(Sums))
     cdef int left
@@ -30,9 +31,11 @@ cdef inline Py_ssize_t add_chunk(const Block* block, const uint32_t* rows, Py_ss
         chunk[i] = rows[0]
     job.coming = rows + job.count
     for left in range(max(pieces(block.n_slots * block.width, WORD), 1), 0, -1):
-        job.n_slots, job.n_coming = (block.n_slots - job.first_slot) // left, coming // left
+        job.n_slots = (block.n_slots - job.first_slot) // left
+        job.n_coming = coming // left
         kernels.add_rows(block, &job, sums, packed, scratch + job.first_slot * pitch)
-        job.first_slot, job.coming = job.first_slot + job.n_slots, job.coming + job.n_coming
+        job.first_slot = job.first_slot + job.n_slots
+        job.coming = job.coming + job.n_coming
         coming -= job.n_coming
     return job.count
 
@@ -40,7 +43,8 @@ cdef inline Py_ssize_t add_chunk(const Block* block, const uint32_t* rows, Py_ss
 cdef inline void fill(const Block* block, const uint32_t* rows, Py_ssize_t count, const void* sums,
                       bint packed, void* scratch, Sums* cells) noexcept nogil:
     """`scratch` starts and ends zero. Packed cells are emptied before their counts overflow."""
-    cdef Py_ssize_t start, done = 0
+    cdef Py_ssize_t start
+    cdef Py_ssize_t done = 0
     cdef bint first = block.n_lanes > 0
     while first or block.n_lanes and done < count:
         start = done

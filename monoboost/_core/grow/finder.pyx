@@ -31,12 +31,14 @@ cdef struct Level:
 cdef void search_run(SplitFinder self, const Level* level, Py_ssize_t task,
                      int thread) noexcept nogil:
     cdef const Siblings* siblings = level.sibling_pairs + task % level.count
-    cdef Py_ssize_t part, run = task // level.count
+    cdef Py_ssize_t part
+    cdef Py_ssize_t run = task // level.count
     cdef Split best[2]
     start_search(siblings, best)
     for part in range(self.n_parts * run // level.runs, self.n_parts * (run + 1) // level.runs):
         self.search_part(siblings, part, best, thread)
-    self.found[2 * task], self.found[2 * task + 1] = best[0], best[1]
+    self.found[2 * task] = best[0]
+    self.found[2 * task + 1] = best[1]
 
 
 cdef void search_task(void* context, Py_ssize_t task, int thread) noexcept nogil:
@@ -59,7 +61,8 @@ cdef class SplitFinder:
         self.make_workspaces()
 
     cdef int make_workspaces(self) except -1:
-        cdef Py_ssize_t i, size = self.binned.mapper.max_bins + 2
+        cdef Py_ssize_t i
+        cdef Py_ssize_t size = self.binned.mapper.max_bins + 2
         cdef double* logs = <double*>self.arena.take(size, sizeof(double))
         logs[0] = 0
         for i in range(1, size if self.binned.mapper.has_sets else 0):

@@ -75,15 +75,23 @@ cdef class Grower:
 
     def __init__(self, SplitFinder finder, Gradients gradients, FeatureMask feature_mask, params,
                  double max_step):
-        cdef Py_ssize_t i, n_rows = finder.binned.n_rows
+        cdef Py_ssize_t i
+        cdef Py_ssize_t n_rows = finder.binned.n_rows
         cdef Py_ssize_t most = min(2 << params.max_depth, 2 * allreduce_sum(n_rows))
-        self.arena, self.pool, self.finder, self.gradients = Arena(), finder.pool, finder, gradients
-        self.params, self.max_depth, finder.gradients = params, params.max_depth, gradients
-        self.feature_mask, self.max_step = feature_mask, max_step
+        self.arena = Arena()
+        self.pool = finder.pool
+        self.finder = finder
+        self.gradients = gradients
+        self.params = params
+        self.max_depth = params.max_depth
+        finder.gradients = gradients
+        self.feature_mask = feature_mask
+        self.max_step = max_step
         gradients.finds_noise |= finder.binned.mapper.has_sets
         self.unit_weight = gradients.weights.unit_weight()
         self.every_row = <uint32_t*>self.arena.take(3 * n_rows, sizeof(uint32_t))
-        self.orders[0], self.orders[1] = self.every_row + n_rows, self.every_row + 2 * n_rows
+        self.orders[0] = self.every_row + n_rows
+        self.orders[1] = self.every_row + 2 * n_rows
         for i in range(n_rows):
             self.every_row[i] = <uint32_t>i
         self.grow_nodes = <GrowNode*>self.arena.take(most, sizeof(GrowNode))
@@ -119,12 +127,15 @@ cdef class Grower:
         for j in range(0 if features is None else features.shape[0]):
             self.finder.in_use[features[j]] = 1
         root.rows = self.every_row if rows is None else start_of(rows)
-        root.start, root.count = 0, self.finder.binned.n_rows if rows is None else rows.shape[0]
-        root.key, root.parent = key, NULL
+        root.start = 0
+        root.count = self.finder.binned.n_rows if rows is None else rows.shape[0]
+        root.key = key
+        root.parent = NULL
         root.envelope.high = ldexp(self.max_step,
                                    self.gradients.grad_exponent - self.gradients.hess_exponent)
         root.envelope.low = -root.envelope.high
-        self.finder.split_params, self.finder.priors = self.scaled_split_params(), priors.by_column
+        self.finder.split_params = self.scaled_split_params()
+        self.finder.priors = priors.by_column
         cdef Sums total = self.gradients.total
         if rows is not None:
             total = self.gradients.total_of(root.rows, root.count)
@@ -143,7 +154,8 @@ cdef class Grower:
                 free(self.grow_nodes[j].column)
 
     cdef SplitParams scaled_split_params(self) except *:
-        cdef int grad = self.gradients.grad_exponent, hess = self.gradients.hess_exponent
+        cdef int grad = self.gradients.grad_exponent
+        cdef int hess = self.gradients.hess_exponent
         cdef double noise = ldexp(self.gradients.noise, grad)
         # One claim may pass for one. The slack is for the rounding of the gradients.
         cdef bint counts_claims = self.observed_share and self.params.min_child_weight > 1
@@ -161,8 +173,12 @@ cdef class Grower:
         )
 
     cdef int grow_from(self, GrowNode* root, Sums total) except -1 nogil:
-        cdef Py_ssize_t shard, start, n_shards = self.finder.n_shards
-        self.n_grow_nodes, self.n_shared, self.n_serial, self.n_spans = 1, 0, 0, n_shards
+        cdef Py_ssize_t shard, start
+        cdef Py_ssize_t n_shards = self.finder.n_shards
+        self.n_grow_nodes = 1
+        self.n_shared = 0
+        self.n_serial = 0
+        self.n_spans = n_shards
         root.spans = self.spans
         for shard in range(n_shards):
             start = root.count * shard // n_shards
@@ -190,8 +206,12 @@ cdef class Grower:
         """Start a node that has its envelope as a leaf."""
         cdef SplitParams split_params = self.finder.split_params
         cdef double curvature = total.hess + split_params.reg_lambda
-        node.total, node.depth, node.children = total, depth, NULL
-        node.eligible, node.sides, node.column = NULL, NULL, NULL
+        node.total = total
+        node.depth = depth
+        node.children = NULL
+        node.eligible = NULL
+        node.sides = NULL
+        node.column = NULL
         node.value = self.newton(total, node.envelope)
         cdef double step = -curvature * node.value
         cdef double grad = lasso_grad(total.grad, step, split_params.reg_alpha)
@@ -202,7 +222,8 @@ cdef class Grower:
         if node.open and self.feature_mask.is_limited:
             node.eligible = <uint8_t*>malloc(self.feature_mask.n_features)
             if node.eligible == NULL:
-                self.out_of_memory, node.open = True, False
+                self.out_of_memory = True
+                node.open = False
             else:
                 self.feature_mask.mark(node, self.finder.in_use, self.grow_nodes.key)
 
@@ -220,13 +241,15 @@ cdef class Grower:
         divide(node.envelope, self.finder.directions[node.split.feature] * node.split.orders,
                middle, &children[0].envelope, &children[1].envelope)
         children[0].parent = children[1].parent = node
-        children[0].key, children[1].key = mix(node.key + 1), mix(~node.key)
+        children[0].key = mix(node.key + 1)
+        children[1].key = mix(~node.key)
         self.init_node(children, left, node.depth + 1)
         self.init_node(children + 1, right, node.depth + 1)
         node.children = children
         cdef bint divides = children[0].open or children[1].open
         if not self.finder.prepare_route(node, divides, thread):
-            self.out_of_memory, divides = True, False
+            self.out_of_memory = True
+            divides = False
         return divides
 
     cdef void grow_serial(self, GrowNode* node, uint32_t* spare, int thread,
@@ -235,7 +258,8 @@ cdef class Grower:
         cdef Siblings siblings
         cdef uint32_t* dealt
         while not self.pool.should_stop(thread):
-            dealt, spare = spare, node.rows
+            dealt = spare
+            spare = node.rows
             siblings = settle(node, kernels.partition_rows(
                 self.finder.route_of(node), node.rows, node.count, dealt), False)
             node.children[0].rows, node.children[1].rows = dealt, dealt + node.children[0].count
@@ -244,14 +268,16 @@ cdef class Grower:
             if self.apply_split(siblings.small, thread):
                 self.grow_serial(siblings.small, spare + (siblings.small.rows - dealt), thread,
                                  nesting + 1)
-            node, spare = siblings.large, spare + (siblings.large.rows - dealt)
+            node = siblings.large
+            spare = spare + (siblings.large.rows - dealt)
             if not self.apply_split(node, thread):
                 return
 
     cdef void grow_next_subtree(self, int thread) noexcept nogil:
         cdef GrowNode* node = self.serial[fetch_add(&self.next_serial, 1)]
         cdef uint32_t* rows = self.own_orders + 2 * thread * self.max_serial_rows
-        cdef Py_ssize_t shard, count = 0
+        cdef Py_ssize_t shard
+        cdef Py_ssize_t count = 0
         for shard in range(self.finder.n_shards):
             memcpy(rows + count, node.rows + node.spans[shard].start,
                    node.spans[shard].count * sizeof(uint32_t))
@@ -286,11 +312,13 @@ cdef class Grower:
             self.n_serial += 1
 
     cdef int grow_level(self) except -1 nogil:
-        cdef Py_ssize_t f, count = self.n_shared
+        cdef Py_ssize_t f
+        cdef Py_ssize_t count = self.n_shared
         if self.gradients.shared:  # the deepest nodes first, so that few histograms wait
             count = min(count, PEER_FAMILIES)
         self.n_shared -= count
-        self.level, self.level_size = self.shared + self.n_shared, count
+        self.level = self.shared + self.n_shared
+        self.level_size = count
         self.partition_level()
         self.finder.search_level(self.sibling_pairs, count)
         for f in range(count):
@@ -301,7 +329,9 @@ cdef class Grower:
 
     cdef int partition_level(self) except -1 nogil:
         """Partition the parallel nodes, each shard on its own, and fill `sibling_pairs`."""
-        cdef Py_ssize_t f, side, shard, n_left, rows = 0, n_shards = self.finder.n_shards
+        cdef Py_ssize_t f, side, shard, n_left
+        cdef Py_ssize_t rows = 0
+        cdef Py_ssize_t n_shards = self.finder.n_shards
         cdef GrowNode* node
         for f in range(self.level_size):
             node = self.level[f]
@@ -312,7 +342,8 @@ cdef class Grower:
                 self.n_spans += n_shards
         self.pool.run(partition_task, <void*>self, n_shards * self.level_size, 1.5 * rows)
         for f in range(self.level_size):
-            node, n_left = self.level[f], 0
+            node = self.level[f]
+            n_left = 0
             for shard in range(n_shards):
                 n_left += node.children[0].spans[shard].count
             self.sibling_pairs[f] = settle(node, n_left, self.gradients.shared)
@@ -338,8 +369,10 @@ cdef Siblings settle(GrowNode* node, Py_ssize_t n_left, bint by_cover) noexcept 
     """Tell the children how many rows they have. Peers can agree on the smaller only by cover."""
     cdef GrowNode* left = node.children
     cdef GrowNode* right = left + 1
-    left.start, left.count = node.start, n_left
-    right.start, right.count = node.start + n_left, node.count - n_left
+    left.start = node.start
+    left.count = n_left
+    right.start = node.start + n_left
+    right.count = node.count - n_left
     if left.total.hess <= right.total.hess if by_cover else left.count <= right.count:
         return Siblings(node, left, right, 0, NULL)
     return Siblings(node, right, left, 0, NULL)

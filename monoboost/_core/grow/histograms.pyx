@@ -42,7 +42,8 @@ cdef class HistogramFinder(SplitFinder):
         SplitFinder.__init__(self, binned, directions)
         self.layout = Layout(binned, max_depth)
         cdef Py_ssize_t n_features = binned.mapper.n_columns
-        cdef int thread, nesting = min(max_depth, int(binned.n_rows).bit_length())
+        cdef int thread
+        cdef int nesting = min(max_depth, int(binned.n_rows).bit_length())
         # Emptying packed cells costs more than they save once features have many bins.
         self.may_pack = self.layout.n_cells <= 512 * n_features
         # Threads that have blocks of features to themselves need not add up partial histograms.
@@ -97,8 +98,10 @@ cdef class HistogramFinder(SplitFinder):
                         siblings.partials[shard], thread)
 
     cdef int prepare_level(self, Siblings* sibling_pairs, Py_ssize_t count) except -1 nogil:
-        cdef Py_ssize_t f, shard, rows = 0
-        self.level, self.level_size = sibling_pairs, count
+        cdef Py_ssize_t f, shard
+        cdef Py_ssize_t rows = 0
+        self.level = sibling_pairs
+        self.level_size = count
         for f in range(count):
             rows += sibling_pairs[f].small.count
             sibling_pairs[f].n_partials = self.n_shards
@@ -115,7 +118,8 @@ cdef class HistogramFinder(SplitFinder):
 
     cdef int share_level(self) except -1:
         """Make each small sibling's histogram that of all the workers' rows, in one exchange."""
-        cdef Py_ssize_t f, part, shard, size = 0
+        cdef Py_ssize_t f, part, shard
+        cdef Py_ssize_t size = 0
         cdef const FeatureOffset* place
         for part in range(self.n_parts):
             size += self.level_size * self.layout.places[self.parts[part]].n_cells
@@ -149,10 +153,12 @@ cdef class HistogramFinder(SplitFinder):
             self.drop_rare_features(sibling_pairs.small)
 
     cdef void drop_rare_features(self, const GrowNode* root) noexcept nogil:
-        cdef Py_ssize_t part, kept = 0
+        cdef Py_ssize_t part
+        cdef Py_ssize_t kept = 0
         cdef const FeatureOffset* place
         for part in range(self.n_parts):
-            place, self.parts[kept] = self.layout.places + self.parts[part], self.parts[part]
+            place = self.layout.places + self.parts[part]
+            self.parts[kept] = self.parts[part]
             kept += not is_too_rare(self, root, root.cells + place.first_cell, place)
         self.n_parts = kept
 
@@ -162,10 +168,12 @@ cdef class HistogramFinder(SplitFinder):
         cdef Sums sums[2][FEW_ROWS]
         cdef const FeatureOffset* place
         cdef const GrowNode* node
-        cdef Py_ssize_t part, k, few = 0
+        cdef Py_ssize_t part, k
+        cdef Py_ssize_t few = 0
         cdef int filled = -1
         siblings.small.cells = self.stacks[thread] + nesting * self.layout.n_cells
-        siblings.n_partials, siblings.partials = 1, &siblings.small.cells
+        siblings.n_partials = 1
+        siblings.partials = &siblings.small.cells
         hand_down(siblings)
         start_search(siblings, best)
         for k in range(2):
@@ -177,7 +185,8 @@ cdef class HistogramFinder(SplitFinder):
             if place.block != filled:  # each block is searched while it is still in the cache
                 if self.pool.should_stop(thread):
                     return
-                filled, few = place.block, self.layout.blocks[place.block].few_rows
+                filled = place.block
+                few = self.layout.blocks[place.block].few_rows
                 if siblings.large.count > few:
                     self.fill_block(filled, siblings.small.rows, siblings.small.count,
                                     siblings.small.cells, thread)
@@ -189,7 +198,8 @@ cdef class HistogramFinder(SplitFinder):
                     self.search_node(node, place, best + k, thread)
                 elif may_use(node, place.feature):
                     self.search_rows(node, place.feature, sums[k], best + k)
-        siblings.small.split, siblings.large.split = best[0], best[1]
+        siblings.small.split = best[0]
+        siblings.large.split = best[1]
 
     cdef void search_part(self, const Siblings* siblings, Py_ssize_t part, Split* best,
                           int thread) noexcept nogil:
@@ -248,7 +258,8 @@ cdef inline void hand_down(Siblings* siblings) noexcept nogil:
 cdef inline void complete(const Siblings* siblings, const FeatureOffset* place) noexcept nogil:
     """Give both siblings one feature's running sums, from the shards' sums of the small one."""
     cdef Sums* cells = siblings.small.cells + place.first_cell
-    cdef Py_ssize_t k, unknown = place.common if place.common >= 0 else place.n_cells
+    cdef Py_ssize_t k
+    cdef Py_ssize_t unknown = place.common if place.common >= 0 else place.n_cells
     cdef bint subtracts = siblings.large != NULL and siblings.large.open
     for k in range(1, siblings.n_partials):
         kernels.add_cells(cells, siblings.partials[k] + place.first_cell, place.n_cells)

@@ -23,8 +23,12 @@ cdef double SPARSE_OVERHEAD = 12  # a sparse row's own cost, counted in histogra
 
 cdef tuple commonest(BinnedMatrix binned, Py_ssize_t feature):
     """The commonest bin in a sample, and the share of other bins. Only speed depends on it."""
-    cdef Py_ssize_t i, count = min(SAMPLE, binned.n_rows), lead = 0, others = 0
-    cdef uint32_t bin, leader = 0
+    cdef Py_ssize_t i
+    cdef Py_ssize_t count = min(SAMPLE, binned.n_rows)
+    cdef Py_ssize_t lead = 0
+    cdef Py_ssize_t others = 0
+    cdef uint32_t bin
+    cdef uint32_t leader = 0
     for i in range(count):  # a majority vote
         bin = binned.bin(feature, i * binned.n_rows // count)
         leader = bin if lead == 0 else leader
@@ -57,8 +61,11 @@ cdef Py_ssize_t row_bytes(Py_ssize_t used) noexcept nogil:
 
 cdef int add_block(Layout self, list features, dict commons) except -1:
     cdef Block* block = self.blocks + self.n_blocks
-    cdef Py_ssize_t i, n_rows = self.binned.n_rows, first = self.block_starts[self.n_blocks]
-    cdef Py_ssize_t first_cell = self.n_cells, count = len(features)
+    cdef Py_ssize_t i
+    cdef Py_ssize_t n_rows = self.binned.n_rows
+    cdef Py_ssize_t first = self.block_starts[self.n_blocks]
+    cdef Py_ssize_t first_cell = self.n_cells
+    cdef Py_ssize_t count = len(features)
     cdef FeatureOffset* places = self.places + first
     for i, feature in enumerate(features):
         places[i] = FeatureOffset(feature, self.n_blocks, self.n_cells,
@@ -73,8 +80,8 @@ cdef int add_block(Layout self, list features, dict commons) except -1:
     block.lanes = <PackedFeature*>self.arena.take(count, sizeof(PackedFeature))
     if commons:
         listed = list_rows(self.binned, places, count, self.n_cells - first_cell, self.arena, block)
-        block.lanes[0], block.n_lanes = PackedFeature(NULL, 1, self.n_cells - first_cell + 4, 0,
-                                                      first_cell), 1
+        block.lanes[0] = PackedFeature(NULL, 1, self.n_cells - first_cell + 4, 0, first_cell)
+        block.n_lanes = 1
         self.scratch_cells = max(self.scratch_cells, block.lanes.n_cells)
         self.updates += listed / max(n_rows, 1) + SPARSE_OVERHEAD
     else:
@@ -104,7 +111,8 @@ cdef void add_lane(Layout self, Block* block, const FeatureOffset* place,
 cdef void deal_slots(Layout self, int b) noexcept nogil:
     """Give each slot the largest feature left, and as many of the smallest as fit beside it."""
     cdef Block* block = self.blocks + b
-    cdef int low = self.block_starts[b], high = self.block_starts[b + 1] - 1
+    cdef int low = self.block_starts[b]
+    cdef int high = self.block_starts[b + 1] - 1
     cdef uint32_t unit = self.max_parallel
     cdef const FeatureOffset* place
     block.n_lanes = block.n_slots = 0
@@ -113,7 +121,9 @@ cdef void deal_slots(Layout self, int b) noexcept nogil:
         if unit <= self.max_parallel // place.n_cells:
             low += 1
         else:
-            place, high, unit = self.places + self.by_size[high], high - 1, 1
+            place = self.places + self.by_size[high]
+            high = high - 1
+            unit = 1
         if self.packed[place.feature]:
             add_lane(self, block, place, unit)
             unit *= place.n_cells
@@ -136,7 +146,8 @@ cdef void pack_task(void* context, Py_ssize_t task, int thread) noexcept nogil:
 
 def suits_histograms(BinnedMatrix binned):
     """Whether sparse features have so few cells that their histograms are quick and small."""
-    cdef Py_ssize_t j, cells = 0
+    cdef Py_ssize_t j
+    cdef Py_ssize_t cells = 0
     for j in range(binned.mapper.n_columns):
         cells += binned.mapper.n_bins(j)
     # Every block has a list for every row.
@@ -150,7 +161,8 @@ cdef class Layout:
 
     def __init__(self, BinnedMatrix binned, int max_depth):
         cdef Py_ssize_t n_features = binned.mapper.n_columns
-        self.arena, self.binned = Arena(), binned
+        self.arena = Arena()
+        self.binned = binned
         self.blocks = <Block*>self.arena.take_zeros(n_features, sizeof(Block))
         self.places = <FeatureOffset*>self.arena.take(n_features, sizeof(FeatureOffset))
         self.block_starts = <int*>self.arena.take_zeros(n_features + 1, sizeof(int))
@@ -160,21 +172,25 @@ cdef class Layout:
         # Every node must part a shared slot's cells again, so it should have more rows than those.
         self.max_parallel = min(max(binned.n_rows >> min(max_depth, 31), 1), 256)
         varying = [j for j in range(n_features) if binned.mapper.n_bins(j) > 1]
-        commons, saved = {}, 0
+        commons = {}
+        saved = 0
         for feature in varying:
             if binned.listings != NULL:
-                commons[feature], saved = binned.mapper.zero_bins[<Py_ssize_t>feature], float("inf")
+                commons[feature] = binned.mapper.zero_bins[<Py_ssize_t>feature]
+                saved = float("inf")
                 continue
             bin, share = commonest(binned, feature)
             # A sparse block's cells, the spare ones included, are numbered in 16 bits.
             if share <= SPARSE_SHARE and binned.mapper.n_bins(feature) <= BLOCK_CELLS:
-                commons[feature], saved = bin, saved + 1 - share
+                commons[feature] = bin
+                saved = saved + 1 - share
         # Peers must leave out the same cells, so all follow the one with the most rows.
         _, saved, pairs = max(allgather((binned.n_rows, saved, list(commons.items()))))
         commons = dict(pairs)
         sparse = group(binned, list(commons), BLOCK_CELLS)
         if saved <= SPARSE_OVERHEAD * len(sparse):
-            sparse, commons = [], {}
+            sparse = []
+            commons = {}
         for features in sparse:
             add_block(self, features, commons)
         dense = [feature for feature in varying if feature not in commons]
@@ -186,7 +202,9 @@ cdef class Layout:
 
     cdef int use(self, const uint8_t* in_use) except -1 nogil:
         """Have the dense blocks hold only these features."""
-        cdef Py_ssize_t b, n_rows = self.binned.n_rows, n_features = self.binned.mapper.n_columns
+        cdef Py_ssize_t b
+        cdef Py_ssize_t n_rows = self.binned.n_rows
+        cdef Py_ssize_t n_features = self.binned.mapper.n_columns
         if memcmp(self.packed, in_use, n_features) == 0:
             return 0
         memcpy(self.packed, in_use, n_features)

@@ -38,7 +38,9 @@ cdef class LevelPriors:
 
     def __init__(self, BinnedMatrix binned, dict noise_shares):
         cdef Py_ssize_t column
-        self.arena, self.binned, self.measured_columns = Arena(), binned, []
+        self.arena = Arena()
+        self.binned = binned
+        self.measured_columns = []
         self.by_column = <LevelPrior*>self.arena.take(binned.mapper.n_columns, sizeof(LevelPrior))
         for column in range(binned.mapper.n_columns):
             self.by_column[column] = LevelPrior(1, 1, 1, 0)
@@ -68,8 +70,11 @@ cdef class LevelPriors:
         cdef double total = gradients.total.hess
         if not total > 0:
             return 0
-        cdef double mean = gradients.total.grad / total, centred
-        cdef double between = 0, freedom = -1, spread = total
+        cdef double centred
+        cdef double mean = gradients.total.grad / total
+        cdef double between = 0
+        cdef double freedom = -1
+        cdef double spread = total
         cdef uint32_t bin
         for bin in range(self.binned.mapper.n_bins(column)):
             if cells[bin].hess:

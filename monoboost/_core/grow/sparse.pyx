@@ -44,7 +44,11 @@ cdef class SparseFinder(SplitFinder):
 
     def __init__(self, BinnedMatrix binned, const int8_t[::1] directions, int max_depth):
         SplitFinder.__init__(self, binned, directions)
-        cdef Py_ssize_t j, part = 1, seen = 0, largest = 0, total = binned.columns.n_stored
+        cdef Py_ssize_t j
+        cdef Py_ssize_t part = 1
+        cdef Py_ssize_t seen = 0
+        cdef Py_ssize_t largest = 0
+        cdef Py_ssize_t total = binned.columns.n_stored
         cdef Py_ssize_t n_features = binned.mapper.n_columns
         if total + 3 * n_features + sum([binned.mapper.n_bins(j) for j in range(n_features)]) >> 32:
             raise ValueError(f"X has {total} non-zeros, which is too many for sparse input")
@@ -54,8 +58,10 @@ cdef class SparseFinder(SplitFinder):
             seen += binned.listings[j].count
             while part <= PARTS and (seen * PARTS >= total * part if part < PARTS
                                      else j == n_features - 1):
-                self.first_features[part], self.first_entries[part] = j + 1, seen
-                largest, part = max(largest, seen - self.first_entries[part - 1]), part + 1
+                self.first_features[part] = j + 1
+                self.first_entries[part] = seen
+                largest = max(largest, seen - self.first_entries[part - 1])
+                part = part + 1
         self.sorted = <Entry*>self.arena.take_zeros(total + AHEAD, sizeof(Entry))
         self.entries = <Entry*>self.arena.take_zeros(total + AHEAD, sizeof(Entry))
         self.spans = <Span*>self.arena.take(min(2 << <object>max_depth, 2 * binned.n_rows) * PARTS,
@@ -137,7 +143,8 @@ cdef class SparseFinder(SplitFinder):
             if siblings.parent.count > 4096 and self.pool.should_stop(thread):
                 return
             self.search_part(siblings, part, best, thread)
-        siblings.small.split, siblings.large.split = best[0], best[1]
+        siblings.small.split = best[0]
+        siblings.large.split = best[1]
 
     cdef void scan(self, const GrowNode* node, Py_ssize_t part, Split* best,
                    int thread) noexcept nogil:
@@ -165,15 +172,18 @@ cdef class SparseFinder(SplitFinder):
         cdef Sums* cells = self.spaces[thread].gathered
         cdef uint32_t* bins = self.bins[thread]
         cdef uint32_t zero = self.first_bins[feature] + self.binned.mapper.zero_bins[feature]
-        cdef Py_ssize_t below = leading(entries, count, zero), zero_at
+        cdef Py_ssize_t zero_at
+        cdef Py_ssize_t below = leading(entries, count, zero)
         cdef Py_ssize_t at = <Py_ssize_t>search.first_bin - 1  # the last cell so far
         cdef Py_ssize_t above = below + leading(entries + below, count - below, zero + 1)
-        cells[0], bins[0] = Sums(0, 0), self.first_bins[feature]
+        cells[0] = Sums(0, 0)
+        bins[0] = self.first_bins[feature]
         at = gather(entries, below, sums, at, cells, bins)
         cdef bint has_zeros = node.count > below + count - above
         zero_at = at = at + has_zeros
         if has_zeros:
-            cells[at], bins[at] = Sums(0, 0), zero
+            cells[at] = Sums(0, 0)
+            bins[at] = zero
         at = gather(entries + above, count - above, sums, at, cells, bins)
         kernels.accumulate(cells, at + 1, zero_at if has_zeros else at, node.total)
         search.n_bins = search.n_rows = at + 1
@@ -185,7 +195,8 @@ cdef class SparseFinder(SplitFinder):
             best.cut = self.binned.mapper.n_bins(feature) - 1
 
     cdef const Sums* cells_of(self, const GrowNode* node, int feature, int thread) noexcept nogil:
-        cdef Py_ssize_t i, part = 0
+        cdef Py_ssize_t i
+        cdef Py_ssize_t part = 0
         while self.first_features[part + 1] <= feature:
             part += 1
         cdef const Entry* entries = self.entries_of(node, part)
@@ -207,9 +218,12 @@ cdef class SparseFinder(SplitFinder):
 cdef inline Py_ssize_t leading(const Entry* entries, Py_ssize_t count,
                                uint32_t limit) noexcept nogil:
     """How many entries have a bin below the limit. It is quick where they are few."""
-    cdef Py_ssize_t low = 0, high = 1, middle
+    cdef Py_ssize_t middle
+    cdef Py_ssize_t low = 0
+    cdef Py_ssize_t high = 1
     while high <= count and entries[high - 1].bin < limit:
-        low, high = high, 2 * high
+        low = high
+        high = 2 * high
     high = min(high - 1, count)
     while low < high:
         middle = (low + high) // 2
@@ -223,22 +237,27 @@ cdef inline Py_ssize_t leading(const Entry* entries, Py_ssize_t count,
 cdef inline Py_ssize_t gather(const Entry* entries, Py_ssize_t count, const Sums* sums,
                               Py_ssize_t at, Sums* cells, uint32_t* bins) noexcept nogil:
     """Sum entries into the cells from `at` on, one for each bin. Return the last cell used."""
-    cdef Sums row, cell = cells[max(at, 0)]
+    cdef Sums row
+    cdef Sums cell = cells[max(at, 0)]
     cdef uint32_t bin = bins[at] if at >= 0 else <uint32_t>-1
     cdef Py_ssize_t i, same
     for i in range(count):
         prefetch(sums + entries[i + AHEAD].row)
-        row, same = sums[entries[i].row], entries[i].bin == bin
+        row = sums[entries[i].row]
+        same = entries[i].bin == bin
         cell = Sums((cell.grad & -same) + row.grad, (cell.hess & -same) + row.hess)
-        at, bin = at + 1 - same, entries[i].bin
-        cells[at], bins[at] = cell, bin
+        at = at + 1 - same
+        bin = entries[i].bin
+        cells[at] = cell
+        bins[at] = bin
     return at
 
 
 cdef Py_ssize_t deal(Route route, const Entry* entries, Py_ssize_t count, Entry* left,
                      Entry* right) noexcept nogil:
     """Part the entries by their rows' sides, and count the left. `left` may be `entries`."""
-    cdef Py_ssize_t i, n_left = 0
+    cdef Py_ssize_t i
+    cdef Py_ssize_t n_left = 0
     cdef Entry entry
     for i in range(count):
         entry = entries[i]

@@ -33,7 +33,8 @@ cdef inline void list_stored(Listing listing, const bin_t* bins, bin_t common,
 cdef inline void list_column(const bin_t* bins, bin_t common, Py_ssize_t offset,
                              Py_ssize_t count, int64_t* ends, uint16_t* listed) noexcept nogil:
     cdef uint16_t others[BLOCK_ROWS]
-    cdef Py_ssize_t i, n_others = 0
+    cdef Py_ssize_t i
+    cdef Py_ssize_t n_others = 0
     if listed == NULL:
         for i in range(count):
             ends[i] += bins[i] != common
@@ -49,7 +50,8 @@ cdef inline void list_column(const bin_t* bins, bin_t common, Py_ssize_t offset,
 cdef inline void list_block(BinnedMatrix binned, const Job* job, const bin_t* bins,
                             Py_ssize_t start) noexcept nogil:
     cdef int64_t ends[BLOCK_ROWS]
-    cdef Py_ssize_t i, j, offset, count = min(BLOCK_ROWS, binned.n_rows - start)
+    cdef Py_ssize_t i, j, offset
+    cdef Py_ssize_t count = min(BLOCK_ROWS, binned.n_rows - start)
     cdef FeatureOffset place
     for i in range(count):
         ends[i] = 0 if job.listed == NULL else job.starts[start + i]
@@ -83,7 +85,8 @@ cdef void list_task(void* context, Py_ssize_t task, int thread) noexcept nogil:
 cdef int64_t list_rows(BinnedMatrix binned, const FeatureOffset* places, Py_ssize_t n_places,
                        Py_ssize_t n_cells, Arena arena, Block* block) except -1:
     """Give the block its lists, and return their total length."""
-    cdef Py_ssize_t i, n_rows = binned.n_rows
+    cdef Py_ssize_t i
+    cdef Py_ssize_t n_rows = binned.n_rows
     cdef Job job = Job(<void*>binned, places, n_places, n_cells,
                        <int64_t*>arena.take_zeros(n_rows + 1, sizeof(int64_t)), NULL)
     with nogil:
@@ -93,5 +96,6 @@ cdef int64_t list_rows(BinnedMatrix binned, const FeatureOffset* places, Py_ssiz
     job.listed = <uint16_t*>arena.take(job.starts[n_rows] + 4, sizeof(uint16_t))
     with nogil:
         binned.pool.run(list_task, &job, pieces(n_rows, BLOCK_ROWS), n_rows * n_places)
-    block.row_starts, block.bins = job.starts, <char*>job.listed
+    block.row_starts = job.starts
+    block.bins = <char*>job.listed
     return job.starts[n_rows]

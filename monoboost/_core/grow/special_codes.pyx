@@ -29,7 +29,8 @@ cdef Py_ssize_t list_cuts(const SplitContext* search, const Sums* cells,
     The ordinary values must slope the right way by themselves. A code's effect would otherwise
     carry a step into a feature whose data oppose its direction.
     """
-    cdef Sums outside = cells[search.first_bin - 1], left, right
+    cdef Sums left, right
+    cdef Sums outside = cells[search.first_bin - 1]
     cdef Py_ssize_t count = 0
     cdef uint32_t bin
     for bin in range(search.first_bin, search.n_bins - 1):
@@ -45,12 +46,14 @@ cdef Py_ssize_t list_cuts(const SplitContext* search, const Sums* cells,
 cdef void scan_thresholds(const SplitContext* search, const Sums* cells, const Workspace* space,
                           Split* best) noexcept nogil:
     """Improve `best` from the feature's running sums."""
-    cdef Py_ssize_t k, count = list_cuts(search, cells, space)
+    cdef Py_ssize_t k
+    cdef Py_ssize_t count = list_cuts(search, cells, space)
     if count == 0:
         return
     cdef Sums ordinary = minus(search.total, cells[search.first_bin - 1])
     cdef Sums[2] groups = [Sums(0, 0), Sums(0, 0)]
-    cdef int group, left_groups, held_groups = 0
+    cdef int group, left_groups
+    cdef int held_groups = 0
     for k in range(search.first_bin):
         if differ(cell_at(cells, k), Sums(0, 0)):
             group = group_of(cell_at(cells, k), ordinary)
@@ -61,7 +64,8 @@ cdef void scan_thresholds(const SplitContext* search, const Sums* cells, const W
     cdef SplitContext listed = search[0]
     listed.first_bin = 0
     listed.n_bins = listed.n_rows = count + 1
-    cdef Sums added = Sums(0, 0), change
+    cdef Sums change
+    cdef Sums added = Sums(0, 0)
     cdef Split before
     for left_groups in range(4):
         if left_groups & ~held_groups:

@@ -13,12 +13,15 @@ from monoboost._core.tree.packed_tree import NODE
 
 
 cdef PackedTree to_tree(SplitFinder finder, const GrowNode* root, Py_ssize_t count, double rate):
-    cdef int grad = finder.gradients.grad_exponent, hess = finder.gradients.hess_exponent
+    cdef int grad = finder.gradients.grad_exponent
+    cdef int hess = finder.gradients.hess_exponent
     cdef Arena arena = Arena()
     cdef const GrowNode** queue = <const GrowNode**>arena.take(count, sizeof(GrowNode*))
-    tree, members = np.zeros(count, NODE), []
+    tree = np.zeros(count, NODE)
+    members = []
     cdef Node* nodes = <Node*>address(tree)
-    cdef Py_ssize_t i, queued = 1
+    cdef Py_ssize_t i
+    cdef Py_ssize_t queued = 1
     cdef const GrowNode* node
     queue[0] = root
     for i in range(count):
@@ -39,7 +42,8 @@ cdef PackedTree to_tree(SplitFinder finder, const GrowNode* root, Py_ssize_t cou
             nodes[i].threshold = finder.threshold(&node.split)
         nodes[i].default_left = node.split.default_left
         nodes[i].gain = ldexp(node.split.score + node.split.penalty, hess - 2 * grad - 1)
-        queue[queued], queue[queued + 1] = node.children, node.children + 1
+        queue[queued] = node.children
+        queue[queued + 1] = node.children + 1
         queued += 2
     return PackedTree(tree, np.array(members, np.float64))
 

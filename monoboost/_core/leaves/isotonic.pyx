@@ -21,7 +21,8 @@ cdef struct Group:
 
 cdef void list_arcs(const IsotonicProblem* problem) noexcept nogil:
     cdef Point* points = problem.points
-    cdef int32_t i, start = 0
+    cdef int32_t i
+    cdef int32_t start = 0
     cdef Pair pair
     for i in range(problem.n_points):
         points[i].end_arc = 0
@@ -42,16 +43,21 @@ cdef void list_arcs(const IsotonicProblem* problem) noexcept nogil:
 
 cdef int32_t measure_distances(const Group* group) noexcept nogil:
     """Make every distance exact. Queue the points with excess that can move; return how many."""
-    cdef int32_t i, k, active = 0, reached = 0, done = 0
+    cdef int32_t i, k
+    cdef int32_t active = 0
+    cdef int32_t reached = 0
+    cdef int32_t done = 0
     cdef Point* point
     cdef Arc arc
     for i in range(group.size):
         point = group.points + group.members[i]
-        point.distance, point.next_arc = 0 if point.excess < 0 else <int32_t>STUCK, point.first_arc
+        point.distance = 0 if point.excess < 0 else <int32_t>STUCK
+        point.next_arc = point.first_arc
         group.queue[reached] = group.members[i]
         reached += point.excess < 0
     while done < reached < group.size:
-        point, done = group.points + group.queue[done], done + 1
+        point = group.points + group.queue[done]
+        done = done + 1
         for k in range(point.first_arc, point.end_arc):
             arc = group.arcs[k]
             if group.points[arc.other].distance == STUCK and (arc.pair < 0
@@ -69,11 +75,14 @@ cdef int32_t measure_distances(const Group* group) noexcept nogil:
 
 cdef void push_flow(const Group* group) noexcept nogil:
     """Push and relabel, until every point with excess is STUCK and every distance is exact."""
-    cdef int32_t head, waiting = measure_distances(group), budget
+    cdef int32_t head, budget
+    cdef int32_t waiting = measure_distances(group)
     while waiting:
-        head, budget = 0, group.size
+        head = 0
+        budget = group.size
         while waiting and budget > 0:
-            head, waiting = head + 1, waiting - 1
+            head = head + 1
+            waiting = waiting - 1
             budget -= discharge(group, group.points + group.queue[head - 1], head, &waiting)
             head = 0 if head == group.size else head
         waiting = measure_distances(group)
@@ -82,7 +91,8 @@ cdef void push_flow(const Group* group) noexcept nogil:
 cdef int32_t discharge(const Group* group, Point* point, int32_t head,
                        int32_t* waiting) noexcept nogil:
     """Send a point's excess downhill, and queue the points that then have some."""
-    cdef int32_t tail, relabels = 0
+    cdef int32_t tail
+    cdef int32_t relabels = 0
     cdef double amount
     cdef Point* other
     cdef Arc arc
@@ -116,23 +126,27 @@ cdef int32_t discharge(const Group* group, Point* point, int32_t head,
 
 
 cdef void relabel(const Group* group, Point* point) noexcept nogil:
-    cdef int32_t k, nearest = STUCK - 1
+    cdef int32_t k
+    cdef int32_t nearest = STUCK - 1
     cdef Arc arc
     for k in range(point.first_arc, point.end_arc):
         arc = group.arcs[k]
         if arc.pair >= 0 or group.flows[~arc.pair] > 0:
             nearest = min(nearest, group.points[arc.other].distance)
-    point.distance, point.next_arc = nearest + 1, point.first_arc
+    point.distance = nearest + 1
+    point.next_arc = point.first_arc
 
 
 cdef int32_t separate(const Group* group) noexcept nogil:
     """Move the STUCK points, which rise, to the end; drop the arcs between the two sides."""
-    cdef int32_t i, k, kept, low = 0
+    cdef int32_t i, k, kept
+    cdef int32_t low = 0
     cdef Point* point
     cdef bint rises
     for i in range(group.size):
         point = group.points + group.members[i]
-        rises, kept = point.distance == STUCK, point.first_arc
+        rises = point.distance == STUCK
+        kept = point.first_arc
         for k in range(point.first_arc, point.end_arc):
             group.arcs[kept] = group.arcs[k]
             kept += (group.points[group.arcs[k].other].distance == STUCK) == rises
@@ -145,19 +159,25 @@ cdef int32_t separate(const Group* group) noexcept nogil:
 
 cdef void level(Group* group, double* values) noexcept nogil:
     """Let go of the points that have no pair left, and move the rest to their mean."""
-    cdef double total = 0, weight = 0, mean
-    cdef int32_t i, member, kept = 0
+    cdef double mean
+    cdef double total = 0
+    cdef double weight = 0
+    cdef int32_t i, member
+    cdef int32_t kept = 0
     cdef Point* point
     for i in range(group.size):
         member = group.members[i]
         point = group.points + member
         if point.first_arc == point.end_arc:
-            values[member], point.excess = point.target, 0
+            values[member] = point.target
+            point.excess = 0
         else:
-            total, weight = total + point.weight * point.target, weight + point.weight
+            total = total + point.weight * point.target
+            weight = weight + point.weight
             group.members[kept] = member
             kept += 1
-    group.size, mean = kept, total / weight
+    group.size = kept
+    mean = total / weight
     for i in range(kept):
         member = group.members[i]
         group.points[member].excess += group.points[member].weight * (values[member] - mean)
@@ -171,20 +191,24 @@ cdef void solve(Group group, double* values) noexcept nogil:
     while True:
         level(&group, values)
         push_flow(&group)
-        low, small = separate(&group), group
+        low = separate(&group)
+        small = group
         if low == 0 or low == group.size:
             return
         if 2 * low < group.size:
-            small.size, group.members = low, group.members + low
+            small.size = low
+            group.members = group.members + low
         else:
-            small.size, small.members = group.size - low, group.members + low
+            small.size = group.size - low
+            small.members = group.members + low
         group.size -= small.size
         solve(small, values)
 
 
 cdef void regress(const IsotonicProblem* problem, double* values) noexcept nogil:
     """Write the values nearest to the targets that keep every pair in order, up to rounding."""
-    cdef int32_t i, size = <int32_t>problem.n_points
+    cdef int32_t i
+    cdef int32_t size = <int32_t>problem.n_points
     list_arcs(problem)
     for i in range(size):
         problem.scratch[i] = i

@@ -42,14 +42,17 @@ cdef inline bint holds_both_sides(const Extent* extent, double threshold) noexce
 cdef class LeafOrder:
     def __init__(self, const int8_t[::1] directions, list bin_specs):
         cdef Py_ssize_t j
-        self.arena, self.directions, self.codes = Arena(), directions, []
+        self.arena = Arena()
+        self.directions = directions
+        self.codes = []
         self.box = <Extent*>self.arena.take(directions.shape[0], sizeof(Extent))
         for bin_spec in bin_specs:
             j = bin_spec.feature
             self.box[j] = Extent(-INFINITY, INFINITY, not bin_spec.n_levels, True, NULL, 0, NULL)
             if bin_spec.n_levels or bin_spec.special:
                 codes = np.array(bin_spec.special or range(bin_spec.n_levels), np.float64)
-                self.box[j].codes, self.box[j].n_codes = <const double*>address(codes), len(codes)
+                self.box[j].codes = <const double*>address(codes)
+                self.box[j].n_codes = len(codes)
                 self.codes.append(codes)
 
     cdef int make_room(self, Py_ssize_t n_nodes, Arena arena) except -1:
@@ -67,13 +70,15 @@ cdef class LeafOrder:
             room[0] = Filter(self.members[at], split.n_members, side == 0, extent.filters)
             extent.filters = room
             if side == 0:
-                extent.codes, extent.n_codes = room.members, room.count
+                extent.codes = room.members
+                extent.n_codes = room.count
         if split.is_set:
             extent.ordinary = extent.ordinary and side == 1
         elif side == 0:
             extent.high = min(extent.high, split.threshold)
         elif split.threshold == INFINITY:
-            extent.low, extent.high = INFINITY, -INFINITY
+            extent.low = INFINITY
+            extent.high = -INFINITY
         elif split.threshold >= extent.low:
             extent.low = nextafter(split.threshold, INFINITY)
         return holds_anything(extent)
@@ -86,10 +91,14 @@ cdef class LeafOrder:
         cdef Py_ssize_t at
         for at in range(tree.count):
             self.members[at], members = members, members + nodes[at].n_members
-        self.nodes, self.query, self.n_found, self.passed_over = nodes, query, 0, False
+        self.nodes = nodes
+        self.query = query
+        self.n_found = 0
+        self.passed_over = False
         for at in reversed(range(tree.count)):
             if nodes[at].left < 0:
-                self.ranges[at], self.reports[at] = Envelope(values[at], values[at]), 0
+                self.ranges[at] = Envelope(values[at], values[at])
+                self.reports[at] = 0
             else:
                 self.refresh(<int32_t>at)
         self.search(0)
@@ -112,7 +121,8 @@ cdef class LeafOrder:
             return
         cdef Extent whole = self.box[node.feature]
         cdef Filter room
-        cdef int side, direction = self.directions[node.feature]
+        cdef int side
+        cdef int direction = self.directions[node.feature]
         if direction != 0 and orders(node) and holds_both_sides(&whole, node.threshold):
             self.feature = node.feature
             self.beside[direction < 0] = node.threshold
@@ -142,7 +152,8 @@ cdef class LeafOrder:
         cdef const Envelope* below = self.ranges + node.left
         cdef Extent whole = self.box[node.feature]
         cdef Filter room
-        cdef int turn, side, facing = node.is_set or self.beside[opens_high] > node.threshold
+        cdef int turn, side
+        cdef int facing = node.is_set or self.beside[opens_high] > node.threshold
         # The worse child first, so that the worst pairs are the ones reported.
         cdef int first = (below[1].low < below[0].low if opens_high
                           else below[1].high > below[0].high)

@@ -31,7 +31,8 @@ cdef class Projection:
         cdef Py_ssize_t at
         cdef Point* points = self.points_for(tree.count)
         for at in range(tree.count):
-            points[at].target, points[at].weight = tree.at[at].value, weights[at]
+            points[at].target = tree.at[at].value
+            points[at].weight = weights[at]
         with nogil:
             self.solve(tree)
 
@@ -57,14 +58,17 @@ cdef class Projection:
         if self.problem.n_pairs:
             memcpy(pairs, self.problem.pairs, self.problem.n_pairs * sizeof(Pair))
             memcpy(flows, self.problem.flows, self.problem.n_pairs * sizeof(double))
-        self.problem.pairs, self.problem.flows = <Pair*>pairs, <double*>flows
-        self.pair_arena, self.max_pairs = arena, wanted
+        self.problem.pairs = <Pair*>pairs
+        self.problem.flows = <double*>flows
+        self.pair_arena = arena
+        self.max_pairs = wanted
         return 0
 
     cdef double start(self, const Node* nodes, Py_ssize_t count) except -1 nogil:
         """Start every leaf at its target, with no pair. Return the largest target."""
         cdef Point* points = self.problem.points
-        cdef double largest = 0, heaviest = 0
+        cdef double largest = 0
+        cdef double heaviest = 0
         cdef Py_ssize_t at
         for at in range(count):
             if nodes[at].left >= 0:
@@ -77,8 +81,10 @@ cdef class Projection:
             heaviest = max(heaviest, points[at].weight)
         for at in range(count):
             points[at].weight = max(points[at].weight / heaviest, MIN_WEIGHT) if heaviest else 1
-            self.values[at], points[at].excess = points[at].target, 0
-        self.problem.n_points, self.problem.n_pairs = count, 0
+            self.values[at] = points[at].target
+            points[at].excess = 0
+        self.problem.n_points = count
+        self.problem.n_pairs = 0
         return largest
 
     cdef int solve(self, PackedTree tree) except -1 nogil:
@@ -88,7 +94,8 @@ cdef class Projection:
         cdef IsotonicProblem* problem = &self.problem
         cdef ViolationSearch query = ViolationSearch(NULL, FIRST_QUOTA * count, FIRST_QUOTA,
                                                      SLACK * self.start(nodes, count))
-        cdef Py_ssize_t i, found = 1
+        cdef Py_ssize_t i
+        cdef Py_ssize_t found = 1
         while found:
             if count > SLOW_NODES or problem.n_pairs + query.room > self.max_pairs:
                 with gil:
@@ -98,10 +105,12 @@ cdef class Projection:
             found = self.order.find_violations(tree, self.values, query)
             if found:
                 memset(problem.flows + problem.n_pairs, 0, found * sizeof(double))
-                problem.n_pairs, query.quota = problem.n_pairs + found, min(2 * query.quota, count)
+                problem.n_pairs = problem.n_pairs + found
+                query.quota = min(2 * query.quota, count)
                 regress(problem, self.values)
         # Copying is exact, and values only fall to others that exist, so this ends in exact order.
-        query.slack, found = 0, self.order.passed_over
+        query.slack = 0
+        found = self.order.passed_over
         while found:
             found = self.order.find_violations(tree, self.values, query)
             for i in range(found):

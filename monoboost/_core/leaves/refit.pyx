@@ -57,7 +57,9 @@ cdef class Refitter:
 
     def __init__(self, BinnedMatrix binned, Gradients gradients, const int8_t[::1] directions,
                  params):
-        self.binned, self.gradients, self.unit = binned, gradients, 1
+        self.binned = binned
+        self.gradients = gradients
+        self.unit = 1
         gradients.finds_noise = True
         self.rate, self.reg_lambda = params.learning_rate, params.reg_lambda
         self.reg_alpha = params.reg_alpha
@@ -68,11 +70,13 @@ cdef class Refitter:
         """Shrink the splits of a new tree that may be chance, in place."""
         cdef Projection projection = self.projections[0]
         cdef Node* nodes = tree.at
-        cdef Py_ssize_t at, count = tree.count
+        cdef Py_ssize_t at
+        cdef Py_ssize_t count = tree.count
         cdef Point* points = projection.points_for(count)
         with nogil:
             for at in range(count):
-                points[at].target, points[at].weight = nodes[at].value, nodes[at].cover
+                points[at].target = nodes[at].value
+                points[at].weight = nodes[at].cover
             doubt_splits(nodes, count, self.rate * self.unit * self.gradients.noise, chance, points)
             projection.solve(tree)
 
@@ -82,7 +86,10 @@ cdef class Refitter:
         `steps` has the full step of each tree's nodes, or is None for Newton's.
         """
         cdef Arena arena = Arena()
-        self.trees, self.firsts, self.steps, self.n_trees = trees, firsts, steps, len(trees)
+        self.trees = trees
+        self.firsts = firsts
+        self.steps = steps
+        self.n_trees = len(trees)
         self.stride = 4 * pieces(max([len(tree.nodes) for tree in trees]), 4)  # whole cache lines
         if steps is None:
             self.sum_leaves(arena)
@@ -91,7 +98,8 @@ cdef class Refitter:
 
     cdef int sum_leaves(self, Arena arena) except -1:
         cdef ThreadPool pool = self.binned.pool
-        cdef Py_ssize_t thread, cells = self.n_trees * self.stride
+        cdef Py_ssize_t thread
+        cdef Py_ssize_t cells = self.n_trees * self.stride
         self.binned_trees = self.binned.restate(self.trees, arena)
         self.sums = <Sums*>arena.take_zeros(pool.size * cells, sizeof(Sums))
         with nogil:
@@ -104,9 +112,11 @@ cdef class Refitter:
 
     cdef void sum_rows(self, Py_ssize_t task, int thread) noexcept nogil:
         cdef int32_t leaves[BLOCK_ROWS]
-        cdef Py_ssize_t t, start = task * TASK_ROWS
+        cdef Py_ssize_t t
+        cdef Py_ssize_t start = task * TASK_ROWS
         cdef Py_ssize_t stop = min(start + TASK_ROWS, self.binned.n_rows)
-        cdef int count, width = self.binned.mapper.width
+        cdef int count
+        cdef int width = self.binned.mapper.width
         while start < stop:
             count = min(BLOCK_ROWS, stop - start)
             for t in range(self.n_trees):
@@ -118,7 +128,8 @@ cdef class Refitter:
 
     def _step(self, Py_ssize_t t, int thread):
         cdef Projection projection = self.projections[thread]
-        cdef PackedTree tree = (<PackedTree>self.trees[t]).copy(), first = self.firsts[t]
+        cdef PackedTree tree = (<PackedTree>self.trees[t]).copy()
+        cdef PackedTree first = self.firsts[t]
         cdef Point* points = projection.points_for(tree.count)
         cdef const double* steps = NULL if self.steps is None else <double*>address(self.steps[t])
         with nogil:
@@ -139,7 +150,8 @@ cdef class Refitter:
                 grad = shrunk(ldexp(sums[at].grad, -self.gradients.grad_exponent), self.reg_alpha)
                 hess = ldexp(sums[at].hess, -self.gradients.hess_exponent)
             else:
-                grad, hess = -steps[at] * nodes[at].cover, nodes[at].cover
+                grad = -steps[at] * nodes[at].cover
+                hess = nodes[at].cover
             points[at].weight = damping * hess + self.reg_lambda
             points[at].target = (1 - self.release) * nodes[at].value - first[at].value
             if hess > 0:

@@ -19,15 +19,18 @@ cdef double least_disturbing(const Node* nodes, Py_ssize_t low_side, Py_ssize_t 
     it moves no leaf when the sides are in order, and a few far leaves cannot drag it.
     """
     cdef double unit = (nodes[low_side].cover + nodes[high_side].cover) / 2.0 ** 40
-    cdef Py_ssize_t side, node, waiting, count = 0
+    cdef Py_ssize_t side, node, waiting
+    cdef Py_ssize_t count = 0
     cdef int64_t rank = 0
     for side in range(2):
-        queue[0], waiting = high_side if side else low_side, 1
+        queue[0] = high_side if side else low_side
+        waiting = 1
         while waiting:
             waiting -= 1
             node = queue[waiting]
             if nodes[node].left >= 0:
-                queue[waiting], queue[waiting + 1] = nodes[node].left, nodes[node].left + 1
+                queue[waiting] = nodes[node].left
+                queue[waiting + 1] = nodes[node].left + 1
                 waiting += 2
                 continue
             values[count] = nodes[node].value
@@ -39,7 +42,8 @@ cdef double least_disturbing(const Node* nodes, Py_ssize_t low_side, Py_ssize_t 
 
 def restore_order(PackedTree tree, const int8_t[::1] directions):
     """Rebuild the envelopes from the leaf values, top down, and clamp each leaf to its own."""
-    cdef Py_ssize_t i, left, count = tree.count
+    cdef Py_ssize_t i, left
+    cdef Py_ssize_t count = tree.count
     cdef Node* nodes = tree.at
     cdef Arena arena = Arena()
     cdef Envelope* envelopes = <Envelope*>arena.take(count, sizeof(Envelope))

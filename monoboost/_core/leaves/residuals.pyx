@@ -40,7 +40,10 @@ cdef class Residuals:
     cdef double* found
 
     def __init__(self, BinnedMatrix binned, const double[::1] y, weight):
-        self.arena, self.binned, self.y, self.weight = Arena(), binned, y, weight
+        self.arena = Arena()
+        self.binned = binned
+        self.y = y
+        self.weight = weight
         self.dealt = <double*>self.arena.take(binned.n_rows, sizeof(double))
         self.gathered = <double*>self.arena.take(binned.n_rows, sizeof(double))
         if weight is not None:
@@ -50,7 +53,8 @@ cdef class Residuals:
 
     def group(self, PackedTree tree, const double[::1] raw, const uint32_t[::1] sample):
         """Take up a tree, with the rows that it was grown on; None means all."""
-        self.leaves, self.raw = self.binned.find_leaves(tree), raw
+        self.leaves = self.binned.find_leaves(tree)
+        self.raw = raw
         self.sample = NULL if sample is None else &sample[0]
         self.count = self.binned.n_rows if sample is None else sample.shape[0]
         cdef Py_ssize_t size = self.binned.pool.size
@@ -60,7 +64,8 @@ cdef class Residuals:
             self.binned.pool.run(deal_task, <void*>self, shards, 3.0 * self.count)
 
     cdef void deal(self, Py_ssize_t shard) noexcept nogil:
-        cdef Py_ssize_t i, row, place, first = self.count * shard // self.starts.shape[0]
+        cdef Py_ssize_t i, row, place
+        cdef Py_ssize_t first = self.count * shard // self.starts.shape[0]
         cdef Py_ssize_t stop = self.count * (shard + 1) // self.starts.shape[0]
         cdef int64_t* starts = &self.starts[shard, 0]
         cdef const int32_t* leaves = &self.leaves[0]
@@ -77,13 +82,15 @@ cdef class Residuals:
         for i in range(first, stop):
             row = i if sample == NULL else sample[i]
             place = starts[leaves[row] + 1]
-            starts[leaves[row] + 1], dealt[place] = place + 1, y[row] - raw[row]
+            starts[leaves[row] + 1] = place + 1
+            dealt[place] = y[row] - raw[row]
             if dealt_rows != NULL:
                 dealt_rows[place] = <uint32_t>row
 
     def of(self, Py_ssize_t leaf):
         """One leaf's residuals and weights."""
-        cdef Py_ssize_t shard, i, done = 0
+        cdef Py_ssize_t shard, i
+        cdef Py_ssize_t done = 0
         cdef Py_ssize_t count = self.before(leaf + 1) - self.before(leaf)
         arrays = np.empty(count), np.zeros(count, np.int64)
         cdef double[::1] residuals = arrays[0]
@@ -91,13 +98,15 @@ cdef class Residuals:
         for shard in range(self.starts.shape[0]):
             for i in range(self.starts[shard, leaf], self.starts[shard, leaf + 1]):
                 residuals[done] = self.dealt[i]
-                rows[done], done = 0 if self.dealt_rows == NULL else self.dealt_rows[i], done + 1
+                rows[done] = 0 if self.dealt_rows == NULL else self.dealt_rows[i]
+                done = done + 1
         return arrays[0], np.ones(count) if self.weight is None else self.weight[arrays[1]]
 
     def quantiles(self, double alpha):
         """Each leaf's weighted quantile, and 0 for any other node."""
         found = np.zeros(self.starts.shape[1] - 2)
-        self.alpha, self.found = alpha, <double*>address(found)
+        self.alpha = alpha
+        self.found = <double*>address(found)
         with nogil:
             self.binned.pool.run(select_task, <void*>self, self.starts.shape[1] - 2,
                                  3.0 * self.count)
@@ -105,13 +114,16 @@ cdef class Residuals:
 
     cdef Py_ssize_t before(self, Py_ssize_t node) noexcept nogil:
         """The number of rows in earlier nodes."""
-        cdef Py_ssize_t shard, count = 0
+        cdef Py_ssize_t shard
+        cdef Py_ssize_t count = 0
         for shard in range(self.starts.shape[0]):
             count += self.starts[shard, node] - self.starts[shard, 0]
         return count
 
     cdef void select(self, Py_ssize_t node) noexcept nogil:
-        cdef Py_ssize_t shard, i, start, size, count = 0, place = self.before(node)
+        cdef Py_ssize_t shard, i, start, size
+        cdef Py_ssize_t count = 0
+        cdef Py_ssize_t place = self.before(node)
         cdef int64_t* units = NULL if self.dealt_rows == NULL else self.gathered_units + place
         for shard in range(self.starts.shape[0]):
             start = self.starts[shard, node]

@@ -33,7 +33,8 @@ cdef inline void add_rows(BinnedMatrix binned, Gradients gradients, Py_ssize_t c
 cdef inline const Sums* sums_by_bin(BinnedMatrix binned, Gradients gradients, Py_ssize_t column,
                                     Arena arena) except NULL:
     """Each bin's sums over all the workers' rows, in memory from `arena`."""
-    cdef uint32_t bin, n_bins = binned.mapper.n_bins(column)
+    cdef uint32_t bin
+    cdef uint32_t n_bins = binned.mapper.n_bins(column)
     cdef Sums* cells = <Sums*>arena.take_zeros(n_bins, sizeof(Sums))
     with nogil:
         add_rows(binned, gradients, column, cells)

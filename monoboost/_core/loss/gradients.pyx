@@ -29,7 +29,8 @@ cdef struct Derivatives:
 
 cdef void start_reading(Gradients self, Derivatives* block) noexcept nogil:
     cdef int i
-    block.grad, block.hess = block.grad_buffer, block.hess_buffer
+    block.grad = block.grad_buffer
+    block.hess = block.hess_buffer
     for i in range(BLOCK_ROWS):
         block.hess_buffer[i] = 1
 
@@ -65,7 +66,8 @@ cdef void measure(Gradients self, Py_ssize_t task) noexcept nogil:
     cdef Derivatives block
     cdef Tally tally = Tally(0, 0, 0, Sums(0, 0), 0)
     cdef const double* factors
-    cdef Py_ssize_t start = task * TASK_ROWS, stop = min(start + TASK_ROWS, self.n_rows)
+    cdef Py_ssize_t start = task * TASK_ROWS
+    cdef Py_ssize_t stop = min(start + TASK_ROWS, self.n_rows)
     cdef int count
     start_reading(self, &block)
     while start < stop:
@@ -89,16 +91,19 @@ cdef void quantise(Gradients self, Py_ssize_t task) noexcept nogil:
     cdef Derivatives block
     cdef int64_t grad[BLOCK_ROWS]
     cdef int64_t hess[BLOCK_ROWS]
-    cdef double grad_scale = ldexp(1, self.grad_exponent), hess_scale = ldexp(1, self.hess_exponent)
+    cdef double grad_scale = ldexp(1, self.grad_exponent)
+    cdef double hess_scale = ldexp(1, self.hess_exponent)
     cdef double shrink = ldexp(1, self.unit_exponent)
     cdef Sums total = Sums(0, 0)
     cdef int64_t squares = 0
     cdef Weights weights
-    cdef Py_ssize_t start = task * TASK_ROWS, stop = min(start + TASK_ROWS, self.n_rows)
+    cdef Py_ssize_t start = task * TASK_ROWS
+    cdef Py_ssize_t stop = min(start + TASK_ROWS, self.n_rows)
     cdef int count
     start_reading(self, &block)
     while start < stop:
-        count, weights = min(BLOCK_ROWS, stop - start), self.weights.starting_at(start)
+        count = min(BLOCK_ROWS, stop - start)
+        weights = self.weights.starting_at(start)
         read(self, start, count, &block)
         total.grad += kernels.round_values(block.grad, weights, grad_scale, False, count, grad)
         if self.finds_noise:
@@ -112,7 +117,8 @@ cdef void quantise(Gradients self, Py_ssize_t task) noexcept nogil:
             total.hess += kernels.round_values(block.hess, weights, hess_scale, True, count, hess)
             kernels.pair_sums(grad, hess, count, <Sums*>self.rows + start)
         start += count
-    self.tallies[task].total, self.tallies[task].squares = total, squares
+    self.tallies[task].total = total
+    self.tallies[task].squares = squares
 
 
 cdef void measure_task(void* context, Py_ssize_t task, int thread) noexcept nogil:
@@ -127,23 +133,30 @@ cdef class Gradients:
     """Weighted derivatives, scaled by powers of two as far as their total allows, and rounded."""
 
     def __init__(self, Py_ssize_t n_rows, RowWeights weights, bint may_pack, ThreadPool pool):
-        self.arena, self.pool, self.weights, self.n_rows = Arena(), pool, weights, n_rows
-        self.may_pack, self.shared = may_pack, is_distributed()
+        self.arena = Arena()
+        self.pool = pool
+        self.weights = weights
+        self.n_rows = n_rows
+        self.may_pack = may_pack
+        self.shared = is_distributed()
         self.rows = self.arena.take(n_rows, sizeof(Sums))
         self.tallies = <Tally*>self.arena.take(pieces(n_rows, TASK_ROWS), sizeof(Tally))
 
     def set_from_loss(self, LossKernel loss, const double[::1] y, const double[::1] raw,
                       const double[::1] exposure=None):
         """Only a log-link loss takes an `exposure`."""
-        self.loss, self.unit_hessian = loss, loss.unit_hessian
+        self.loss = loss
+        self.unit_hessian = loss.unit_hessian
         self.exposure = NULL if exposure is None else start_of(exposure)
-        self.inputs[0], self.inputs[1] = start_of(y), start_of(raw)
+        self.inputs[0] = start_of(y)
+        self.inputs[1] = start_of(raw)
         with nogil:
             self.update(loss.grad_bound, loss.hess_bound)
 
     def set_from_arrays(self, const double[::1] grad, const double[::1] hess):
         """A `hess` of None stands for all ones."""
-        self.loss, self.unit_hessian = None, hess is None
+        self.loss = None
+        self.unit_hessian = hess is None
         self.inputs[0] = start_of(grad)
         if hess is not None:
             self.inputs[1] = start_of(hess)
@@ -151,7 +164,8 @@ cdef class Gradients:
             self.update(0, 0)
 
     cdef int update(self, double grad_bound, double hess_bound) except -1 nogil:
-        cdef Py_ssize_t task, tasks = pieces(self.n_rows, TASK_ROWS)
+        cdef Py_ssize_t task
+        cdef Py_ssize_t tasks = pieces(self.n_rows, TASK_ROWS)
         cdef Weights weights = self.weights.weights
         cdef bint counts = self.unit_hessian and weights.fractional == NULL
         cdef int bits = self.weights.bits

@@ -41,18 +41,23 @@ cdef class LossKernel:
 
     def __init__(self, str name, double parameter=0, double factor=1, double blend=0,
                  const double[:, ::1] bands=None):
-        self.spec, self.bands = LossSpec(KINDS[name], parameter, factor, blend, NULL), bands
+        self.spec = LossSpec(KINDS[name], parameter, factor, blend, NULL)
+        self.bands = bands
         self.unit_hessian = self.spec.kind in (SQUARED_ERROR, HUBER, QUANTILE)
         if self.spec.kind in (LOGISTIC, ONE_CLASS):
-            self.grad_bound, self.hess_bound = 1, 0.25 * factor
+            self.grad_bound = 1
+            self.hess_bound = 0.25 * factor
         elif self.spec.kind == ORDINAL:
-            self.spec.parameter, self.spec.bands = len(bands) - 1, &bands[0, 0]
-            self.grad_bound, self.hess_bound = 1, 0.5
+            self.spec.parameter = len(bands) - 1
+            self.spec.bands = &bands[0, 0]
+            self.grad_bound = 1
+            self.hess_bound = 0.5
 
     def derivatives(self, const double[::1] y, const double[::1] raw):
         cdef Py_ssize_t count = shared_length(y, raw)
         arrays = np.empty(count), np.ones(count)
-        cdef double[::1] grad = arrays[0], hess = arrays[1]
+        cdef double[::1] grad = arrays[0]
+        cdef double[::1] hess = arrays[1]
         with nogil:
             kernels.derivatives(self.spec, start_of(y), start_of(raw), count, start_of(grad),
                                 start_of(hess))

@@ -53,7 +53,10 @@ cdef class Queries:
         self.sizes = np.empty(len(y))
         self.sizes[order] = np.repeat(sizes, sizes)
         self.first_queries = np.unique(starts.searchsorted([*range(0, len(y), TASK_ROWS), len(y)]))
-        self.arena, self.pool, self.order, self.starts = Arena(), pool, order, starts
+        self.arena = Arena()
+        self.pool = pool
+        self.order = order
+        self.starts = starts
         self.largest = sizes.max()
         self.top = min(top, self.largest)
         cdef double[::1] gains = y[order]
@@ -83,7 +86,8 @@ cdef class Queries:
     cdef int visit(self, const double[::1] raw, double[::1] first, double[::1] second) except -1:
         if raw.shape[0] != self.order.shape[0]:
             raise ValueError(f"there are {len(self.order)} labels but {raw.shape[0]} scores")
-        self.raw, self.out[0] = &raw[0], &first[0]
+        self.raw = &raw[0]
+        self.out[0] = &first[0]
         self.out[1] = NULL if second is None else &second[0]
         with nogil:
             self.pool.run(query_task, <void*>self, self.first_queries.shape[0] - 1,
@@ -91,12 +95,15 @@ cdef class Queries:
         return 0
 
     cdef void score_query(self, Py_ssize_t query, int thread) noexcept nogil:
-        cdef Py_ssize_t start = self.starts[query], count = self.starts[query + 1] - start
+        cdef Py_ssize_t start = self.starts[query]
+        cdef Py_ssize_t count = self.starts[query + 1] - start
         cdef const int64_t* rows = &self.order[start]
         cdef const double* gains = &self.gains[start]
         cdef Keyed* ranked = self.ranked + 2 * thread * self.largest
         cdef Cells cells = self.cells[thread]
-        cdef double ideal = 0, found = 0, factor
+        cdef double factor
+        cdef double ideal = 0
+        cdef double found = 0
         cdef Py_ssize_t i, c, n_cells, n_top, _
         if gains[0] == gains[count - 1]:  # every order is the best
             for i in range(count):
@@ -130,10 +137,15 @@ cdef class Queries:
 
     cdef Py_ssize_t share_discounts(self, Cells cells, Py_ssize_t n_cells) noexcept nogil:
         """Return the number of cells that have any."""
-        cdef Py_ssize_t i, stop, start = 0, rank = 0
+        cdef Py_ssize_t i, stop
+        cdef Py_ssize_t start = 0
+        cdef Py_ssize_t rank = 0
         cdef double tied, total, differences
         while start < n_cells and rank < self.top:
-            stop, tied, total, differences = start, 0, 0, 0
+            stop = start
+            tied = 0
+            total = 0
+            differences = 0
             while stop == start or stop < n_cells and cells.score[stop] == cells.score[start]:
                 stop, tied = stop + 1, tied + cells.rows[stop]
             for i in range(min(<Py_ssize_t>tied, self.top - rank)):
@@ -142,19 +154,23 @@ cdef class Queries:
             for i in range(start, stop):
                 cells.discount[i] = total / tied
                 cells.spread[i] = 2 * differences / (tied * (tied - 1)) if tied > 1 else 0
-            start, rank = stop, rank + <Py_ssize_t>tied
+            start = stop
+            rank = rank + <Py_ssize_t>tied
         return start
 
 
 cdef Py_ssize_t list_cells(const Keyed* ranked, const double* gains, Py_ssize_t count,
                            Cells cells) noexcept nogil:
-    cdef Py_ssize_t i, last = -1
+    cdef Py_ssize_t i
+    cdef Py_ssize_t last = -1
     cdef double score, gain
     for i in range(count):
-        score, gain = -ranked[i].key, gains[ranked[i].index]
+        score = -ranked[i].key
+        gain = gains[ranked[i].index]
         if last < 0 or score != cells.score[last] or gain != cells.gain[last]:
             last += 1
-            cells.score[last], cells.gain[last] = score, gain
+            cells.score[last] = score
+            cells.gain[last] = gain
             cells.rows[last] = cells.discount[last] = 0
         cells.rows[last] += 1
     return last + 1

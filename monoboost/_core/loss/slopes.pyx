@@ -19,11 +19,16 @@ def rise_along(BinnedMatrix binned, Gradients gradients, Py_ssize_t feature):
     cdef Py_ssize_t column = binned.mapper.column_of(feature)
     if binned.mapper.features[column] != feature:  # it is all 0
         return 0.0
-    cdef uint32_t bin, n_bins = binned.mapper.n_bins(column)
+    cdef uint32_t bin
+    cdef uint32_t n_bins = binned.mapper.n_bins(column)
     cdef uint32_t first = binned.mapper.lookups[column].first_bin
     cdef Arena arena = Arena()
     cdef const Sums* cells = sums_by_bin(binned, gradients, column, arena)
-    cdef double total = 0, below = 0, covariance = 0, variance = 0, rank
+    cdef double rank
+    cdef double total = 0
+    cdef double below = 0
+    cdef double covariance = 0
+    cdef double variance = 0
     for bin in range(first, n_bins):
         total += cells[bin].hess
     for bin in range(first, n_bins if total else 0):

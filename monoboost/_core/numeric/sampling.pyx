@@ -15,7 +15,8 @@ def random_keys(Py_ssize_t count, tuple key, const uint32_t[::1] positions=None)
     from hashlib import blake2b  # it loads OpenSSL, which would slow every import of the package
 
     cdef bytes salt = blake2b(repr(key).encode(), digest_size=8).digest()
-    cdef uint32_t inner = int.from_bytes(salt[:4]), outer = int.from_bytes(salt[4:])
+    cdef uint32_t inner = int.from_bytes(salt[:4])
+    cdef uint32_t outer = int.from_bytes(salt[4:])
     keys = np.empty(count, np.uint32)
     cdef uint32_t[::1] out = keys
     with nogil:
@@ -29,8 +30,12 @@ cpdef int64_t limit_for(const uint32_t[::1] keys, Py_ssize_t size, bint shared) 
 
     Keys are uniform, so interpolation is quick.
     """
-    cdef int64_t low = -1, high = 0xFFFFFFFFLL, guess
-    cdef Py_ssize_t below = 0, found, above = allreduce_sum(len(keys)) if shared else len(keys)
+    cdef int64_t guess
+    cdef int64_t low = -1
+    cdef int64_t high = 0xFFFFFFFFLL
+    cdef Py_ssize_t found
+    cdef Py_ssize_t below = 0
+    cdef Py_ssize_t above = allreduce_sum(len(keys)) if shared else len(keys)
     while above > size > 0:
         guess = low + <int64_t>((high - low) * ((size - below + 0.5) / (above - below + 1.0)))
         guess = min(max(guess, low + 1), high - 1)
@@ -38,9 +43,11 @@ cpdef int64_t limit_for(const uint32_t[::1] keys, Py_ssize_t size, bint shared) 
             found = kernels.count_up_to(start_of(keys), keys.shape[0], <uint32_t>guess)
         found = allreduce_sum(found) if shared else found
         if found < size:
-            low, below = guess, found
+            low = guess
+            below = found
         else:
-            high, above = guess, found
+            high = guess
+            above = found
     return high if size else -1
 
 
@@ -55,7 +62,8 @@ def sample(Py_ssize_t count, double share, tuple key, positions=None):
     cdef Py_ssize_t size = sample_size(allreduce_sum(count) if shared else count, share)
     chosen = random_keys(count, key, positions)
     cdef uint32_t[::1] keys = chosen
-    cdef uint32_t drawn, limit = <uint32_t>limit_for(keys, size, shared)
+    cdef uint32_t drawn
+    cdef uint32_t limit = <uint32_t>limit_for(keys, size, shared)
     with nogil:
         for i in range(count):
             drawn = keys[i]

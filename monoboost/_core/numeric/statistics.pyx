@@ -31,8 +31,10 @@ cdef class RowWeights:
     def __init__(self, const double[::1] values, Py_ssize_t n_rows):
         cdef double total = 0
         cdef Py_ssize_t i
-        cdef int fractional = 0, uneven = 0
-        self.values, self.units = values, n_rows
+        cdef int fractional = 0
+        cdef int uneven = 0
+        self.values = values
+        self.units = n_rows
         if values is not None:
             if values.shape[0] != n_rows:
                 raise ValueError(f"there are {values.shape[0]} weights for {n_rows} rows")
@@ -47,7 +49,8 @@ cdef class RowWeights:
         if uneven and (fractional or total > MAX_REPEATS):
             self.weights.fractional = start_of(values)
         elif uneven:
-            self.weights.whole, self.units = start_of(values), <int64_t>total
+            self.weights.whole = start_of(values)
+            self.units = <int64_t>total
         self.bits = min(50, 62 - int(self.units).bit_length())
 
     cdef Weights starting_at(self, Py_ssize_t row) noexcept nogil:
@@ -106,7 +109,8 @@ def mean(const double[::1] values, const double[::1] weight):
     cdef Py_ssize_t count = values.shape[0]
     cdef RowWeights rows = RowWeights(weight, count)
     total, shift = scaled_sum(start_of(values), count, rows.weights, rows.bits)
-    units, unit_shift = rows.units, 0
+    units = rows.units
+    unit_shift = 0
     if rows.weights.fractional != NULL:
         units, unit_shift = scaled_sum(start_of(weight), count, Weights(NULL, NULL), rows.bits)
     return ldexp(total / units, shift - unit_shift)
@@ -137,7 +141,10 @@ def quantile(values, const double[::1] weight, double alpha):
 
 cdef tuple condensed(values, weights, double alpha):
     """A few values and weights with the same quantile as all the workers' have together."""
-    wanted, pivots, pivot_weights, below = alpha * allreduce_sum(int(weights.sum())), [], [], 0
+    wanted = alpha * allreduce_sum(int(weights.sum()))
+    pivots = []
+    pivot_weights = []
+    below = 0
     while offers := sorted(sum(allgather(values[len(values) // 2:][:1].tolist()), [])):
         pivot = offers[len(offers) // 2]
         sides = values < pivot, values == pivot, values > pivot
@@ -146,5 +153,6 @@ cdef tuple condensed(values, weights, double alpha):
         pivots.append(pivot)
         pivot_weights.append(at + (over if lower else under))
         below += 0 if lower else under + at
-        values, weights = values[sides[0 if lower else 2]], weights[sides[0 if lower else 2]]
+        values = values[sides[0 if lower else 2]]
+        weights = weights[sides[0 if lower else 2]]
     return np.array(pivots, np.float64), np.array(pivot_weights, np.int64)

@@ -37,7 +37,8 @@ cdef void add_gate(Draft* draft, Gate gate) noexcept:
 
 cdef Gate test_of(BitmaskTrees self, Py_ssize_t column, uint32_t cut, bint or_missing) noexcept:
     """A gate that holds for the bins above a cut."""
-    cdef uint32_t first = self.firsts[column], half = cut >> 4
+    cdef uint32_t first = self.firsts[column]
+    cdef uint32_t half = cut >> 4
     cdef Gate gate = Gate(first + high_place(half, or_missing), EVERY_ROW,
                           first + LOW + (cut & 15), NO_ROW, NO_ROW, SPARE)
     if half:
@@ -54,12 +55,15 @@ cdef Gate split_test(BitmaskTrees self, Draft* draft, BinnedNode node) noexcept:
     if node.set < 0:
         return test_of(self, column, <uint8_t>(node.cut - node.shift), missing_goes_right)
     cdef const uint8_t* bits = draft.tree.sets[node.set].bits
-    cdef uint32_t bin, right = EVERY_ROW if bit_at(bits, 0) else NO_ROW
+    cdef uint32_t bin
+    cdef uint32_t right = EVERY_ROW if bit_at(bits, 0) else NO_ROW
     cdef Gate gate
     for bin in range(1, self.mapper.n_bins(column)):
         if bit_at(bits, bin) != bit_at(bits, bin - 1):
             gate = test_of(self, column, bin - 1, False)
-            gate.yes, gate.no, right = EVERY_ROW if bit_at(bits, bin) else NO_ROW, right, SPARE
+            gate.yes = EVERY_ROW if bit_at(bits, bin) else NO_ROW
+            gate.no = right
+            right = SPARE
             add_gate(draft, gate)
     return Gate(right, NO_ROW, NO_ROW, NO_ROW, NO_ROW, SPARE)
 
@@ -74,7 +78,8 @@ cdef void restate(BitmaskTrees self, Draft* draft, Py_ssize_t count) noexcept:
         leaves[i] = 1 if nodes[i].left == i else leaves[nodes[i].left] + leaves[nodes[i].left + 1]
     firsts[0] = draft.n_gates = 0
     for i in range(count):
-        left, end = nodes[i].left, firsts[i] + leaves[i]
+        left = nodes[i].left
+        end = firsts[i] + leaves[i]
         if left != i:
             firsts[left], firsts[left + 1] = firsts[i], firsts[i] + leaves[left]
             gate = split_test(self, draft, nodes[i])
@@ -91,7 +96,9 @@ cdef class BitmaskTrees:
 
     def __init__(self, BinMapper mapper, Py_ssize_t stride, Py_ssize_t n_trees):
         cdef Py_ssize_t j
-        self.arena, self.mapper, self.stride = Arena(), mapper, stride
+        self.arena = Arena()
+        self.mapper = mapper
+        self.stride = stride
         self.trees = <BitmaskTree*>self.arena.take(n_trees, sizeof(BitmaskTree))
         self.firsts = <uint32_t*>self.arena.take(mapper.n_columns, sizeof(uint32_t))
         self.n_masks = BOUNDARIES + MAX_LEAVES

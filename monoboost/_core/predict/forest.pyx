@@ -54,7 +54,8 @@ cdef tuple byte_columns(nodes, dict bin_specs):
     splits = np.flatnonzero(nodes["left"] >= 0)
     splits = splits[np.argsort(nodes["feature"][splits], kind="stable")]
     used, firsts = np.unique(nodes["feature"][splits], return_index=True)
-    columns, chosen = np.zeros(len(nodes), np.intp), []
+    columns = np.zeros(len(nodes), np.intp)
+    chosen = []
     for feature, own in zip(used.tolist(), np.split(splits, firsts[1:])):
         bin_spec = bin_specs[feature]
         columns[own] = len(chosen)
@@ -72,7 +73,8 @@ cdef tuple byte_columns(nodes, dict bin_specs):
 
 cdef int32_t lay_steps(const Node* nodes, Py_ssize_t root, Py_ssize_t stop, Step* steps) noexcept:
     """Write one tree's steps, and return its depth."""
-    cdef Py_ssize_t i, level_end = root
+    cdef Py_ssize_t i
+    cdef Py_ssize_t level_end = root
     cdef int32_t depth = 0
     for i in range(root, stop):
         steps[i] = Step(INFINITY, 0, i)
@@ -80,7 +82,8 @@ cdef int32_t lay_steps(const Node* nodes, Py_ssize_t root, Py_ssize_t stop, Step
             steps[i] = Step(NAN if nodes[i].is_set else nodes[i].threshold, nodes[i].feature,
                             root + nodes[i].left)
             if i >= level_end:
-                depth, level_end = depth + 1, steps[i].left
+                depth = depth + 1
+                level_end = steps[i].left
     return depth
 
 
@@ -106,14 +109,18 @@ cdef class Forest:
     def __init__(self, stored, schema, base_score):
         cdef const Node[::1] source = stored.nodes
         cdef const int64_t[::1] first = stored.starts
-        self.arena, self.stored = Arena(), stored
+        self.arena = Arena()
+        self.stored = stored
         used = np.flatnonzero(np.bincount(stored.nodes["feature"] + 1)[1:]).tolist()
         self.bin_specs = dict(zip(used, schema.bin_specs(used)))
-        self.n_features, self.n_outputs = schema.n_features, np.size(base_score)
+        self.n_features = schema.n_features
+        self.n_outputs = np.size(base_score)
         self.min_length = 0 if schema.names is None else self.n_features
         self.list_roundings(schema.roundings)
-        self.row_shape, self.row_cost = np.shape(base_score), 2 * self.n_features
-        cdef Py_ssize_t k, t, i, end = source.shape[0]
+        self.row_shape = np.shape(base_score)
+        self.row_cost = 2 * self.n_features
+        cdef Py_ssize_t k, t, i
+        cdef Py_ssize_t end = source.shape[0]
         cdef Py_ssize_t n_trees = (first.shape[0] - 1) // self.n_outputs
         cdef Py_ssize_t groups = pieces(n_trees, LOCKSTEP)
         cdef Step* steps = <Step*>self.arena.take(end + 1, sizeof(Step))
@@ -125,7 +132,8 @@ cdef class Forest:
         cdef int32_t* depths
         cdef int32_t depth
         for i in range(end):
-            values[i], default_right[i] = source[i].value, not source[i].default_left
+            values[i] = source[i].value
+            default_right[i] = not source[i].default_left
             default_right[i] &= source[i].left >= 0
         steps[end], values[end] = Step(INFINITY, 0, end), -0.0  # a tree that adds nothing
         self.walks = <Walk*>self.arena.take(self.n_outputs, sizeof(Walk))
@@ -148,7 +156,8 @@ cdef class Forest:
                                                                      sizeof(Exceptions))
         cdef dict special = {j: np.array(bin_spec.special, np.float64)
                              for j, bin_spec in self.bin_specs.items() if bin_spec.special}
-        cdef Py_ssize_t i, n_codes = max([len(codes) for codes in special.values()], default=0)
+        cdef Py_ssize_t i
+        cdef Py_ssize_t n_codes = max([len(codes) for codes in special.values()], default=0)
         cdef double* room = <double*>self.arena.take(nodes.shape[0] // 2 * n_codes, sizeof(double))
         for i in range(nodes.shape[0]):
             if nodes[i].is_set:
@@ -184,7 +193,8 @@ cdef class Forest:
 
     cdef bint block_has_rounding(self, Source source, Py_ssize_t start) noexcept nogil:
         """Looking while the block is in the cache is much quicker than a pass of its own."""
-        cdef Py_ssize_t k, count = min(BLOCK_ROWS, source.n_rows - start)
+        cdef Py_ssize_t k
+        cdef Py_ssize_t count = min(BLOCK_ROWS, source.n_rows - start)
         cdef double values[BLOCK_ROWS]
         for k in range(self.n_roundings):
             if k == 0 or self.roundings[k].feature != self.roundings[k - 1].feature:
@@ -200,12 +210,14 @@ cdef class Forest:
         mapper, node_columns = byte_columns(self.stored.nodes, self.bin_specs)
         cdef const Py_ssize_t* columns = <const Py_ssize_t*>address(node_columns)
         offsets = STRIDE * np.arange(mapper.n_columns, dtype=np.intp)
-        cdef Py_ssize_t t, each = self.walks.n_trees
+        cdef Py_ssize_t t
+        cdef Py_ssize_t each = self.walks.n_trees
         cdef BinnedTree* trees = <BinnedTree*>self.arena.take(each * self.n_outputs,
                                                               sizeof(BinnedTree))
         cdef PackedTree tree
         cdef BitmaskTrees bitmasks = None
-        cdef Py_ssize_t place, max_nodes = np.diff(self.stored.starts).max(initial=0)
+        cdef Py_ssize_t place
+        cdef Py_ssize_t max_nodes = np.diff(self.stored.starts).max(initial=0)
         if (mapper.width == 1 and max_nodes < 2 * MAX_LEAVES
                 and len(node_columns) > COLUMN_NODES * mapper.n_columns):
             bitmasks = BitmaskTrees(mapper, STRIDE, each * self.n_outputs)
@@ -217,7 +229,9 @@ cdef class Forest:
                 bitmasks.add(place, trees + place, tree.count)
             columns += tree.count
         if self.mapper is None:  # another thread may have got here first, and be using its own
-            self.trees, self.bitmasks, self.mapper = trees, bitmasks, mapper
+            self.trees = trees
+            self.bitmasks = bitmasks
+            self.mapper = mapper
         return 0
 
     cdef Py_ssize_t bins_size(self) noexcept nogil:
@@ -237,8 +251,10 @@ cdef class Forest:
 
     cdef void score_block(self, Source source, Py_ssize_t start, char* scratch,
                           double* raw) noexcept nogil:
-        cdef Py_ssize_t i, j, k, count = min(BLOCK_ROWS, source.n_rows - start)
-        cdef Py_ssize_t each = self.walks.n_trees, n_outputs = self.n_outputs
+        cdef Py_ssize_t i, j, k
+        cdef Py_ssize_t count = min(BLOCK_ROWS, source.n_rows - start)
+        cdef Py_ssize_t each = self.walks.n_trees
+        cdef Py_ssize_t n_outputs = self.n_outputs
         cdef double scores[BLOCK_ROWS]
         if count < MIN_BATCH:
             for i in range(start, start + count):
@@ -266,7 +282,8 @@ cdef class Forest:
     cdef void score_matrix(self, const double* rows, Py_ssize_t n_rows, Py_ssize_t length,
                            double* raw) noexcept nogil:
         """Score consecutive rows of `length` values on this thread, after `prepare_batches`."""
-        cdef Py_ssize_t i, width = self.n_features
+        cdef Py_ssize_t i
+        cdef Py_ssize_t width = self.n_features
         cdef double missing = NAN
         cdef Column* columns = NULL
         if n_rows >= MIN_BATCH:

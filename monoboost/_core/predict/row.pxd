@@ -10,7 +10,8 @@ cdef inline bint read_array(row, double* out, Py_ssize_t n_features) except -1:
     cdef Py_ssize_t j
     PyObject_GetBuffer(row, &view, PyBUF_STRIDES | PyBUF_FORMAT)
     cdef bint fits = view.ndim == 1 and view.shape[0] <= n_features
-    cdef bint doubles = strcmp(view.format, "d") == 0, floats = strcmp(view.format, "f") == 0
+    cdef bint doubles = strcmp(view.format, "d") == 0
+    cdef bint floats = strcmp(view.format, "f") == 0
     for j in range(view.shape[0] if fits and (doubles or floats) else 0):
         if doubles:
             memcpy(out + j, <char*>view.buf + j * view.strides[0], 8)

@@ -34,7 +34,9 @@ cdef inline void claim_core(long long* claims) noexcept nogil:
     """Count this thread on its core. If another was there first, move to an unclaimed one."""
     cdef unsigned long allowed[MASK_LONGS]
     cdef unsigned long one[MASK_LONGS]
-    cdef int _, core = current_core(), bits = CHAR_BIT * sizeof(long)
+    cdef int _
+    cdef int core = current_core()
+    cdef int bits = CHAR_BIT * sizeof(long)
     if not 0 <= core < MAX_CORES or fetch_add(claims + core, 1) == 0:
         return
     if get_cores(sizeof(allowed), allowed) < 0:

@@ -72,7 +72,8 @@ OPENMP = MONOBOOST_OPENMP
 
 cdef void drain(ThreadPool pool, Queue* queue, int thread) noexcept nogil:
     """Work through the thread's own range of tasks, then help with the others."""
-    cdef long long index, start, stop, done = 0
+    cdef long long index, start, stop
+    cdef long long done = 0
     cdef int step, owner
     cdef double began = monotonic() if thread == 0 else 0
     for step in range(queue.n_ranges):
@@ -132,7 +133,8 @@ cdef class ThreadPool:
 
     def __init__(self, int size):
         self.size = size if threads_work else 1
-        self.last_poll, self.arena = monotonic(), Arena()
+        self.last_poll = monotonic()
+        self.arena = Arena()
         self.cursors = <long long*>self.arena.take(self.size * CURSOR_STRIDE, sizeof(long long))
 
     cdef int run(self, Task task, void* context, Py_ssize_t count, double cost) except -1 nogil:
@@ -192,7 +194,8 @@ cdef class ThreadPool:
 
     def map(self, function, Py_ssize_t count, double cost):
         """Return function(index, thread) for each index. The function should free the GIL."""
-        results, errors = [None] * count, []
+        results = [None] * count
+        errors = []
         context = (function, results, errors)
         with nogil:
             self.run(call, <void*>context, count, cost)

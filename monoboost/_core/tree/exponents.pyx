@@ -24,13 +24,17 @@ def respelt(bytes text not None):
         elif end - at > 6 and memcmp(at, b"0.0000", 6) == 0 and not is_digit(at[-1]):
             zeros = strspn(at + 2, "0")
             at += 2 + zeros
-            digits, exponent = strspn(at, "0123456789"), -1 - zeros
-            out[0], out[1] = at[0], c"."
+            digits = strspn(at, "0123456789")
+            exponent = -1 - zeros
+            out[0] = at[0]
+            out[1] = c"."
             memcpy(out + 2, at + 1, digits - 1)
-            at, out = at + digits, out + digits + (digits > 1)
+            at = at + digits
+            out = out + digits + (digits > 1)
         else:
             out[0] = at[0]
-            at, out = at + 1, out + 1
+            at = at + 1
+            out = out + 1
             continue
         out += snprintf(out, 8, "e%+03ld", exponent)
     return start[:out - start]

@@ -20,8 +20,11 @@ cdef class PackedTree:
 
     def __init__(self, nodes, members):
         # A typed memoryview would take microseconds to check the fields of NODE.
-        self.nodes, self.at, self.count = nodes, <Node*>address(nodes), len(nodes)
-        self.members, self.member_values = members, <const double*>address(members)
+        self.nodes = nodes
+        self.at = <Node*>address(nodes)
+        self.count = len(nodes)
+        self.members = members
+        self.member_values = <const double*>address(members)
 
     cdef PackedTree copy(self):
         nodes = np.empty(self.count, NODE)  # NumPy would copy field by field

@@ -37,16 +37,24 @@ cdef inline int32_t position(value, str key) except? -2:
 
 def tree_from_lists(dict lists, Py_ssize_t count, members):
     """Each list has `count` items, and each integer fits 64 bits. `n_members` is left 0."""
-    cdef list features = lists["feature"], thresholds = lists["threshold"]
-    cdef list defaults = lists["default_left"], lefts = lists["left"], rights = lists["right"]
-    cdef list values = lists["value"], gains = lists["gain"], covers = lists["cover"]
+    cdef list features = lists["feature"]
+    cdef list thresholds = lists["threshold"]
+    cdef list defaults = lists["default_left"]
+    cdef list lefts = lists["left"]
+    cdef list rights = lists["right"]
+    cdef list values = lists["value"]
+    cdef list gains = lists["gain"]
+    cdef list covers = lists["cover"]
     nodes = np.zeros(count, NODE)
     cdef Node* node = <Node*>address(nodes)
     cdef Py_ssize_t i
     for i in range(count):
-        node.threshold, node.value = number(thresholds[i], "threshold"), number(values[i], "value")
-        node.gain, node.cover = number(gains[i], "gain"), number(covers[i], "cover")
-        node.feature, node.left = position(features[i], "feature"), position(lefts[i], "left")
+        node.threshold = number(thresholds[i], "threshold")
+        node.value = number(values[i], "value")
+        node.gain = number(gains[i], "gain")
+        node.cover = number(covers[i], "cover")
+        node.feature = position(features[i], "feature")
+        node.left = position(lefts[i], "left")
         if type(defaults[i]) is not bool:
             raise ValueError("its default_left holds a value that is no bool")
         node.default_left = defaults[i] is True

@@ -22,12 +22,16 @@ cdef class Region:
     def __init__(self, stored, features):
         cdef const Node* nodes = <const Node*>address(stored.nodes)
         cdef const double[::1] members = stored.members
-        cdef Py_ssize_t j, t, at, first = 0
+        cdef Py_ssize_t j, t, at
+        cdef Py_ssize_t first = 0
         cdef Fork* fork
         cdef Py_ssize_t[::1] n_levels = np.array([len(own.levels) * (own.kind == "ordered")
                                                   for own in features], np.intp)
-        self.arena, self.roots, self.n_forks = Arena(), stored.starts, len(stored.nodes)
-        self.codes, self.trail = [], np.empty(1024, np.uint64)
+        self.arena = Arena()
+        self.roots = stored.starts
+        self.n_forks = len(stored.nodes)
+        self.codes = []
+        self.trail = np.empty(1024, np.uint64)
         self.sides = <Side*>self.arena.take(len(features), sizeof(Side))
         cdef uint64_t* words = <uint64_t*>self.arena.take_zeros(
             sum([(len(own.levels) + len(own.special)) // 64 + 1 for own in features]), 8)
@@ -40,13 +44,15 @@ cdef class Region:
                 words[at // 64] |= 1ULL << at % 64
             words += self.sides[j].n_words
             if own.kind in ("ordered", "category"):
-                self.sides[j].low, self.sides[j].high = 0, n_levels[j] - 1
+                self.sides[j].low = 0
+                self.sides[j].high = n_levels[j] - 1
         self.forks = <Fork*>self.arena.take(self.n_forks, sizeof(Fork))
         for t in range(self.roots.shape[0] - 1):
             self.forks[self.roots[t]].parent = -1
             for at in reversed(range(self.roots[t], self.roots[t + 1])):
                 fork = self.forks + at
-                fork.feature, fork.left = nodes[at].feature, self.roots[t] + nodes[at].left
+                fork.feature = nodes[at].feature
+                fork.left = self.roots[t] + nodes[at].left
                 fork.least = fork.most = nodes[at].value
                 fork.below = fork.above = NAN
                 if fork.feature >= 0:
@@ -67,9 +73,12 @@ cdef class Region:
         cdef Fork* fork = self.forks + at
         cdef const double[::1] codes = self.codes[fork.feature]
         cdef uint64_t* bits = <uint64_t*>self.arena.take_zeros(self.sides[fork.feature].n_words, 8)
-        cdef Py_ssize_t k, found = 0, count = codes.shape[0]
+        cdef Py_ssize_t k
+        cdef Py_ssize_t found = 0
+        cdef Py_ssize_t count = codes.shape[0]
         cdef bint left
-        fork.left_bits, bits[0] = bits, node.default_left
+        fork.left_bits = bits
+        bits[0] = node.default_left
         if self.sides[fork.feature].high < 0:  # a category, whose codes are their own places
             for k in range(node.n_members):
                 found = 1 + <Py_ssize_t>members[k]
@@ -134,7 +143,8 @@ cdef class Region:
 
     def limit(self, Py_ssize_t feature, double low, double high):
         """Keep only these ordinary values of a feature, both included, for good."""
-        self.sides[feature].low, self.sides[feature].high = low, high
+        self.sides[feature].low = low
+        self.sides[feature].high = high
 
     def gaps(self):
         """For each node, the ordinary values on either side of its threshold, or NaN."""
@@ -142,7 +152,8 @@ cdef class Region:
         cdef double[:, ::1] out = gaps
         cdef Py_ssize_t at
         for at in range(self.n_forks):
-            out[at, 0], out[at, 1] = self.forks[at].below, self.forks[at].above
+            out[at, 0] = self.forks[at].below
+            out[at, 1] = self.forks[at].above
         return gaps
 
 
@@ -151,7 +162,8 @@ cdef void place_threshold(Fork* fork, const Node* node, Py_ssize_t n_levels) noe
     if node.is_set:
         fork.above = -INFINITY
     elif n_levels:
-        fork.below, fork.above = floor(node.threshold), floor(node.threshold) + 1
+        fork.below = floor(node.threshold)
+        fork.above = floor(node.threshold) + 1
     else:
         fork.below = node.threshold
         fork.above = nextafter(node.threshold, INFINITY) if node.threshold < INFINITY else NAN

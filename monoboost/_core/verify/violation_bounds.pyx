@@ -30,8 +30,10 @@ cdef class ViolationBounds:
     cdef Choice choice  # the first on the way to `least`
 
     def __init__(self, Region region):
-        self.region, self.forks = region, region.forks
-        self.marks, self.mark = np.zeros(region.n_forks, np.int64), 1
+        self.region = region
+        self.forks = region.forks
+        self.marks = np.zeros(region.n_forks, np.int64)
+        self.mark = 1
 
     def falling(self, const int8_t[::1] directions):
         """The splits across which their own tree breaks a direction, for some input."""
@@ -46,10 +48,13 @@ cdef class ViolationBounds:
         if fork.least == fork.most:
             return 0
         cdef const Side* own = self.region.sides + fork.feature
-        cdef int side, down = directions[fork.feature] < 0
+        cdef int side
+        cdef int down = directions[fork.feature] < 0
         if directions[fork.feature] and own.low <= fork.below and fork.above <= own.high:
-            self.feature, self.least = fork.feature, 0
-            self.values[down], self.values[1 - down] = fork.below, fork.above
+            self.feature = fork.feature
+            self.least = 0
+            self.values[down] = fork.below
+            self.values[1 - down] = fork.above
             self.explore(fork.left + down, fork.left + 1 - down, Choice(-1, 0))
             if self.least < 0:
                 found.append(at)
@@ -68,7 +73,8 @@ cdef class ViolationBounds:
     cdef int explore(self, Py_ssize_t a, Py_ssize_t b, Choice choice) except -1:
         """Lower `least` to the least value under b minus value under a that the region reaches."""
         PyErr_CheckSignals()
-        a, b = self.past_feature(a, 0), self.past_feature(b, 1)
+        a = self.past_feature(a, 0)
+        b = self.past_feature(b, 1)
         cdef const Fork* first = self.forks + a
         cdef const Fork* second = self.forks + b
         cdef bint same = a == b and self.marks[a] != self.mark
@@ -76,7 +82,8 @@ cdef class ViolationBounds:
         if not bound < self.least:
             return 0
         if same or first.feature < 0 and second.feature < 0:
-            self.least, self.choice = bound, choice
+            self.least = bound
+            self.choice = choice
             return 0
         cdef Py_ssize_t at = a if second.feature < 0 or first.feature >= 0 and a < b else b
         cdef Py_ssize_t left = self.forks[at].left
@@ -97,8 +104,11 @@ cdef class ViolationBounds:
         """Take up one step: the one that all these splits, and no others, make."""
         cdef const Fork* fork = self.forks + splits[0]
         cdef Py_ssize_t at
-        self.feature, self.mark, roots = fork.feature, self.mark + 1, []
-        self.values[direction < 0], self.values[direction > 0] = fork.below, fork.above
+        self.feature = fork.feature
+        self.mark = self.mark + 1
+        roots = []
+        self.values[direction < 0] = fork.below
+        self.values[direction > 0] = fork.above
         for at in splits:
             while at >= 0 and self.marks[at] != self.mark:
                 self.marks[at] = self.mark
@@ -112,16 +122,20 @@ cdef class ViolationBounds:
 
         That is a (split, side) on the way to the worst of them. Without one, the sum is exact.
         """
-        cdef double total = 0, worst = INFINITY
+        cdef double total = 0
+        cdef double worst = INFINITY
         cdef bint falls = False
         cdef Choice choice = Choice(-1, 0)
         cdef Py_ssize_t t
         for t in range(self.roots.shape[0]):
-            self.least, self.choice = INFINITY, Choice(-1, 0)
+            self.least = INFINITY
+            self.choice = Choice(-1, 0)
             self.explore(self.roots[t], self.roots[t], Choice(-1, 0))
-            total, falls = total + self.least, falls or self.least < 0
+            total = total + self.least
+            falls = falls or self.least < 0
             if self.choice.at >= 0 and self.least < worst:
-                worst, choice = self.least, self.choice
+                worst = self.least
+                choice = self.choice
         return total, falls, None if choice.at < 0 else (choice.at, choice.side)
 
     def undecided_split(self):

@@ -87,7 +87,9 @@ class Cluster:
         show: Callable[[int], None] = lambda steps: None,
     ) -> list[Any]:
         """Run a function on these workers in step, each with its arguments. Return the futures."""
-        job, addresses, first = f"monoboost_{uuid.uuid4().hex}", list(arguments), list[float]()
+        job = f"monoboost_{uuid.uuid4().hex}"
+        addresses = list(arguments)
+        first = list[float]()
         self.needed.update(addresses)
 
         def watch() -> None:
@@ -184,7 +186,8 @@ def deal(
     sizes: dict[int, int], holders: dict[int, str], workers: list[str]
 ) -> dict[str, list[int]]:
     """Give each worker about as many rows, leaving a partition with its holder if that has room."""
-    fair, loads = sum(sizes.values()) / len(workers), dict.fromkeys(workers, 0)
+    fair = sum(sizes.values()) / len(workers)
+    loads = dict.fromkeys(workers, 0)
     dealt: dict[str, list[int]] = {}
     for part in sorted(sizes, key=lambda own: -sizes[own]):
         owner = holders[part]

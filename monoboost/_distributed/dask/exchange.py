@@ -27,7 +27,8 @@ class Mailbox:
 
     def __init__(self) -> None:
         self.letters = dict[tuple[int, int], Future[Any]]()
-        self.steps, self.started = 0, False
+        self.steps = 0
+        self.started = False
 
     def deliver(self, number: int, sender: int, value: Any) -> None:
         """Take a message, on the worker's event loop."""
@@ -67,16 +68,20 @@ class Exchange:
     """Combines by recursive doubling: log2(workers) messages in a row, and no worker is a hub."""
 
     def __init__(self, job: str, addresses: list[str]) -> None:
-        self._job, self._addresses, self._worker = job, addresses, get_worker()
+        self._job = job
+        self._addresses = addresses
+        self._worker = get_worker()
         self._rank = addresses.index(self._worker.address)
         self._key = self._worker.get_current_task()
-        self.mailbox, self._number = mailbox_of(job, self._worker), 0
+        self.mailbox = mailbox_of(job, self._worker)
+        self._number = 0
 
     def combine(self, value: Any, join: Callable[[Any, Any], Any]) -> Any:
         """Return every worker's value, joined."""
         self._check()
         self._number += 1
-        rank, count = self._rank, len(self._addresses)
+        rank = self._rank
+        count = len(self._addresses)
         core = 1 << (count.bit_length() - 1)  # the rest hand their values to one of these
         if rank >= core:
             return self._trade(rank - core, value)

@@ -77,7 +77,8 @@ class Partitions:
     """
 
     def __init__(self, cluster: Cluster, given: RawData, name: str) -> None:
-        X, self._name = whole_rows(given.X, "X"), name
+        X = whole_rows(given.X, "X")
+        self._name = name
         vectors = {key: lined_up(own, X, key) for key, own in vars(given).items() if key != "X"}
         self._X = _delayed(X)
         self._vectors = {

@@ -39,7 +39,8 @@ def link_of(model: Model, raw: bool) -> Link:
 
 def term_names(model: Model) -> dict[str, str]:
     """Return the input that holds the offset and the one for the exposure, where there are any."""
-    outcome, names = model._state.outcome, {}
+    outcome = model._state.outcome
+    names = {}
     for term, used in (("offset", outcome.offset), ("exposure", outcome.exposure)):
         if used is True and term in (model.feature_names or ()):
             raise ValueError(

@@ -29,7 +29,8 @@ def to_onnx(model: Any, raw: bool = False) -> Any:
         raw: Give the raw score, as `predict` does.
     """
     model = as_model(model)
-    link, terms = link_of(model, raw), term_names(model)
+    link = link_of(model, raw)
+    terms = term_names(model)
     graph = Graph([*(model.feature_names or ["X"]), *terms.values()])
     inputs = TreeInputs(graph, model._state.schema)
     ensemble = _ensemble(model, inputs)
@@ -80,25 +81,31 @@ def _linked(graph: Graph, model: Model, link: Link, scores: str) -> str:
 def _stump(value: float) -> PackedTree:
     """Return a tree that adds a constant. TreeEnsemble has no base value, and no lone leaves."""
     nodes = np.zeros(3, NODE)
-    nodes["feature"], nodes["left"], nodes["value"] = [0, -1, -1], [1, -1, -1], [0, value, value]
+    nodes["feature"] = [0, -1, -1]
+    nodes["left"] = [1, -1, -1]
+    nodes["value"] = [0, value, value]
     return PackedTree(nodes, np.empty(0))
 
 
 def _ensemble(model: Model, inputs: TreeInputs) -> dict[str, Any]:
     """Return the attributes of TreeEnsemble."""
-    bases, schema = np.ravel(model.base_score).tolist(), model._state.schema
+    bases = np.ravel(model.base_score).tolist()
+    schema = model._state.schema
     given = [
         own if len(own.nodes) > 1 else _stump(own.nodes["value"][0])
         for own in model._state.trees.split()
     ]
     trees = StoredTrees.join([*map(_stump, bases), *given])
-    nodes, tree_of = trees.nodes, trees.tree_of()
+    nodes = trees.nodes
+    tree_of = trees.tree_of()
     split = nodes["left"] >= 0
     place = (
         np.where(split, split.cumsum(), (~split).cumsum()) - 1
     )  # among the splits, or the leaves
-    splits, left = nodes[split], (trees.starts[tree_of] + nodes["left"])[split]
-    is_set, members = splits["is_set"] != 0, list[float]()
+    splits = nodes[split]
+    left = (trees.starts[tree_of] + nodes["left"])[split]
+    is_set = splits["is_set"] != 0
+    members = list[float]()
     readable = [
         node for tree in trees.split() for node in Tree(tree, schema).nodes if not node.leaf
     ]

@@ -17,8 +17,11 @@ class Graph:
     """An operand is a tensor's name, or a constant. No inner name is among the `taken` ones."""
 
     def __init__(self, taken: Iterable[str]) -> None:
-        self._onnx, self._taken = extra("onnx", "to_onnx"), set(taken)
-        self._inputs, self._nodes, self._constants = list[Any](), list[Any](), list[Any]()
+        self._onnx = extra("onnx", "to_onnx")
+        self._taken = set(taken)
+        self._inputs = list[Any]()
+        self._nodes = list[Any]()
+        self._constants = list[Any]()
 
     def input(self, name: str, width: int = 1, *, text: bool = False) -> str:
         """Declare a matrix of doubles or strings."""
@@ -53,7 +56,8 @@ class Graph:
 
     def model(self, result: str, name: str, width: int | None, metadata: dict[str, str]) -> Any:
         """Return the ModelProto. Its output is a matrix of this width, or else a vector."""
-        helper, shape = self._onnx.helper, ["rows"] if width is None else ["rows", width]
+        helper = self._onnx.helper
+        shape = ["rows"] if width is None else ["rows", width]
         result = self.apply("Reshape", result, [-1, *shape[1:]])
         self._nodes[-1].output[0] = result = self._fresh(name)
         output = helper.make_tensor_value_info(result, self._onnx.TensorProto.DOUBLE, shape)

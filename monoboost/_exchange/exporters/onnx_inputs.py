@@ -22,7 +22,8 @@ class TreeInputs:
     """
 
     def __init__(self, graph: Graph, schema: Schema) -> None:
-        self._graph, self._schema = graph, schema
+        self._graph = graph
+        self._schema = schema
         self._parts = [] if schema.names else [graph.input("X", schema.n_features)]
         self._width = 0 if schema.names else schema.n_features
         self._columns: dict[Hashable, int] = {}
@@ -39,7 +40,8 @@ class TreeInputs:
 
     def split_of(self, node: Node) -> tuple[int, float]:
         """Return the column that a split reads, and its threshold there."""
-        j, feature = node.feature, self._schema.features[node.feature]
+        j = node.feature
+        feature = self._schema.features[node.feature]
         if node.members or feature.kind in LABELLED:
             return self._column((j, "codes"), self._codes[j]), node.threshold
         if not feature.special:
@@ -60,7 +62,9 @@ class TreeInputs:
         return self._columns[key]
 
     def _read(self, j: int, feature: Feature) -> None:
-        graph, names, where = self._graph, self._schema.names, self._schema.describe(j)
+        graph = self._graph
+        names = self._schema.names
+        where = self._schema.describe(j)
         is_text = has_text_labels(feature, where)
         if is_text and not names:
             raise ValueError(f"{where} has text labels, so ONNX needs named columns")
@@ -86,7 +90,8 @@ class TreeInputs:
         onnxruntime can lose a set's way for NaN, so missing is the position after the last, and an
         ordinary value the next. Only an ordered category, which has no sets, keeps NaN.
         """
-        graph, missing = self._graph, len(feature.levels or feature.special)
+        graph = self._graph
+        missing = len(feature.levels or feature.special)
         forms = level_forms(feature)
         if not is_text and len({float(form) for form in forms}) < len(forms):
             raise ValueError(f"{where} has labels that are one number as doubles")
@@ -108,7 +113,8 @@ class TreeInputs:
 
     def _with_codes_placed(self, node: Node, lowers: bool) -> str:
         """Return a feature's values, with each special code as one that takes its way."""
-        graph, values = self._graph, self._values[node.feature]
+        graph = self._graph
+        values = self._values[node.feature]
         special = self._schema.features[node.feature].special
         other_side = math.inf if node.default_left else -math.inf
         stand_ins = [

@@ -44,7 +44,8 @@ class SqlColumn:
         return f"{self.value} IN ({', '.join(map(self._sql.label, labels))})" if labels else "1 = 0"
 
     def _number(self, feature: Feature, column: str) -> str:
-        sql, value = self._sql, self._sql.value(column, feature.kind)
+        sql = self._sql
+        value = self._sql.value(column, feature.kind)
         if check := sql.holds_value(column, feature.kind):
             self.checks.append(check)
         arms = []

@@ -12,7 +12,8 @@ ISO_ZONE = ".[0-9:.]+(Z|[+-][0-9:]+)$"
 class Dialect:
     """What DuckDB and PostgreSQL share."""
 
-    least, greatest = "LEAST", "GREATEST"
+    least = "LEAST"
+    greatest = "GREATEST"
     has_arrays = True
 
     def name(self, name: str) -> str:
@@ -123,7 +124,8 @@ class PostgreSQL(Dialect):
 class SQLite(Dialect):
     """It has no NaN, no arrays and no types for times."""
 
-    least, greatest = "MIN", "MAX"
+    least = "MIN"
+    greatest = "MAX"
     has_arrays = False
 
     def name(self, name: str) -> str:

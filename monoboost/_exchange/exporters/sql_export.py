@@ -41,7 +41,9 @@ def to_sql(
         raise ValueError(
             f"dialect must be one of {list(DIALECTS)}.{suggestion(str(dialect), DIALECTS)}"
         )
-    sql, link, terms = DIALECTS[dialect], link_of(model, raw), term_names(model)
+    sql = DIALECTS[dialect]
+    link = link_of(model, raw)
+    terms = term_names(model)
     names = model._state.schema.labels()
     name, count = Counter(own.lower() for own in {*names, *terms.values()}).most_common(1)[0]
     if count > 1 and dialect != "postgresql":
@@ -51,7 +53,8 @@ def to_sql(
     given = {
         term: sql.without_nan(sql.value(columns[own], "number")) for term, own in terms.items()
     }
-    trees, bases = _Trees(model, sql, [columns[own] for own in names]), np.ravel(model.base_score)
+    trees = _Trees(model, sql, [columns[own] for own in names])
+    bases = np.ravel(model.base_score)
     scores = [
         _sum([sql.number(base), *(trees.case(tree.nodes) for tree in model.trees[k :: len(bases)])])
         for k, base in enumerate(bases.tolist())
@@ -133,7 +136,8 @@ class _Trees:
     """Writes trees over these columns. `checks` fail for a row that `predict` would refuse."""
 
     def __init__(self, model: Model, sql: Dialect, columns: list[str]) -> None:
-        self._sql, self._schema = sql, model._state.schema
+        self._sql = sql
+        self._schema = model._state.schema
         used = np.flatnonzero(model.feature_importance("splits")).tolist()
         self._columns = {
             j: SqlColumn(self._schema.features[j], columns[j], self._schema.describe(j), sql)
@@ -143,7 +147,8 @@ class _Trees:
 
     def case(self, nodes: tuple[Node, ...]) -> str:
         """Return a tree. Its deeper side goes on in the same CASE, since SQLite nests only 18."""
-        nesting, arms = [0] * len(nodes), [""] * len(nodes)
+        nesting = [0] * len(nodes)
+        arms = [""] * len(nodes)
 
         def whole(at: int) -> str:
             return self._sql.number(nodes[at].value) if nodes[at].leaf else f"CASE {arms[at]} END"

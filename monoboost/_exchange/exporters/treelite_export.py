@@ -34,8 +34,10 @@ def to_treelite(model: Any, *, raw: bool = False) -> Any:
         raw: Give the trees' scores alone: no link, bounds, offset or exposure. Without it, what
             treelite cannot express is refused.
     """
-    model, parts = as_model(model), extra("treelite.model_builder", "to_treelite")
-    link, bases = link_of(model, raw), np.ravel(model.base_score).tolist()
+    model = as_model(model)
+    parts = extra("treelite.model_builder", "to_treelite")
+    link = link_of(model, raw)
+    bases = np.ravel(model.base_score).tolist()
     lacking = (
         [{"sort": "sorted quantiles", "ordinal": "ordinal link"}[link]]
         if link not in POSTPROCESSORS
@@ -47,8 +49,11 @@ def to_treelite(model: Any, *, raw: bool = False) -> Any:
             f"treelite cannot express the model's {' or '.join(lacking)}. Pass raw=True for the "
             "trees' scores alone, and apply the rest to those."
         )
-    count, outputs, classes = len(bases) + len(model.trees), len(bases), link == "softmax"
-    served, first = [t % outputs for t in range(count)], [0] * count
+    count = len(bases) + len(model.trees)
+    outputs = len(bases)
+    classes = link == "softmax"
+    served = [t % outputs for t in range(count)]
+    first = [0] * count
     task = "kMultiClf" if classes else "kBinaryClf" if link == "sigmoid" else "kRegressor"
     shape = (1, [outputs]) if classes else (outputs, [1] * outputs)
     builder = parts.ModelBuilder(
@@ -77,7 +82,8 @@ class _Writer:
     """
 
     def __init__(self, builder: Any, model: Model) -> None:
-        self._builder, self._schema = builder, model._state.schema
+        self._builder = builder
+        self._schema = model._state.schema
         self._room = MAX_COPIES + len(model._state.trees.nodes)
         self._waiting: list[tuple[Node, dict[int, Reaching]]] = []
 

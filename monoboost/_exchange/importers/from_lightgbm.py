@@ -45,7 +45,8 @@ def lightgbm_source(text: str, treelite: Any, categorical: Any) -> Source:
     params = dict(re.findall(r"^\[(\w+): (.*)\]$", body, re.MULTILINE))
     objective, *options = header.get("objective", "custom").split()
     _refuse_what_has_no_form(body, options)
-    loss, names = _loss(objective, params), header["feature_names"].split(" ")
+    loss = _loss(objective, params)
+    names = header["feature_names"].split(" ")
     with tempfile.TemporaryDirectory() as folder:  # treelite takes no text
         (path := Path(folder, "model.txt")).write_text(text, "utf-8")
         trees = treelite.frontend.load_lightgbm_model(path)
@@ -120,7 +121,8 @@ def _owners(
         codes = re.fullmatch(r"\[(\d+):(\d+)\]", infos[j])
         if codes is None:
             return False
-        low, high = int(codes[1]), int(codes[2])
+        low = int(codes[1])
+        high = int(codes[2])
         # Else every flag of 0 and 1 would be a rival to a column of many levels.
         is_flag = high <= 1 and len(labels) > 3
         return high < len(labels) and (named is not None or (low < high and not is_flag))

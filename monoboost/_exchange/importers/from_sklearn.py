@@ -15,13 +15,15 @@ def sklearn_source(model: Any, treelite: Any) -> Source:
     from sklearn.utils.validation import check_is_fitted
 
     check_is_fitted(model)
-    classes, name = getattr(model, "classes_", None), model.loss
+    classes = getattr(model, "classes_", None)
+    name = model.loss
     if name == "log_loss" and classes is not None:
         name = "softmax" if len(classes) > 2 else "logistic"
     if not isinstance(name, str) or name not in BUILT_IN:
         raise ValueError(f"monoboost has no loss like {name!r}")
     loss = decode_loss(name, {"alpha": model.quantile} if name == "quantile" else {})
-    features, columns = {}, None
+    features = {}
+    columns = None
     if model._preprocessor is not None:  # it encodes the categories, and moves them to the front
         columns = np.argsort(~model.is_categorical_, kind="stable")
         encoder = model._preprocessor.named_transformers_["encoder"]
@@ -29,8 +31,10 @@ def sklearn_source(model: Any, treelite: Any) -> Source:
             features[j] = labelled("category", [own for own in labels if not is_missing(own)], j)
     # Treelite refuses text labels and some losses, and only the trees are needed of it.
     bare = copy(model)
-    bare._preprocessor, bare.loss = None, "squared_error" if classes is None else "log_loss"
-    names, trees = getattr(model, "feature_names_in_", None), treelite.sklearn.import_model(bare)
+    bare._preprocessor = None
+    bare.loss = "squared_error" if classes is None else "log_loss"
+    names = getattr(model, "feature_names_in_", None)
+    trees = treelite.sklearn.import_model(bare)
     monotone = () if model.monotonic_cst is None else model.monotonic_cst
     if isinstance(monotone, dict):
         monotone = [monotone.get(name, 0) for name in model.feature_names_in_]

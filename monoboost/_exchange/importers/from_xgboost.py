@@ -87,7 +87,8 @@ def _source(document: dict[str, Any], stops_at_best: bool, treelite: Any) -> Sou
     booster = learner["gradient_booster"]
     if booster["name"] == "gblinear":
         raise ValueError("the booster gblinear has no trees")
-    model, loss = booster.get("gbtree", booster)["model"], _loss(learner["objective"])
+    model = booster.get("gbtree", booster)["model"]
+    loss = _loss(learner["objective"])
     if (
         isinstance(loss, Quantile)
         and isinstance(loss.alpha, tuple)
@@ -100,7 +101,8 @@ def _source(document: dict[str, Any], stops_at_best: bool, treelite: Any) -> Sou
         raise ValueError("it has labels that are not ASCII, which XGBoost cut short before 3.4")
     kinds = learner.get("feature_types", [])
     features = {j: _category(own, j) for j, own in enumerate(encoders) if kinds[j] == "c"}
-    best, n_trees = learner["attributes"].get("best_iteration"), None
+    best = learner["attributes"].get("best_iteration")
+    n_trees = None
     if stops_at_best and best is not None:
         n_trees = _trees_in(int(best) + 1, model, learner["learner_model_param"])
     trees = treelite.frontend.from_xgboost_json(json.dumps(document))

@@ -146,25 +146,32 @@ def _schema(source: Source, trees: StoredTrees) -> Schema:
 def _tree(source: Source, position: int) -> PackedTree:
     accessor = source.trees.get_tree_accessor(position)
     own = {name: np.array(accessor.get_field(name)) for name in FIELDS}
-    left, right, default_left = own["cleft"], own["cright"], own["default_left"] != 0
+    left = own["cleft"]
+    right = own["cright"]
+    default_left = own["default_left"] != 0
     feature = own["split_index"] if source.columns is None else source.columns[own["split_index"]]
-    threshold, sets = source.thresholds(own["threshold"]).astype(np.float64), {}
+    threshold = source.thresholds(own["threshold"]).astype(np.float64)
+    sets = {}
     listed, starts, stops, rightwards = (accessor.get_field(name).tolist() for name in SET_FIELDS)
     for node in np.flatnonzero(own["node_type"] == SET_SPLIT).tolist():
-        members, swap = sorted(listed[starts[node] : stops[node]]), rightwards[node]
+        members = sorted(listed[starts[node] : stops[node]])
+        swap = rightwards[node]
         if not members:  # then every value goes the other way
             members = list(range(len(source.features.get(feature[node], NUMBER).levels)))
             swap = not swap
         if swap:
             left[node], right[node] = right[node], left[node]
             default_left[node] = not default_left[node]
-        sets[node], threshold[node] = members, 0 if members else np.inf
-    order, children = [0], list(zip(left.tolist(), right.tolist(), strict=True))
+        sets[node] = members
+        threshold[node] = 0 if members else np.inf
+    order = [0]
+    children = list(zip(left.tolist(), right.tolist(), strict=True))
     for node in order:  # breadth first, which leaves out pruned nodes
         order += children[node] if children[node][0] >= 0 else ()
         if len(order) > len(children):
             raise ValueError(f"its tree {position} is no tree")
-    split, nodes = left[order] >= 0, np.zeros(len(order), NODE)
+    split = left[order] >= 0
+    nodes = np.zeros(len(order), NODE)
     nodes["left"] = np.where(split, 2 * split.cumsum() - 1, -1)
     nodes["feature"] = np.where(split, feature[order], -1)
     nodes["threshold"] = np.where(split, threshold[order], 0)

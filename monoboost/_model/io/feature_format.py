@@ -14,7 +14,8 @@ KEYS = ("name", "kind", "direction")
 
 def write_features(schema: Schema, monotone: tuple[int, ...]) -> list[dict[str, Any]]:
     """Return an object for each feature."""
-    names, written = schema.names or [None] * schema.n_features, []
+    names = schema.names or [None] * schema.n_features
+    written = []
     for name, feature, direction in zip(names, schema.features, monotone, strict=True):
         own: dict[str, Any] = {"name": name, "kind": feature.kind, "direction": direction}
         if feature.kind in LABELLED:
@@ -29,7 +30,9 @@ def write_features(schema: Schema, monotone: tuple[int, ...]) -> list[dict[str, 
 
 def read_features(saved: Any) -> tuple[Schema, tuple[int, ...]]:
     """Return the schema and the directions of a file, checked."""
-    names, features, directions = [], [], []
+    names = []
+    features = []
+    directions = []
     for position, own in enumerate(exactly(list, saved, "features")):
         where = f"features[{position}]"
         features.append(_read_feature(exactly(dict, own, where), where))

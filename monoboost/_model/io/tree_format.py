@@ -24,7 +24,8 @@ NO_MEMBERS = np.empty(0)
 
 def write_trees(trees: StoredTrees) -> Iterator[bytes]:
     """Yield the text of each tree, and the commas between them."""
-    nodes, starts = trees.nodes, trees.starts.tolist()
+    nodes = trees.nodes
+    starts = trees.starts.tolist()
     derived = {"default_left": nodes["default_left"] != 0, "right": right_children(nodes["left"])}
     columns = {key: derived[key] if key in derived else nodes[key].copy() for key in KEYS}
     floats = {key: own for key, own in columns.items() if own.dtype == float}

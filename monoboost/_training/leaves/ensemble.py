@@ -36,7 +36,8 @@ class Ensemble:
 
     def revise(self, position: int, tree: PackedTree) -> PackedTree:
         """Replace a tree's latest values. Return a tree of how far they moved."""
-        entry, since = self.entries[position], len(self.entries) - 1
+        entry = self.entries[position]
+        since = len(self.entries) - 1
         self.entries[position] = Entry(tree, self._followed(entry, since), since)
         return tree.combined(1, entry.latest, -1)
 

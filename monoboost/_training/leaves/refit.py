@@ -52,8 +52,11 @@ class Refit:
     """Keeps each tree as it first was, and has the older ones fitted again."""
 
     def __init__(self, refitter: Refitter, count: int, weights: RowWeights, params: Params) -> None:
-        self._refitter, self._count, self._params = refitter, count, params
-        self._unit_weight, self._size = weights.unit_weight(), min(1.0, weights.units / FEW_ROWS)
+        self._refitter = refitter
+        self._count = count
+        self._params = params
+        self._unit_weight = weights.unit_weight()
+        self._size = min(1.0, weights.units / FEW_ROWS)
         self._firsts: list[PackedTree] = []
         self._hessian = self._noise = 0.0  # the greatest so far
 
@@ -66,7 +69,8 @@ class Refit:
             ridge = pull * automatic_ridge(
                 self._hessian, self._unit_weight, self._params.learning_rate
             )
-        refitter.ridge, refitter.unit = ridge, unit
+        refitter.ridge = ridge
+        refitter.unit = unit
         refitter.release = pull * RELEASE if ridge else 0.0
         refitter.temper(tree, self._size * self._unit_weight * CHANCE)
         self._firsts.append(tree)
@@ -79,7 +83,8 @@ class Refit:
 
     def batches(self, round_: int) -> Iterator[list[int]]:
         """Yield this round's older trees. They are evenly spaced, from a start that moves on."""
-        count, start = min(self._count, round_), round_ * GOLDEN % 2**32
+        count = min(self._count, round_)
+        start = round_ * GOLDEN % 2**32
         chosen = [((k << 32) + start) * round_ // (count << 32) for k in range(count)]
         for first in range(0, count, BATCH):
             yield chosen[first : first + BATCH]

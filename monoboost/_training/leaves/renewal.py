@@ -27,7 +27,8 @@ class Fence:
         y = rows.y if rows.offset is None else rows.y - rows.offset
         low = min(0.0, quantile(y, rows.weight, 0.05) - base_score)
         high = max(0.0, quantile(y, rows.weight, 0.95) - base_score)
-        self._low, self._high = low - (high - low), high + (high - low)
+        self._low = low - (high - low)
+        self._high = high + (high - low)
         self._support = float(WITNESSES)
         if rows.weight is not None:
             self._support *= min(1.0, mean(rows.weight, None))
@@ -50,7 +51,8 @@ class Renewal:
     """Sets each leaf to what the loss makes of its residuals, and restores the leaves' order."""
 
     def __init__(self, loss: Loss, rows: Targets, directions: Array, base_score: float) -> None:
-        self._loss, self._directions = loss, directions
+        self._loss = loss
+        self._directions = directions
         self._fence = Fence(rows, base_score) if inherits(loss, "renew_leaf", Pinball) else None
 
     def renew(self, tree: PackedTree, residuals: Residuals, rate: float) -> None:

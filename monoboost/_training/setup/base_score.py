@@ -32,9 +32,11 @@ def best_constant(loss: Loss, labels: Targets, outputs: int | None = None) -> Ba
 
 
 def _one_output(loss: Loss, labels: Targets) -> float:
-    y, offset = labels.y, None if isinstance(loss, Ranking) else labels.offset
+    y = labels.y
+    offset = None if isinstance(loss, Ranking) else labels.offset
     if offset is not None and (renews_leaves(loss) or getattr(loss, "_of_residuals", False)):
-        y, offset = read_only(y - offset), None
+        y = read_only(y - offset)
+        offset = None
     if isinstance(loss, LogLink) and inherits(loss, "grad_hess", LogLink):
         is_rate = labels.exposure is not None and inherits(loss, "init_score", LogLink)
         if offset is not None or is_rate:
@@ -60,7 +62,9 @@ def _log_mean(loss: LogLink, labels: Targets) -> float:
 
 def _level_point(loss: Loss, labels: Targets, offset: Array, score: float) -> float:
     """Return where the mean gradient is 0, by Newton's method inside a bracket."""
-    low, high, reach = -math.inf, math.inf, 1.0
+    low = -math.inf
+    high = math.inf
+    reach = 1.0
     for _ in range(MAX_STEPS):
         derivatives = checked_derivatives(loss, labels.y, offset + score)
         slope, bend = (mean(labels.exposed(part), labels.weight) for part in derivatives)
@@ -68,7 +72,8 @@ def _level_point(loss: Loss, labels: Targets, offset: Array, score: float) -> fl
         if slope == 0 or abs(step) <= CLOSE * max(1, abs(score)):
             break
         low, high = (low, score) if slope > 0 else (score, high)
-        score, reach = score + step if low < score + step < high else (low + high) / 2, 2 * reach
+        score = score + step if low < score + step < high else (low + high) / 2
+        reach = 2 * reach
     return score
 
 

@@ -41,12 +41,16 @@ class Binner:
     """
 
     def __init__(self, rows: Dataset, spec: FitSpec) -> None:
-        columns, weight, n_rows = rows.columns, rows.labels.weight, rows.columns.n_rows
-        schema, params = spec.schema, spec.params
+        columns = rows.columns
+        weight = rows.labels.weight
+        n_rows = rows.columns.n_rows
+        schema = spec.schema
+        params = spec.params
         refuse_merged_integers(columns, schema)
         busy = 1 + n_rows * columns.n_features // THREAD_VALUES
         self._pool = pool = ThreadPool(min(thread_count(params.n_jobs), busy))
-        self._exact, self._sparse = is_exact(params, n_rows), columns.sparse
+        self._exact = is_exact(params, n_rows)
+        self._sparse = columns.sparse
         self.features = np.arange(schema.n_features)
         # The draws for each level and node run over every feature, as on the dense matrix.
         if columns.sparse and params.colsample_bylevel == params.colsample_bynode == 1:

@@ -52,12 +52,14 @@ def ordinary_values(
     """Return the ordinary values, sorted in place if it can, their weights, and if any is NaN."""
     if bin_spec.special:
         ordinary = ~np.isin(values, bin_spec.special)
-        values, counts = values[ordinary], None if counts is None else counts[ordinary]
+        values = values[ordinary]
+        counts = None if counts is None else counts[ordinary]
     if counts is None:
         values.sort()
     else:
         order = values.argsort()
-        values, counts = values[order], counts[order]
+        values = values[order]
+        counts = counts[order]
     present = int(values.searchsorted(np.nan))
     return values[:present], None if counts is None else counts[:present], present < len(values)
 

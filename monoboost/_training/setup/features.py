@@ -71,7 +71,8 @@ def read_more_features(
     changed = {}
 
     def convert(j: int, column: Column) -> Array:
-        feature, where = known.features[j], known.describe(j)
+        feature = known.features[j]
+        where = known.describe(j)
         if feature.is_empty:
             learned = learn(column, None, where, None, dropped)
             changed[j] = feature = feature if learned.is_empty else learned

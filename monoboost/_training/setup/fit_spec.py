@@ -55,7 +55,8 @@ class FitSpec(NamedTuple):
         self, evidence: dict[int, rare_levels.Evidence], table: rare_levels.TableFacts
     ) -> "FitSpec":
         """Return the problem without the levels that are no evidence."""
-        schema, prior = self.schema, self.prior
+        schema = self.schema
+        prior = self.prior
         declared = by_position(
             "categories", self.params.categories, schema.n_features, schema.names
         )
@@ -69,14 +70,16 @@ def checked_spec(
 ) -> tuple[FitSpec, Dataset]:
     """Return the problem and its rows. A y that is a `Distinct` is a classifier's."""
     params = checked_params(params)
-    X, given = Input(given.X), given if prior is None else given.like(prior.outcome, "init_model")
+    X = Input(given.X)
+    given = given if prior is None else given.like(prior.outcome, "init_model")
     set_aside(X, given.named_columns(), params)
     dropped = dropped_rows(given, X)
     if prior is None:
         loss = chosen_loss(params)
         schema, columns = read_features(X, params, dropped)
     else:
-        params, loss = inherited_params(params, prior), prior.loss
+        params = inherited_params(params, prior)
+        loss = prior.loss
         prior.refuse_sparse(X)
         schema, columns = read_more_features(X, prior.schema, params, dropped)
     classes = _classes(given, X, dropped, loss, params, prior, validation)

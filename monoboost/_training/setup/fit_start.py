@@ -71,7 +71,9 @@ class FitResult(NamedTuple):
 
 def checked_start(spec: FitSpec, rows: Dataset, params: Params) -> FitStart:
     """Return what to fit to these rows, if they can be fitted under these parameters."""
-    loss, labels, outputs = spec.loss, rows.labels, output_count(spec.loss, spec.outcome)
+    loss = spec.loss
+    labels = rows.labels
+    outputs = output_count(spec.loss, spec.outcome)
     if isinstance(loss, Ordinal) and spec.prior is None:
         loss = loss._started(labels.y, labels.weight, len(spec.outcome.classes or ()))
     if loss == Huber():
@@ -92,13 +94,15 @@ def checked_start(spec: FitSpec, rows: Dataset, params: Params) -> FitStart:
 
 def _refuse_small_weights(loss: Loss, labels: Targets, raw: Array, params: Params) -> None:
     """Raise ValueError if only the scale of the weights stands in the way of every split."""
-    bound_loss, weight = bind_loss(loss, labels, ThreadPool(1)), labels.weight
+    bound_loss = bind_loss(loss, labels, ThreadPool(1))
+    weight = labels.weight
     assert weight is not None
     bound_loss.refresh(raw)
     hessians = [bound_loss.derivatives(output)[1] for output in range(len(raw))]
 
     def allows_a_split(cover: Array) -> bool:
-        least, whole = params.min_child_weight * (1 - 1e-9), total(cover, None)
+        least = params.min_child_weight * (1 - 1e-9)
+        whole = total(cover, None)
         return params.subsample * whole >= 2 * least and whole - largest(cover) >= least
 
     with np.errstate(over="ignore", invalid="ignore"):

@@ -80,7 +80,8 @@ def _draw_held_out(classes: Array, params: Params, labels: Targets) -> Array:
     keys = random_keys(len(classes), ("validation", params.random_state), labels.positions())
     held = np.zeros(len(classes), bool)
     for members in (classes == c for c in np.unique(np.concatenate(allgather(np.unique(classes))))):
-        own, count = keys[members], allreduce_sum(int(members.sum()))
+        own = keys[members]
+        count = allreduce_sum(int(members.sum()))
         size = min(max(1, round(params.validation_fraction * count)), count - 1)
         held[members] = own <= np.int64(limit_for(own, size, True))
     if not allreduce_sum(int(held.sum())):

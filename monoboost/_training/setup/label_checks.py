@@ -59,7 +59,8 @@ def huge_label(labels: Targets, loss: Loss, params: Params) -> HugeLabel | None:
         return None
     weight = labels.weight_array()
     totals = labels.y * weight
-    whole, top = total(totals, None), largest(totals)
+    whole = total(totals, None)
+    top = largest(totals)
     others_weight = total(weight * ((labels.y > 0) & (totals < top)), None)
     if not (others_weight and HUGE_SHARE * whole <= top < np.inf and (totals == top).any()):
         return None

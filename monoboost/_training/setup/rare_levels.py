@@ -90,7 +90,9 @@ def row_sizes(labels: Targets, loss: Loss) -> Array:
 
 def level_evidence(schema: Schema, columns: Columns, y: Array, sizes: Array) -> dict[int, Evidence]:
     """Return the evidence for each category's levels."""
-    codes, in_doubt, found = {}, np.zeros(len(y), bool), {}
+    codes = {}
+    in_doubt = np.zeros(len(y), bool)
+    found = {}
     for j in categories_of(schema):
         n_levels = len(schema.features[j].levels)
         # Missing takes the code after the last.
@@ -178,7 +180,8 @@ def pooled(
         declared: The features that are in `Params.categories`, which may have similar labels.
         n_known: For each category of a model that is being continued, its levels. Those stay.
     """
-    changed, noise_shares = {}, {}
+    changed = {}
+    noise_shares = {}
     for j, (lowest, highest, size) in evidence.items():
         is_single = lowest == highest
         is_group = is_single & (size >= MANY * UNIT**2)

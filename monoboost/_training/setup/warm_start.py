@@ -61,7 +61,8 @@ def with_schema(prior: ModelState, schema: Schema) -> ModelState:
 
 def inherited_params(params: Params, prior: ModelState) -> Params:
     """Return the parameters, with the model's own wherever they are silent."""
-    loss, schema = params.loss, prior.schema
+    loss = params.loss
+    schema = prior.schema
     if loss == Huber() and isinstance(prior.loss, Huber):  # it keeps the delta that it has
         loss = prior.loss
         params = replace(params, loss=loss)
