@@ -32,7 +32,7 @@ from monoboost._core.runtime.thread_pool import ThreadPool
 from monoboost._data.inputs import Input
 from monoboost._distributed import edges
 from monoboost._distributed.shares import Choice
-from monoboost._training.setup.binning import training_book
+from monoboost._training.setup.binning import training_mapper
 from monoboost._training.setup.features import read_features
 
 TAKEN = (0, 1, 2, 6, 7, 8, 11, 12)  # of random_fit's losses
@@ -228,7 +228,7 @@ def test_bin_edges_from_bounded_summaries_are_exact(seed, monkeypatch):
         sizes.append(max(len(own.values) for own in answers.values()))
         return answers
 
-    expected = training_book(columns, weights, schema.scales(), schema, bins, ThreadPool(1)).scales
+    expected = training_mapper(columns, weights, schema.scales(), schema, bins, ThreadPool(1)).scales
     for found, scale in zip(edges.find_scales(schema, rows, bins, ask), expected, strict=True):
         assert (found.edges.tolist(), found.missing) == (scale.edges.tolist(), scale.missing)
     assert max(sizes) <= 64 * bins

@@ -156,7 +156,7 @@ X, n_jobs = np.random.default_rng(0).random((200_000, 20)), {n_jobs}
 y, sparse = np.sin(9 * X).sum(axis=1), scipy.sparse.csc_array(X * (X > 0.5))
 model = fit(X[:500], y[:500])
 head, trees = model.to_json()[:-2].split('"trees":[')
-text, contents = head + '"trees":[' + ",".join([trees] * 300) + "]}}", model._contents
+text, contents = head + '"trees":[' + ",".join([trees] * 300) + "]}}", model._state
 trees = contents.trees.join(contents.trees.split() * 300)
 big = mb.Model(dataclasses.replace(contents, trees=trees))
 signal.signal(signal.SIGINT, signal.default_int_handler)
