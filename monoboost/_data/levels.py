@@ -37,8 +37,8 @@ class Levels:
 
     @cached_property
     def _roundings(self) -> dict[float, Label]:
-        numbers = (label for label in self._labels if not isinstance(label, str))
-        return {form: label for label in numbers for form in rounded_forms(label)}
+        fractions = (label for label in self._labels if isinstance(label, float))
+        return {form: label for label in fractions for form in rounded_forms(label)}
 
     @cached_property
     def _is_text(self) -> set[bool]:
