@@ -25,7 +25,7 @@ from libraries import (
     sklearn_params,
     xgboost_params,
 )
-from stopped import MOST_ROUNDS, PATIENCE
+from stopped import MAX_ROUNDS, PATIENCE
 from tasks import Task
 
 Fit = Callable[[Job, Job | None, int], Predict]
@@ -47,7 +47,7 @@ def _task(job: Job) -> Task:
 
 
 def _rounds(valid: Job | None) -> int:
-    return 100 if valid is None else MOST_ROUNDS
+    return 100 if valid is None else MAX_ROUNDS
 
 
 def _classes(job: Job) -> dict[str, int]:

@@ -15,7 +15,7 @@ from libraries import RATE, Predict, lightgbm_params, xgboost_params
 from splits import Split, part
 from tasks import Task
 
-MOST_ROUNDS = 3000
+MAX_ROUNDS = 3000
 PATIENCE = 50
 FOLDS = 5
 
@@ -27,7 +27,7 @@ def fit_monoboost(split: Split, threads: int, **changes: Any) -> Predict:
     params = mb.Params(
         loss=train.loss,
         monotone=train.monotone,
-        n_estimators=MOST_ROUNDS,
+        n_estimators=MAX_ROUNDS,
         early_stopping_rounds=PATIENCE,
         n_jobs=threads,
     )
@@ -50,7 +50,7 @@ def fit_xgboost(split: Split, threads: int, constrained: bool = True) -> Predict
     booster = xgboost.train(
         params,
         train,
-        MOST_ROUNDS,
+        MAX_ROUNDS,
         evals=[(valid, "valid")],
         early_stopping_rounds=PATIENCE,
         verbose_eval=False,
@@ -65,7 +65,7 @@ def fit_lightgbm(split: Split, threads: int) -> Predict:
     return lightgbm.train(
         lightgbm_params(split.train, threads) | own,
         train,
-        MOST_ROUNDS,
+        MAX_ROUNDS,
         valid_sets=[train.create_valid(split.valid.X, split.valid.y)],
         callbacks=[lightgbm.early_stopping(PATIENCE, verbose=False)],
     ).predict
@@ -76,7 +76,7 @@ def fit_catboost(split: Split, threads: int, **changes: Any) -> Predict:
     params = {
         "loss_function": "Logloss" if classes else "RMSE",
         "monotone_constraints": split.train.monotone,
-        "iterations": MOST_ROUNDS,
+        "iterations": MAX_ROUNDS,
         "learning_rate": RATE,
         "early_stopping_rounds": PATIENCE,
         "thread_count": threads,

@@ -11,8 +11,8 @@ from typing import Any
 
 import monoboost as mb
 
-MOST_REPEATS = 7
-LEAST_REPEATS = 2  # for any call that could be the fastest or the runner-up
+MAX_REPEATS = 7
+MIN_REPEATS = 2  # for any call that could be the fastest or the runner-up
 
 
 def fastest(calls: Sequence[Callable[[], Any]], budget: float) -> list[tuple[float, Any]]:
@@ -22,10 +22,10 @@ def fastest(calls: Sequence[Callable[[], Any]], budget: float) -> list[tuple[flo
     until it has used `budget` seconds.
     """
     best, spent, results = [math.inf] * len(calls), [0.0] * len(calls), [None] * len(calls)
-    for repeat in range(MOST_REPEATS):
+    for repeat in range(MAX_REPEATS):
         contender = 1.15 * sorted(best)[min(1, len(best) - 1)]
         for k, call in enumerate(calls):
-            if spent[k] < budget or (repeat < LEAST_REPEATS and best[k] <= contender):
+            if spent[k] < budget or (repeat < MIN_REPEATS and best[k] <= contender):
                 time.sleep(0.02)  # lets the last library's threads stop spinning
                 started = time.perf_counter()
                 results[k] = call()

@@ -72,7 +72,7 @@ def projected(tree, scales, directions, targets, weights):
 
 
 def first_tree(model):
-    return model._state.trees.split()[0], model._state.schema.scales()
+    return model._state.trees.split()[0], model._state.schema.bin_specs()
 
 
 @pytest.mark.parametrize("seed", range(160))
