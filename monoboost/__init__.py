@@ -66,6 +66,11 @@ __all__ = [
     "verify",
 ]
 
+# A pickle names a class by its __module__. The public path stays when a private one moves.
+for _name in __all__:
+    if isinstance(globals().get(_name), type):
+        globals()[_name].__module__ = __name__
+
 # These load on first use, which keeps the import quick.
 _LAZY = {
     "train": "_training.train",

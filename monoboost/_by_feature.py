@@ -8,7 +8,10 @@ from monoboost._checks import suggestion
 
 
 class ByFeature(dict[str | int, Any]):
-    """A dict by name or position, which cannot change once checked."""
+    """A dict by name or position, which cannot change once checked.
+
+    Pickles of format version 1 name this class by its path.
+    """
 
     def _refuse(self, *args: Any, **kwargs: Any) -> NoReturn:
         raise TypeError("Params cannot be changed; use dataclasses.replace to make another")

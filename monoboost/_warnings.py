@@ -9,8 +9,6 @@ from types import FrameType
 class FitWarning(UserWarning):
     """The model is what was asked for, but that is probably not what was meant."""
 
-    __module__ = "monoboost"
-
 
 def warn(messages: Iterable[str]) -> None:
     """Give a FitWarning for each message, placed at the caller's line outside the package."""

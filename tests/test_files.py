@@ -39,7 +39,7 @@ def test_a_file_is_strict_json_and_exact_to_the_bit(seed):
 
 
 def test_numbers_are_spelt_as_python_spells_them():
-    """So a file's hash does not hang on the release of the library that writes its bulk."""
+    """So a file's hash does not hang on how a library happens to print numbers."""
     rng, document = np.random.default_rng(0), json.loads(fit(*w_table(), max_depth=8).to_json())
     near_tens = np.nextafter(10.0 ** np.arange(-30, 30)[:, None], [0, np.inf]).ravel()
     any_bits = rng.integers(0x7FF << 52, size=3000).view(float)
@@ -67,10 +67,10 @@ def test_names_and_integers_that_only_pythons_json_holds():
 @pytest.mark.parametrize(
     ("old", "new", "message"),
     [
-        ('"gain":', '"gain":[],"gain":', r"trees\[0\]: the key 'gain' repeats"),
-        ('"gain":', '"g\\u0061in":[],"gain":', r"trees\[0\]: the key 'gain' repeats"),
+        ('"gain":', '"gain":[],"gain":', "the key 'gain' repeats"),
+        ('"gain":', '"g\\u0061in":[],"gain":', "the key 'gain' repeats"),
         ('"trees":', '"trees":[{}],"trees":', "the key 'trees' repeats"),
-        ('"gain":[', '"gain":[,', r"trees\[0\]: "),
+        ('"gain":[', '"gain":[,', r"Expecting value: line 1 column \d+"),
         ('"trees":[', '"trees":[[{}],', r"trees\[0\]: it must be an object"),
     ],
 )

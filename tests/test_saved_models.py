@@ -1,5 +1,6 @@
 """Files that were saved long ago open whole, and no damage to one gets past the loader."""
 
+import io
 import json
 import pickle
 import random
@@ -178,3 +179,31 @@ def test_any_bytes_give_a_working_model_or_a_value_error(pytestconfig):
         exercise(model)
         loaded += 1
     assert 0.05 * cases < loaded < 0.5 * cases
+
+
+class PathsOnly(pickle.Unpickler):
+    """Notes each module of ours that a pickle names."""
+
+    def __init__(self, data):
+        super().__init__(io.BytesIO(data))
+        self.modules = set()
+
+    def find_class(self, module, name):
+        if module.startswith("monoboost"):
+            self.modules.add(module)
+        return super().find_class(module, name)
+
+
+@pytest.mark.parametrize("path", sorted(FOLDER.glob("v1/*.pickle")), ids=lambda path: path.stem)
+def test_a_new_pickle_names_only_public_paths(path):
+    reader = PathsOnly(pickle.dumps(pickle.loads(path.read_bytes())))
+    reader.load()
+    assert reader.modules
+    assert reader.modules <= {"monoboost", "monoboost.sklearn"}
+
+
+@pytest.mark.parametrize("protocol", range(pickle.HIGHEST_PROTOCOL + 1))
+@pytest.mark.parametrize("name", ["special", "custom"])
+def test_a_pickled_model_has_the_same_file(name, protocol):
+    model = mb.load(FOLDER / "v1" / f"{name}.model.json")
+    assert pickle.loads(pickle.dumps(model, protocol)).to_json() == model.to_json()

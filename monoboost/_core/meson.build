@@ -12,7 +12,6 @@ extensions = {
     'thread_pool',
   ],
   'tree': [
-    'exponents',
     'packed_tree',
     'tree_lists',
   ],

@@ -9,7 +9,7 @@ from monoboost._data.inputs import Input
 from monoboost._data.values import Label
 from monoboost._losses.classes import Ordinal
 from monoboost._losses.protocol import Floats, Loss
-from monoboost._model.io import file_format, storage
+from monoboost._model.io import file_format, pickling, storage
 from monoboost._model.response import Response
 from monoboost._model.state import BaseScore, ModelState
 from monoboost._model.trees import Tree
@@ -137,8 +137,11 @@ class Model:
         """Write the model as JSON. A path is replaced atomically."""
         storage.write(path_or_file, file_format.to_json(self._state))
 
-    def __reduce__(self) -> tuple[Any, ...]:
-        return _unpickle, (file_format.to_json(self._state), self.loss)
+    def __getstate__(self) -> dict[str, Any]:
+        return pickling.to_pickled(self._state)
+
+    def __setstate__(self, pickled: dict[str, Any]) -> None:
+        Model.__init__(self, pickling.from_pickled(pickled))
 
     def __repr__(self) -> str:
         state = self._state
@@ -263,4 +266,5 @@ def as_model(source: Any) -> Model:
 
 
 def _unpickle(text: bytes, loss: Loss) -> Model:
+    """Open a pickle of format version 1, which names this function by its path."""
     return Model(file_format.from_json(text, loss))

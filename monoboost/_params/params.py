@@ -5,7 +5,7 @@ from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
-from monoboost._by_feature import checked_dict
+from monoboost._by_feature import ByFeature, checked_dict
 from monoboost._checks import boolean, real_number, whole_number
 from monoboost._losses.protocol import Loss
 from monoboost._losses.registry import checked_loss
@@ -172,5 +172,11 @@ class Params:
         for name, value in checked.items():
             object.__setattr__(self, name, value)
 
+    def __getstate__(self) -> dict[str, Any]:
+        # As plain dicts, so that a pickle names no private class.
+        state = vars(self).items()
+        return {name: dict(value) if isinstance(value, dict) else value for name, value in state}
+
     def __setstate__(self, state: dict[str, Any]) -> None:
-        self.__dict__.update(ADDED_FIELDS | state)
+        for name, value in (ADDED_FIELDS | state).items():
+            object.__setattr__(self, name, ByFeature(value) if isinstance(value, dict) else value)

@@ -57,6 +57,7 @@ class XGBoostRegressor(RegressorMixin, ModelEstimator):
         model_: The fitted `Model`.
     """
 
+    __module__ = "monoboost.sklearn"  # the public path, for pickles
     _takes_sparse = False  # XGBoost reads an absent entry as missing, and monoboost as zero
 
     def __init__(self, **params: Any) -> None:

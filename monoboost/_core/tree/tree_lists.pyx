@@ -36,7 +36,7 @@ cdef inline int32_t position(value, str key) except? -2:
 
 
 def tree_from_lists(dict lists, Py_ssize_t count, members):
-    """Each list has `count` items, and each integer fits 64 bits. `n_members` is left 0."""
+    """Each list has `count` items. `n_members` is left 0."""
     cdef list features = lists["feature"]
     cdef list thresholds = lists["threshold"]
     cdef list defaults = lists["default_left"]

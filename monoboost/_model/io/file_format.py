@@ -5,6 +5,7 @@ from dataclasses import fields
 from typing import Any
 
 from monoboost._checks import whole_number
+from monoboost._core.tree.stored import StoredTrees
 from monoboost._losses.protocol import Loss
 from monoboost._losses.registry import decode_loss, saved_params
 from monoboost._model.claims import broken_claim
@@ -13,8 +14,9 @@ from monoboost._model.io.json_values import exactly, numbers_from, numbers_to, r
 from monoboost._model.io.migration import with_added_keys, with_special_left
 from monoboost._model.io.origin_format import read_blend, read_source_monotone
 from monoboost._model.io.outcome_format import read_base_score, read_outcome, write_outcome
-from monoboost._model.io.tree_format import read_trees, write_trees
+from monoboost._model.io.tree_format import read_trees, write_tree
 from monoboost._model.state import ModelState, output_count, refuse_conflicts
+from monoboost._model.tree_checks import refuse_unsound_trees
 from monoboost._params import Params
 from monoboost._params.directions import directions_by_position
 from monoboost._strict_json import parse
@@ -45,7 +47,15 @@ SAVED_PARAMS = tuple(field.name for field in fields(Params) if field.name != "n_
 
 def to_json(model: ModelState) -> bytes:
     """Return the model's file. Each float is written so that it reads back to the same bits."""
-    document = {
+    # Tree by tree, since one long call of the encoder would not answer Ctrl-C.
+    trees = ",".join(written(write_tree(tree)) for tree in model.trees.split())
+    header = written(write_header(model)).removesuffix("}")
+    return f'{header},"trees":[{trees}]}}'.encode()
+
+
+def write_header(model: ModelState) -> dict[str, Any]:
+    """Return every key of the model's file but the trees."""
+    return {
         "format": FORMAT,
         "version": VERSION,
         "features": write_features(model.schema, model.monotone),
@@ -59,8 +69,6 @@ def to_json(model: ModelState) -> bytes:
         "source": model.source,
         "source_monotone": model.source_monotone,
     }
-    head = f'{written(document)[:-1]},"trees":['.encode()
-    return b"".join([head, *write_trees(model.trees), b"]}"])
 
 
 def from_json(text: str | bytes, loss: Loss | None = None) -> ModelState:
@@ -68,16 +76,17 @@ def from_json(text: str | bytes, loss: Loss | None = None) -> ModelState:
     if not isinstance(text, str | bytes | bytearray):
         raise TypeError(f"a model's JSON must be text or bytes, not {type(text).__name__}")
     try:
-        document = parse(text, bulk="trees")
+        document = parse(text)
     except ValueError as error:
         raise ValueError(f"the model file is not valid JSON: {error}") from error
     try:
-        return _read(document, loss)
+        return read_document(document, loss)
     except (ValueError, TypeError) as error:
         raise ValueError(f"cannot load the model file: {error}") from error
 
 
-def _read(document: Any, loss: Loss | None) -> ModelState:
+def read_document(document: Any, loss: Loss | None) -> ModelState:
+    """Return the model in a parsed file, checked. Its trees may be StoredTrees already."""
     if not isinstance(document, dict) or document.get("format") != FORMAT:
         raise ValueError(f'it is not a monoboost model, which has "format": "{FORMAT}"')
     version = whole_number("version", document.get("version"), 1)
@@ -106,12 +115,15 @@ def _read(document: Any, loss: Loss | None) -> ModelState:
     source = None if document["source"] is None else exactly(str, document["source"], "source")
     outcome = read_outcome(document, loss)
     refuse_conflicts(loss, monotone, params, outcome)
-    trees = read_trees(document["trees"], schema)
+    trees = document["trees"]
+    if not isinstance(trees, StoredTrees):
+        trees = read_trees(trees)
+    refuse_unsound_trees(trees, schema)
     if version == 1:
         trees = with_special_left(trees, schema)
     if fault := broken_claim(trees, schema, monotone):
         raise ValueError(f"it claims directions, but is {fault}")
-    base_score = read_base_score(document, output_count(loss, outcome))
+    base_score = read_base_score(document, output_count(loss, outcome), len(trees.starts) - 1)
     return ModelState(
         schema=schema,
         monotone=monotone,

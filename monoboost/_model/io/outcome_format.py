@@ -43,11 +43,11 @@ def read_outcome(document: dict[str, Any], loss: Loss) -> Outcome:
     return Outcome(classes, document["offset"], document["exposure"], binary)
 
 
-def read_base_score(document: dict[str, Any], outputs: int | None) -> BaseScore:
-    """Return the base score of a file whose trees have been read."""
+def read_base_score(document: dict[str, Any], outputs: int | None, n_trees: int) -> BaseScore:
+    """Return the base score of a file, or one for each output."""
     if outputs is None:
         return real_number("base_score", document["base_score"])
     scores = numbers_from(document["base_score"], "base_score")
-    if len(scores) != outputs or len(document["trees"]) % outputs:
+    if len(scores) != outputs or n_trees % outputs:
         raise ValueError(f"each of the {outputs} outputs needs a base_score, and as many trees")
     return tuple(scores.tolist())

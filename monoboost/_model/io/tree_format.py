@@ -1,77 +1,44 @@
 """Trees in a model file."""
 
-from collections.abc import Iterator
 from itertools import chain
 from typing import Any
 
 import numpy as np
-import orjson
 
-from monoboost._core.tree.exponents import respelt
 from monoboost._core.tree.packed_tree import PackedTree
 from monoboost._core.tree.stored import StoredTrees, members_by_node, right_children
 from monoboost._core.tree.tree_lists import tree_from_lists
-from monoboost._data.schema import Schema
-from monoboost._model.io.json_values import exactly, numbers_from, numbers_to, record, written
-from monoboost._model.tree_checks import refuse_unsound_trees
-from monoboost._strict_json import Unparsed
-from monoboost._typing import Array
+from monoboost._model.io.json_values import exactly, numbers_from, numbers_to, record
 
 KEYS = ("feature", "threshold", "default_left", "left", "right", "value", "gain", "cover")
 LISTS = ("members", "special_left")  # as members_by_node returns them; a tree may lack either
 NO_MEMBERS = np.empty(0)
 
 
-def write_trees(trees: StoredTrees) -> Iterator[bytes]:
-    """Yield the text of each tree, and the commas between them."""
-    nodes = trees.nodes
-    starts = trees.starts.tolist()
+def write_tree(tree: PackedTree) -> dict[str, Any]:
+    """Return a tree as parallel lists, with an entry for each node."""
+    nodes = tree.nodes
     derived = {"default_left": nodes["default_left"] != 0, "right": right_children(nodes["left"])}
-    columns = {key: derived[key] if key in derived else nodes[key].copy() for key in KEYS}
-    floats = {key: own for key, own in columns.items() if own.dtype == float}
-    infinite = {key: _owners(trees, np.isinf(own)) for key, own in floats.items()}
-    exponents = _owners(trees, np.any([_has_exponent(own) for own in floats.values()], axis=0))
-    for t, tree in enumerate(trees.split()):
-        lists: dict[str, Any] = {
-            key: own[starts[t] : starts[t + 1]] for key, own in columns.items()
-        }
-        for key, owners in infinite.items():
-            if t in owners:
-                lists[key] = numbers_to(lists[key].tolist())
-        if len(tree.members):
-            for key, by_node in zip(LISTS, members_by_node(tree), strict=True):
-                if any(by_node):
-                    lists[key] = orjson.Fragment(written(by_node))
-        text = orjson.dumps(lists, option=orjson.OPT_SERIALIZE_NUMPY)
-        yield b"," * (t > 0)
-        yield respelt(text) if t in exponents else text
+    lists: dict[str, Any] = {}
+    for key in KEYS:
+        column = derived[key] if key in derived else nodes[key]
+        lists[key] = numbers_to(column.tolist())
+    if len(tree.members):
+        for key, by_node in zip(LISTS, members_by_node(tree), strict=True):
+            if any(by_node):
+                lists[key] = by_node
+    return lists
 
 
-def _has_exponent(numbers: Array) -> Array:
-    """Mark the numbers that Python writes with an exponent."""
-    sizes = abs(numbers)
-    marked: Array = ((sizes > 0) & (sizes < 1e-4)) | ((sizes >= 1e16) & (sizes < np.inf))
-    return marked
-
-
-def _owners(trees: StoredTrees, marked: Array) -> set[int]:
-    """Return the trees that have a marked node."""
-    return set(np.flatnonzero(np.logical_or.reduceat(marked, trees.starts[:-1])).tolist())
-
-
-def read_trees(trees: Any, schema: Schema) -> StoredTrees:
-    """Return the trees of a file, checked."""
-
-    def each() -> Iterator[PackedTree]:
-        for t, tree in enumerate(exactly(list, trees, "trees")):
-            try:
-                yield _read_tree(tree.parse() if isinstance(tree, Unparsed) else tree)
-            except ValueError as error:
-                raise ValueError(f"trees[{t}]: {error}") from error
-
-    stored = StoredTrees.join(list(each()))
-    refuse_unsound_trees(stored, schema)
-    return stored
+def read_trees(saved: Any) -> StoredTrees:
+    """Return the trees of a file. Only the types and lengths of their lists are checked here."""
+    trees = []
+    for position, lists in enumerate(exactly(list, saved, "trees")):
+        try:
+            trees.append(_read_tree(lists))
+        except (ValueError, OverflowError) as error:
+            raise ValueError(f"trees[{position}]: {error}") from error
+    return StoredTrees.join(trees)
 
 
 def _read_tree(lists: Any) -> PackedTree:
