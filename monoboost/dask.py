@@ -15,9 +15,7 @@ except ImportError as error:
 from monoboost._distributed.dask.cluster import Cluster
 from monoboost._distributed.dask.partitions import lined_up, whole_rows
 from monoboost._distributed.training import fit
-from monoboost._losses.protocol import Loss, renews_leaves
-from monoboost._losses.ranking import Ranking
-from monoboost._losses.registry import BUILT_IN
+from monoboost._losses.protocol import Loss
 from monoboost._model.model import Model, as_model
 from monoboost._model.rows import RawData
 from monoboost._params import Params
@@ -73,9 +71,9 @@ def train(
 def _refuse_what_needs_one_machine(params: Params, loss: Loss, group: Any) -> None:
     refused = {
         "tree_method='exact'": params.tree_method == "exact",
-        "ranking, or its group": isinstance(loss, Ranking) or group is not None,
-        f"the custom loss {loss.name!r}": type(loss) not in BUILT_IN.values(),
-        f"the {loss.name} loss, whose leaves are quantiles of their rows": renews_leaves(loss),
+        "ranking, or its group": loss._task == "ranking" or group is not None,
+        f"the custom loss {loss.name!r}": loss._is_custom,
+        f"the {loss.name} loss, whose leaves are quantiles of their rows": loss._renews_leaves,
     }
     for what, asked in refused.items():
         if asked:

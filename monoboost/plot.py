@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from monoboost._analysis.assessment import METRICS, Assessment
+from monoboost._analysis.assessment import Assessment
 from monoboost._analysis.explain.curves import Curve
 from monoboost._analysis.explain.curves import curve as _curve
 from monoboost._analysis.explain.shapley import Explanation, explain
@@ -76,7 +76,7 @@ def history(model: Any, *, ax: Any = None) -> Any:
     ax.plot(model.history, color=BLUE)
     best = ax.plot([model.best_iteration], [model.best_score], "o", color=RED)
     legend(ax, best, [f"best: {model.best_score:.5g} in round {model.best_iteration}"])
-    return dress(ax, "round", f"validation {METRICS.get(model.loss.name, 'metric')}")
+    return dress(ax, "round", f"validation {model.loss._metric_name}")
 
 
 def calibration(model: Any, X: Any, y: Any, *, ax: Any = None, bins: int = 10, **given: Any) -> Any:

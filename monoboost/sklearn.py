@@ -18,13 +18,10 @@ except ImportError as error:
 from monoboost._core.runtime.thread_pool import ThreadPool
 from monoboost._data.classes import classes_in
 from monoboost._data.values import label_of
-from monoboost._losses.classes import Ordinal, Softmax
-from monoboost._losses.log_link import LogLink
-from monoboost._losses.protocol import Loss, inherits
+from monoboost._losses.protocol import Loss
 from monoboost._losses.ranking import Ranking
 from monoboost._losses.registry import checked_loss
-from monoboost._losses.regression import Quantile
-from monoboost._model.evaluation import Metric, scored
+from monoboost._model.evaluation import scored
 from monoboost._model.model import as_model
 from monoboost._model.rows import RawData
 from monoboost._params import ADDED_FIELDS, Params
@@ -122,8 +119,8 @@ class MonoBoostRegressor(RegressorMixin, _MonoBoost):
         return self._fit(RawData(X, y, sample_weight, offset, exposure), held, callback, init_model)
 
     def _loss_for(self, y: Any, loss: Loss | None) -> Loss | None:
-        if isinstance(loss, Ordinal | Softmax | Ranking):
-            other = "MonoBoostRanker" if isinstance(loss, Ranking) else "MonoBoostClassifier"
+        if loss is not None and loss._task not in ("regression", "binary"):
+            other = "MonoBoostRanker" if loss._task == "ranking" else "MonoBoostClassifier"
             raise ValueError(f"the {loss.name} loss needs {other}")
         return loss
 
@@ -184,8 +181,7 @@ class MonoBoostClassifier(ClassifierMixin, _MonoBoost):
     def _loss_for(self, y: Any, loss: Loss | None) -> Loss:
         if loss is None:
             return checked_loss("logistic" if len(classes_in(y, False)) == 2 else "softmax")
-        has_no_probability = any(inherits(loss, "transform", k) for k in (Loss, Quantile, LogLink))
-        if has_no_probability:
+        if loss._link.name in ("identity", "sort", "exp"):
             raise ValueError(f"the loss {loss.name!r} has no transform to a probability")
         return loss
 
@@ -273,7 +269,8 @@ class MonoBoostRanker(_MonoBoost):
         return self._fit(RawData(X, y, sample_weight, group=group), held, callback, init_model)
 
     def _loss_for(self, y: Any, loss: Loss | None) -> Loss:
-        if not isinstance(loss := loss or Ranking(), Ranking):
+        loss = loss or Ranking()
+        if loss._task != "ranking":
             raise ValueError(f"MonoBoostRanker needs the ranking loss, not {loss.name!r}")
         return loss
 
@@ -289,7 +286,8 @@ class MonoBoostRanker(_MonoBoost):
         rows, raw = scored(
             self.model_, RawData(self._features(X), label_vector(y), sample_weight, group=group)
         )
-        return 1 - Metric(rows.labels, ThreadPool(1))(self.model_.loss, raw)
+        loss = self.model_.loss
+        return 1 - loss._scorer(rows.labels, ThreadPool(1))(loss, raw)
 
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()

@@ -231,7 +231,7 @@ def test_bin_edges_from_bounded_summaries_are_exact(seed, monkeypatch):
     expected = training_mapper(
         columns, weights, schema.bin_specs(), schema, bins, ThreadPool(1)
     ).bin_specs
-    for found, scale in zip(edges.find_scales(schema, rows, bins, ask), expected, strict=True):
+    for found, scale in zip(edges.find_bin_specs(schema, rows, bins, ask), expected, strict=True):
         assert (found.edges.tolist(), found.missing) == (scale.edges.tolist(), scale.missing)
     assert max(sizes) <= 64 * bins
     assert len(sizes) < 30

@@ -7,25 +7,11 @@ import numpy as np
 from monoboost._core.runtime.thread_pool import ThreadPool
 from monoboost._data.inputs import Input
 from monoboost._data.terms import read_term
-from monoboost._losses.foreign import Foreign
-from monoboost._losses.logistic import Logistic
-from monoboost._losses.ranking import Ranking
-from monoboost._losses.regression import Pinball
-from monoboost._model.evaluation import Metric, scored
+from monoboost._model.evaluation import scored
 from monoboost._model.model import as_model
 from monoboost._model.row_checks import dropped_rows
 from monoboost._model.rows import RawData
 from monoboost._typing import Array
-
-METRICS = {
-    **dict.fromkeys(("logistic", "ordinal", "softmax"), "log loss"),
-    **dict.fromkeys(("poisson", "gamma", "tweedie"), "mean deviance"),
-    "squared_error": "RMSE",
-    "absolute_error": "mean absolute error",
-    "huber": "mean Huber loss",
-    "quantile": "mean pinball loss",
-    "ranking": "1 - NDCG",
-}
 
 
 class Series(NamedTuple):
@@ -41,7 +27,7 @@ def output_names(model: Any) -> list[str]:
     """Return the name of each column of predictions; one empty name, if there is a single one."""
     if model.classes or not isinstance(model.base_score, tuple):
         return list(map(str, model.classes or [""]))
-    alphas = getattr(model.loss, "alpha", None)
+    alphas = model.loss._quantiles
     return [
         f"quantile {alphas[k]:g}" if alphas else f"output {k}" for k in range(len(model.base_score))
     ]
@@ -63,7 +49,7 @@ class Assessment:
         scores = self._raw
         exposure = given.exposure
         units = 1.0 if exposure is None else read_term("exposure", exposure, X)[kept]
-        if exposure is not None and getattr(model.loss, "power", None) == 1:  # it came as an offset
+        if exposure is not None and model.loss._is_of_counts:  # it came as an offset
             self.y = self.y / units
             self.weight = self.weight * units
             scores = scores - np.log(units)
@@ -77,19 +63,18 @@ class Assessment:
         y = self.y
         predictions = self.predictions
         found = {}
-        if not isinstance(loss, Foreign):
-            found[METRICS.get(loss.name, "the loss's metric")] = Metric(
-                self.rows.labels, ThreadPool(1)
-            )(loss, self._raw)
+        if loss._metric_name is not None:
+            score = loss._scorer(self.rows.labels, ThreadPool(1))
+            found[loss._metric_name] = score(loss, self._raw)
         if self.model.classes:
             found["accuracy"] = self._mean(predictions.argmax(axis=1) == y)
-        elif isinstance(loss, Pinball):
+        elif loss._quantiles:
             for alpha, own in self._quantiles():
                 found[f"share at or under the {alpha:g} quantile"] = self._mean(y <= own)
-        elif not isinstance(loss, Ranking) and predictions.ndim == 1:
+        elif loss._task != "ranking" and predictions.ndim == 1:
             found["mean actual"] = self._mean(y)
             found["mean expected"] = self._mean(predictions)
-        if isinstance(loss, Logistic) and 0 < self._mean(y) < 1:
+        if loss._task == "binary" and 0 < self._mean(y) < 1:
             places = np.unique(predictions, return_inverse=True)[1]
             ones, zeros = (np.bincount(places, self.weight * own) for own in (y, 1 - y))
             found["AUC"] = float(
@@ -103,7 +88,7 @@ class Assessment:
         y = self.y
         if self.model.classes:
             pairs = [(own, y == k) for k, own in enumerate(self.predictions.T)]
-        elif isinstance(self.model.loss, Pinball):
+        elif self.model.loss._quantiles:
             pairs = [(own, y <= own) for _, own in self._quantiles()]
         else:
             pairs = [(own, y) for own in np.atleast_2d(self.predictions.T)]
@@ -122,7 +107,7 @@ class Assessment:
         return Series(name, expected / weight, actual / weight, weight)
 
     def _quantiles(self) -> list[tuple[float, Array]]:
-        alphas = np.atleast_1d(getattr(self.model.loss, "alpha", ())).tolist()
+        alphas = self.model.loss._quantiles
         return list(zip(alphas, np.atleast_2d(self.predictions.T), strict=True))
 
     def _mean(self, values: Array) -> float:

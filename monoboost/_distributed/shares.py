@@ -13,13 +13,14 @@ from monoboost._core.binning.binned_matrix import BinnedMatrix
 from monoboost._core.binning.columns import Columns
 from monoboost._core.numeric.statistics import RowWeights
 from monoboost._core.runtime.thread_pool import ThreadPool
+from monoboost._data.dataset import Dataset, Targets
 from monoboost._data.inputs import Input
 from monoboost._data.labels import read_only
 from monoboost._data.schema import Schema
 from monoboost._distributed.dask.exchange import Mailbox
 from monoboost._model.model import Model
 from monoboost._model.row_checks import checked_labels, dropped_rows, exposed
-from monoboost._model.rows import Dataset, RawData, Targets
+from monoboost._model.rows import RawData
 from monoboost._threads import thread_count
 from monoboost._training.setup.binner import Binner
 from monoboost._training.setup.binning import refuse_merged_integers

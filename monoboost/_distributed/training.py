@@ -10,6 +10,7 @@ import numpy as np
 from monoboost._checks import about
 from monoboost._core.binning.bin_mapper import BinSpec
 from monoboost._data.column import Distinct
+from monoboost._data.dataset import Targets
 from monoboost._data.values import label_of
 from monoboost._distributed import edges
 from monoboost._distributed.dask.cluster import Cluster, deal
@@ -25,11 +26,10 @@ from monoboost._distributed.shares import (
     prepare,
 )
 from monoboost._distributed.survey import Findings, learn_schema, merged, survey
-from monoboost._losses.logistic import Logistic
 from monoboost._losses.protocol import Loss
 from monoboost._model.model import Model
 from monoboost._model.row_checks import MAX_ROWS
-from monoboost._model.rows import RawData, Targets
+from monoboost._model.rows import RawData
 from monoboost._model.state import output_count
 from monoboost._params import Params
 from monoboost._training.setup.binner import is_exact
@@ -116,7 +116,7 @@ def _model(text: str, warnings: list[str]) -> Model:
 def _reads_classes(y: Any, params: Params, loss: Loss) -> bool:
     """One partition may not show that y names classes, so its type decides."""
     holds_numbers = getattr(getattr(y, "dtype", None), "kind", "f") in "fiub"
-    return (isinstance(loss, Logistic) and not holds_numbers) or has_classes(
+    return (loss._task == "binary" and not holds_numbers) or has_classes(
         None, 0, loss, params.positive
     )
 
@@ -161,7 +161,7 @@ def _prepare(
 ) -> tuple[FitSpec, list[Side], int]:
     """Check the labels, pool rare levels and hold rows out.
 
-    Return the problem as it then is, the sides, and the number of training rows.
+    Return the spec as it then is, the sides, and the number of training rows.
     """
     dealt = own.dealt(sorted(cluster.workers()))
     held = dealt if others is None else {worker: [] for worker in dealt} | others.dealt(list(dealt))

@@ -9,15 +9,21 @@ from typing import Any
 import numpy as np
 
 from monoboost._checks import real_number
+from monoboost._core.loss.gradients import Gradients
 from monoboost._core.loss.losses import LossKernel, exps, log, logs, sigmoids, softmax
 from monoboost._core.numeric.statistics import mean
 from monoboost._core.runtime.thread_pool import ThreadPool
+from monoboost._data.dataset import Targets
+from monoboost._losses.base_score import CLOSE, MAX_STEPS
+from monoboost._losses.bound import BoundLoss
 from monoboost._losses.compiled import CompiledLoss, floats, weights
+from monoboost._losses.cut_points import CutPoints
+from monoboost._losses.links import FAR, SOFTMAX, Link
 from monoboost._losses.logistic import MIN_SHARE
-from monoboost._losses.protocol import Floats
+from monoboost._losses.protocol import BaseScore, Floats
+from monoboost._typing import Array
 
 MIN_GAP = 1e-9  # between two cut points
-FAR = 1e300  # the cut point beyond an end class
 
 
 def class_shares(y: Floats, weight: Floats | None, count: int) -> list[float]:
@@ -29,6 +35,31 @@ class Softmax(CompiledLoss):
     """For unordered classes: a raw score and a probability for each. Its metric is the log loss."""
 
     name = "softmax"
+    _task = "multiclass"
+    _metric_label = "log loss"
+
+    def _built_in_link(self) -> Link:
+        return SOFTMAX
+
+    def _n_outputs(self, n_classes: int) -> int | None:
+        return n_classes
+
+    def _bind(self, labels: Targets, pool: ThreadPool) -> BoundLoss:
+        return BoundSoftmax(self, labels, pool)
+
+    def _base_score(self, labels: Targets, n_classes: int) -> BaseScore:
+        """Return the scores at which each class's mean probability is its share."""
+        log_shares = np.array(list(map(log, class_shares(labels.y, labels.weight, n_classes))))
+        scores = log_shares
+        if labels.offset is None:
+            return tuple(scores.tolist())
+        for _ in range(MAX_STEPS):
+            by_class = self.transform(labels.offset + scores).T
+            step = log_shares - [log(mean(floats(column), labels.weight)) for column in by_class]
+            scores = scores + step
+            if np.abs(step).max() < CLOSE:
+                break
+        return tuple(scores.tolist())
 
     def init_score(self, y: Floats, weight: Floats | None = None) -> Any:
         return tuple(map(log, class_shares(y, weight, int(np.max(y)) + 1)))
@@ -57,6 +88,8 @@ class Ordinal(CompiledLoss):
 
     cut_points: Sequence[float] = field(default=(), compare=False, kw_only=True)
     name = "ordinal"
+    _task = "ordinal"
+    _metric_label = "log loss"
 
     def __post_init__(self) -> None:
         cuts = tuple(real_number("a cut point", cut) for cut in self.cut_points)
@@ -68,11 +101,25 @@ class Ordinal(CompiledLoss):
         apart = accumulate(cuts, lambda low, cut: max(cut, low + MIN_GAP * max(1, abs(low))))
         return Ordinal(cut_points=tuple(apart))
 
-    def _started(self, y: Floats, weight: Floats | None, count: int) -> "Ordinal":
+    def _started(self, labels: Targets, n_classes: int) -> "Ordinal":
         """Return the loss whose cut points give each class its share, at a raw score of 0."""
-        shares = class_shares(y, weight, count)
-        odds = [math.fsum(shares[:k]) / math.fsum(shares[k:]) for k in range(1, count)]
+        shares = class_shares(labels.y, labels.weight, n_classes)
+        odds = [math.fsum(shares[:k]) / math.fsum(shares[k:]) for k in range(1, n_classes)]
         return self._with_cuts(list(map(log, odds)))
+
+    def _averaged(self, fitted: Sequence[tuple["Ordinal", float]]) -> "Ordinal":
+        cuts = [share * np.array(loss.cut_points) for loss, share in fitted]
+        return self._with_cuts(sum(cuts[1:], cuts[0]).tolist())
+
+    def _check_fitted(self, n_classes: int) -> None:
+        if len(self.cut_points) != n_classes - 1:
+            raise ValueError("there must be one cut point between each two classes")
+
+    def _built_in_link(self) -> Link:
+        return Link("ordinal", cut_points=tuple(self.cut_points))
+
+    def _bind(self, labels: Targets, pool: ThreadPool) -> BoundLoss:
+        return BoundOrdinal(self, labels, pool)
 
     def _bands(self) -> Floats:
         """Return each class's lower and upper cut point."""
@@ -83,9 +130,6 @@ class Ordinal(CompiledLoss):
     def _kernel(self) -> LossKernel:
         return LossKernel("ordinal", bands=self._bands())
 
-    def _cumulative(self, raw: Floats) -> Floats:
-        return sigmoids(np.subtract.outer(raw, self._bands()[:, 0]))
-
     def init_score(self, y: Floats, weight: Floats | None = None) -> float:
         return 0.0
 
@@ -93,7 +137,37 @@ class Ordinal(CompiledLoss):
         # A product, since the difference of two sigmoids would lose a small probability.
         low, high = self._bands().T
         below = sigmoids(-np.subtract.outer(raw, high))
-        return np.asarray(self._cumulative(raw) * below * (1 - exps(low - high)))
+        return np.asarray(self._built_in_link().cumulative(raw) * below * (1 - exps(low - high)))
 
     def loss_params(self) -> dict[str, Any]:
         return {"cut_points": self.cut_points}
+
+
+class BoundSoftmax(BoundLoss):
+    """A round's trees all answer the same probabilities, so their steps are damped."""
+
+    damping = 2.0  # one class rises as another falls
+
+    def _make_kernels(self) -> list[LossKernel]:
+        return []
+
+    def refresh(self, raw: Array) -> None:
+        if not self._kernels:
+            count = len(raw)
+            self._inputs = np.empty_like(raw)
+            self._kernels = [LossKernel("one_class", k, count / (count - 1)) for k in range(count)]
+        softmax(raw, self._inputs, self._pool)
+
+
+class BoundOrdinal(BoundLoss):
+    """The cut points take a Newton step after each round, at half the learning rate."""
+
+    loss: Ordinal
+    _cuts: CutPoints | None = None
+
+    def end_round(self, raw: Array, gradients: Gradients, rate: float) -> None:
+        if self._cuts is None:
+            self._cuts = CutPoints(self._labels.y, gradients, len(self.loss.cut_points) + 1)
+        cut_points = self._cuts.step(self.loss._bands(), raw[0], min(rate / 2, 1))
+        self.loss = self.loss._with_cuts(cut_points)
+        self._kernels = self._make_kernels()

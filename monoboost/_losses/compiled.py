@@ -1,13 +1,13 @@
 """The base of the built-in losses, whose arithmetic is compiled."""
 
 from dataclasses import dataclass
-from typing import Any, ClassVar
+from typing import Any
 
 import numpy as np
 
 from monoboost._core.loss.losses import LossKernel
 from monoboost._core.numeric.statistics import mean
-from monoboost._losses.protocol import Floats, Loss
+from monoboost._losses.protocol import Floats, Loss, is_built_in
 
 
 def floats(values: Any) -> Floats:
@@ -24,7 +24,21 @@ def weights(weight: Any) -> Floats | None:
 class CompiledLoss(Loss):
     """A loss whose results are the same on every CPU and for every order of the rows."""
 
-    _of_residuals: ClassVar[bool] = False  # whether it depends on y - raw alone
+    def __init_subclass__(cls, **options: Any) -> None:
+        """Keep a user's subclass from being saved as its parent, or from comparing as one."""
+        super().__init_subclass__(**options)
+        if is_built_in(cls):
+            return
+        parent = next(filter(is_built_in, cls.__mro__))
+        if getattr(cls, "name", None) == getattr(parent, "name", None):
+            cls.name = cls.__name__
+        # The parent's equality would compare the parent's fields alone.
+        if is_built_in(next(kind for kind in cls.__mro__ if "__eq__" in vars(kind))):
+            cls.__eq__ = object.__eq__  # type: ignore[method-assign]
+            cls.__hash__ = object.__hash__  # type: ignore[method-assign]
+
+    def _kernels(self) -> list[LossKernel]:
+        return [] if self._overrides("grad_hess") else [self._kernel()]
 
     def _kernel(self) -> LossKernel:
         raise NotImplementedError(f"the loss {self.name!r} does not work row by row")
@@ -34,9 +48,6 @@ class CompiledLoss(Loss):
 
     def metric(self, y: Floats, raw: Floats, weight: Floats | None = None) -> float:
         return mean(self._kernel().row_losses(floats(y), floats(raw)), weights(weight))
-
-    def _check_labels(self, y: Floats, rows: Any) -> None:
-        """As `validate`, with each label's row in the caller's data (None if its position)."""
 
     def validate(self, y: Floats) -> None:
         self._check_labels(floats(y), None)

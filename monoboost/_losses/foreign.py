@@ -10,6 +10,7 @@ class Foreign(Loss):
     """Predictions are the raw scores. There is nothing to train or to measure with."""
 
     name = "foreign"
+    _metric_label = None
 
     def __init__(self, objective: str, outputs: int | None = None) -> None:
         self.objective = str(objective)
@@ -21,6 +22,9 @@ class Foreign(Loss):
         )
 
     init_score = grad_hess = metric = _refuse
+
+    def _n_outputs(self, n_classes: int) -> int | None:
+        return self.outputs
 
     def loss_params(self) -> dict[str, Any]:
         return {"objective": self.objective, "outputs": self.outputs}

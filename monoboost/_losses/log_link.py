@@ -6,11 +6,16 @@ from typing import Any
 import numpy as np
 
 from monoboost._checks import real_number
-from monoboost._core.loss.losses import LossKernel, exps, log
-from monoboost._core.numeric.statistics import mean
+from monoboost._core.loss.losses import LossKernel, exp, exps, log, logs
+from monoboost._core.numeric.statistics import largest, mean
+from monoboost._core.runtime.thread_pool import ThreadPool
+from monoboost._data.dataset import Targets
 from monoboost._data.labels import refuse_rows
+from monoboost._losses.bound import BoundLoss
 from monoboost._losses.compiled import CompiledLoss, floats, weights
-from monoboost._losses.protocol import Floats
+from monoboost._losses.links import EXP, Link
+from monoboost._losses.protocol import BaseScore, Floats
+from monoboost._typing import Array
 
 NO_EVENTS = 1e-15  # the starting mean when every label is 0
 
@@ -19,6 +24,27 @@ class LogLink(CompiledLoss):
     """Half the deviance of labels whose variance is their mean to some power."""
 
     power: float
+    _metric_label = "mean deviance"
+    _takes_exposure = True
+
+    def _built_in_link(self) -> Link:
+        return EXP
+
+    def _bind(self, labels: Targets, pool: ThreadPool) -> BoundLoss:
+        return BoundLogLink(self, labels, pool)
+
+    def _base_score(self, labels: Targets, n_classes: int) -> BaseScore:
+        is_rate = labels.exposure is not None and not self._overrides("init_score")
+        if self._overrides("grad_hess") or (labels.offset is None and not is_rate):
+            return super()._base_score(labels, n_classes)
+        # The gradients add up to 0 at log(observed / expected). Centring the offset keeps its
+        # exponentials in range.
+        offset = np.zeros(len(labels.y)) if labels.offset is None else labels.offset
+        centre = mean(offset, labels.weight)
+        observed = labels.exposed(labels.y * exps((1 - self.power) * (offset - centre)))
+        expected = labels.exposed(exps((2 - self.power) * (offset - centre)))
+        log_observed = log(mean(observed, labels.weight) or NO_EVENTS)
+        return log_observed - log(mean(expected, labels.weight)) - centre
 
     def _kernel(self) -> LossKernel:
         return LossKernel("log_link", self.power, blend=self.power - 1)
@@ -39,6 +65,7 @@ class Poisson(LogLink):
 
     name = "poisson"
     power = 1.0
+    _is_of_counts = True
 
 
 class Gamma(LogLink):
@@ -63,3 +90,43 @@ class Tweedie(LogLink):
 
     def loss_params(self) -> dict[str, Any]:
         return {"power": self.power}
+
+
+class BoundLogLink(BoundLoss):
+    """Trees grow on a blend of the expected and the observed hessian, so no step overshoots far.
+
+    With E = mean^(2 - power) and O = y * mean^(1 - power), the gradient is E - O and the true
+    hessian is E + (power - 1) (O - E). The blend has power / 4 in place of power - 1.
+    docs/losses.md gives the reasons for that, and for the unit of both derivatives.
+    """
+
+    loss: LogLink
+
+    def _make_kernels(self) -> list[LossKernel]:
+        power = self.loss.power
+        if power > 1:  # a count of 1,000 is as many claims, but an amount of any size is one
+            self.observed_share = power / 4
+        self._unit = self._factor()
+        if self.loss._overrides("grad_hess"):
+            return []
+        return [LossKernel("log_link", power, self._unit, power / 4)]
+
+    def _custom_derivatives(self, raw: Array) -> tuple[Array, Array]:
+        grad, hess = super()._custom_derivatives(raw)
+        power = self.loss.power
+        blended = hess + (power - 1 - power / 4) * grad
+        # The built-in blend is never under half of the true hessian. A custom one could be.
+        return self._unit * grad, self._unit * np.maximum(blended, hess / 2)
+
+    def _factor(self) -> float:
+        """Return what makes a typical label above 0 worth a hessian of 1, whatever its unit."""
+        labels = self._labels
+        power = self.loss.power
+        are_counts = power == 1 and largest(labels.y * labels.weight_array()) >= 0.5
+        if are_counts or power == 2 or not largest(labels.y):
+            return 1.0
+        share = mean(labels.exposed(floats(labels.y > 0)), labels.weight)
+        # The geometric mean, since one huge claim could set the plain one.
+        log_sizes = labels.exposed(logs(np.where(labels.y > 0, labels.y, 1.0)))
+        log_size = mean(log_sizes, labels.weight) / share
+        return share * exp((power - 2) * (log(share) + log_size))

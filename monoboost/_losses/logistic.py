@@ -6,6 +6,7 @@ from monoboost._core.loss.losses import LossKernel, log, sigmoids
 from monoboost._core.numeric.statistics import mean
 from monoboost._data.labels import refuse_rows
 from monoboost._losses.compiled import CompiledLoss, floats, weights
+from monoboost._losses.links import SIGMOID, Link
 from monoboost._losses.protocol import Floats
 
 MIN_SHARE = 1e-15  # keeps the starting score finite when every label is the same
@@ -15,6 +16,11 @@ class Logistic(CompiledLoss):
     """Cross-entropy on labels in [0, 1]. Raw scores are log-odds; the metric is the log loss."""
 
     name = "logistic"
+    _task = "binary"
+    _metric_label = "log loss"
+
+    def _built_in_link(self) -> Link:
+        return SIGMOID
 
     def _kernel(self) -> LossKernel:
         return LossKernel("logistic")

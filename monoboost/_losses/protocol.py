@@ -1,11 +1,35 @@
-"""What training asks of a loss."""
+"""What the package asks of a loss.
+
+The public methods are those that a user writes. The members with an underscore are all else that
+differs between losses, so no code outside this folder needs to know a loss's class. Their defaults
+suit a custom loss, and the underscore keeps them clear of its own names.
+"""
 
 from abc import ABC, abstractmethod
-from typing import Any, TypeAlias
+from collections.abc import Callable, Sequence
+from typing import Any, ClassVar, Literal, Self, TypeAlias
 
 import numpy as np
 
+from monoboost._core.loss.losses import LossKernel
+from monoboost._core.runtime.thread_pool import ThreadPool
+from monoboost._data.dataset import Targets
+from monoboost._data.labels import read_only
+from monoboost._losses.base_score import best_constant
+from monoboost._losses.bound import BoundLoss
+from monoboost._losses.links import CUSTOM, IDENTITY, Link
+from monoboost._losses.results import loss_number
+
 Floats: TypeAlias = np.ndarray[Any, np.dtype[np.float64]]
+BaseScore: TypeAlias = float | tuple[float, ...]  # a tuple has one for each output
+Task: TypeAlias = Literal["regression", "binary", "ordinal", "multiclass", "ranking"]
+# Takes the loss as fitted so far, and raw scores with a row for each output.
+Scorer: TypeAlias = Callable[["Loss", Floats], float]
+
+
+def is_built_in(kind: type) -> bool:
+    """Tell whether a class is one of the package's own."""
+    return kind.__module__.partition(".")[0] == "monoboost"
 
 
 class Loss(ABC):
@@ -44,12 +68,110 @@ class Loss(ABC):
         """Return a leaf's value from y - raw of its rows. Left undefined, leaves take Newton's."""
         raise NotImplementedError(f"the loss {self.name!r} does not renew leaves")
 
+    # What kind of loss this is.
 
-def inherits(loss: Loss, method: str, owner: type) -> bool:
-    """Tell whether the loss runs `owner`'s own version of a method."""
-    return getattr(getattr(loss, method), "__func__", None) is getattr(owner, method)
+    _task: ClassVar[Task] = "regression"  # what the labels are
+    _metric_label: ClassVar[str | None] = "custom metric"  # None if there is no metric
+    _of_residuals: ClassVar[bool] = False  # whether it depends on y - raw alone
+    _takes_exposure: ClassVar[bool] = False
+    _is_of_counts: ClassVar[bool] = False  # then an exposure is the same as an offset of its log
 
+    @property
+    def _is_custom(self) -> bool:
+        return not is_built_in(type(self))
 
-def renews_leaves(loss: Loss) -> bool:
-    """Tell whether the loss replaces Newton's leaf values."""
-    return not inherits(loss, "renew_leaf", Loss)
+    def _overrides(self, method: str) -> bool:
+        """Tell whether the user has replaced a method of the nearest built-in class."""
+        built_in = next(filter(is_built_in, type(self).__mro__))
+        return getattr(getattr(self, method), "__func__", None) is not getattr(built_in, method)
+
+    @property
+    def _has_classes(self) -> bool:
+        """Whether it predicts a probability for each class."""
+        return self._task in ("ordinal", "multiclass")
+
+    @property
+    def _metric_name(self) -> str | None:
+        return Loss._metric_label if self._overrides("metric") else self._metric_label
+
+    @property
+    def _link(self) -> Link:
+        return CUSTOM if self._overrides("transform") else self._built_in_link()
+
+    def _built_in_link(self) -> Link:
+        return IDENTITY
+
+    @property
+    def _quantiles(self) -> tuple[float, ...]:
+        """The quantile that each output predicts; empty if the outputs are no quantiles."""
+        return ()
+
+    @property
+    def _renews_leaves(self) -> bool:
+        """Whether Newton's leaf values are replaced after growth."""
+        return self._overrides("renew_leaf") or bool(self._quantiles)
+
+    @property
+    def _renews_to_quantiles(self) -> bool:
+        """Whether the new values are quantiles of the residuals, which compiled code can find."""
+        return bool(self._quantiles) and not self._overrides("renew_leaf")
+
+    def _n_outputs(self, n_classes: int) -> int | None:
+        """Return the number of raw scores in a row, or None if it has just a number."""
+        return None
+
+    def _by_output(self) -> Sequence["Loss"]:
+        """Return the loss of each output, if they are fitted one by one; else the loss alone."""
+        return [self]
+
+    # Its labels.
+
+    def _check_labels(self, y: Floats, rows: Any) -> None:  # noqa: B027
+        """As `validate`, with each label's row in the caller's data (None if its position)."""
+
+    def _warnings(self, labels: Targets, n_steps: float) -> list[str]:
+        """Return any doubts about a fit whose learning rates add up to `n_steps`."""
+        return []
+
+    # Its own parameters, where training chooses them.
+
+    @property
+    def _awaits_labels(self) -> bool:
+        """Whether the user has left a parameter to be chosen from the labels."""
+        return False
+
+    def _started(self, labels: Targets, n_classes: int) -> Self:
+        """Return the loss with which a new fit begins."""
+        return self
+
+    def _averaged(self, fitted: Sequence[tuple[Self, float]]) -> Self:
+        """Return the loss of an average of fits, given each one's loss and share."""
+        return self
+
+    def _check_fitted(self, n_classes: int) -> None:  # noqa: B027
+        """Raise ValueError unless a trained model could have this loss."""
+
+    # Its part in a fit.
+
+    def _base_score(self, labels: Targets, n_classes: int) -> BaseScore:
+        """Return the constant raw score that suits these rows best, given their offsets."""
+        return best_constant(self, labels)
+
+    def _kernels(self) -> list[LossKernel]:
+        """Return compiled derivatives for each output, or none if `grad_hess` must be called."""
+        return []
+
+    def _bind(self, labels: Targets, pool: ThreadPool) -> BoundLoss:
+        """Return the object that gives one fit its derivatives."""
+        return BoundLoss(self, labels, pool)
+
+    def _scorer(self, labels: Targets, pool: ThreadPool) -> Scorer:
+        """Return a function that gives the metric on these rows."""
+        weight = labels.weight_array()
+        has_several_outputs = self._n_outputs(0) is not None
+
+        def score(loss: Loss, raw: Floats) -> float:
+            by_row = read_only(raw.T if has_several_outputs else raw[0])
+            return loss_number(loss, "metric", loss.metric(labels.y, by_row, weight), infinite=True)
+
+        return score

@@ -6,13 +6,17 @@ from typing import Any
 import numpy as np
 
 from monoboost._checks import whole_number
+from monoboost._core.loss.losses import LossKernel
 from monoboost._core.loss.ranking import Queries
 from monoboost._core.numeric.statistics import mean
 from monoboost._core.runtime.thread_pool import ThreadPool
 from monoboost._data.classes import query_numbers
+from monoboost._data.dataset import Targets
 from monoboost._data.labels import refuse_rows
+from monoboost._losses.bound import BoundLoss
 from monoboost._losses.compiled import CompiledLoss, floats
-from monoboost._losses.protocol import Floats
+from monoboost._losses.protocol import BaseScore, Floats, Scorer
+from monoboost._typing import Array
 
 MAX_RELEVANCE = 31
 
@@ -31,6 +35,8 @@ class Ranking(CompiledLoss):
 
     k: int = 10
     name = "ranking"
+    _task = "ranking"
+    _metric_label = "1 - NDCG"
 
     def __post_init__(self) -> None:
         object.__setattr__(self, "k", whole_number("Ranking's k", self.k, 1, 2**31 - 1))
@@ -38,6 +44,21 @@ class Ranking(CompiledLoss):
     def _queries(self, y: Floats, group: Any) -> Queries:
         query = np.zeros(len(y), np.intp) if group is None else query_numbers(group, len(y), None)
         return Queries(floats(y), query, self.k, ThreadPool(1))
+
+    def _base_score(self, labels: Targets, n_classes: int) -> BaseScore:
+        return 0.0  # only the order within a query matters
+
+    def _kernels(self) -> list[LossKernel]:
+        return []
+
+    def _bind(self, labels: Targets, pool: ThreadPool) -> BoundLoss:
+        return BoundRanking(self, labels, pool)
+
+    def _scorer(self, labels: Targets, pool: ThreadPool) -> Scorer:
+        assert labels.query is not None
+        queries = Queries(labels.y, labels.query, self.k, pool)
+        weight = labels.weight_array()
+        return lambda loss, raw: ndcg_shortfall(queries, raw[0], weight)
 
     def init_score(self, y: Floats, weight: Floats | None = None) -> float:
         return 0.0
@@ -58,3 +79,15 @@ class Ranking(CompiledLoss):
     def _check_labels(self, y: Floats, rows: Any) -> None:
         rule = f"the ranking loss needs grades of relevance from 0 to {MAX_RELEVANCE}"
         refuse_rows(~((y >= 0) & (y <= MAX_RELEVANCE)), y, rows, "y", rule)
+
+
+class BoundRanking(BoundLoss):
+    """The derivatives of a row depend on the others in its query."""
+
+    def __init__(self, loss: Ranking, labels: Targets, pool: ThreadPool) -> None:
+        super().__init__(loss, labels, pool)
+        assert labels.query is not None
+        self._queries = Queries(labels.y, labels.query, loss.k, pool)
+
+    def derivatives(self, output: int) -> tuple[Array, Array]:
+        return self._queries.derivatives(self._inputs[output])

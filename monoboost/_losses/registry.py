@@ -12,9 +12,9 @@ from monoboost._losses.classes import Ordinal, Softmax
 from monoboost._losses.foreign import Foreign
 from monoboost._losses.log_link import Gamma, Poisson, Tweedie
 from monoboost._losses.logistic import Logistic
-from monoboost._losses.protocol import Loss, inherits
+from monoboost._losses.protocol import Loss
 from monoboost._losses.ranking import Ranking
-from monoboost._losses.regression import AbsoluteError, Huber, Quantile, SquaredError, output_losses
+from monoboost._losses.regression import AbsoluteError, Huber, Quantile, SquaredError
 from monoboost._strict_json import MAX_NESTING, parse
 
 Decoder = Callable[[dict[str, Any]], Loss]
@@ -75,11 +75,10 @@ def checked_loss(loss: object) -> Loss:
     name = getattr(loss, "name", None)
     if not isinstance(name, str) or not name.strip():
         raise ValueError(f"the loss {kind} needs a name: a string that is not empty")
-    if name in BUILT_IN and not inherits(loss, "transform", BUILT_IN[name]):
+    if name in BUILT_IN and type(loss).transform is not BUILT_IN[name].transform:
         raise ValueError(f"the loss {kind} needs a name of its own: {name!r} would load as another")
-    if type(loss) not in BUILT_IN.values() and (
-        isinstance(loss, Ordinal | Softmax | Ranking) or output_losses(loss)[0] is not loss
-    ):
+    scores_rows_alone = loss._task in ("regression", "binary") and loss._n_outputs(0) is None
+    if loss._is_custom and not scores_rows_alone:
         raise TypeError(f"{kind}: a custom loss scores each row alone, with one output")
     saved_params(loss)
     return loss
@@ -104,7 +103,7 @@ def _plain(value: Any) -> Any:
 
 def refuse_falling_transform(loss: Loss) -> None:
     """Raise ValueError if a custom transform is seen to decrease, which would undo the order."""
-    if any(inherits(loss, "transform", kind) for kind in BUILT_IN.values()):
+    if loss._link.name != "custom":
         return
     side = np.append(np.arange(1, 257) / 16, 2.0 ** np.arange(5, 41))
     raw = np.concatenate([-side[::-1], [0], side])

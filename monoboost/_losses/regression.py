@@ -1,25 +1,42 @@
 """Losses for a numeric label."""
 
+import copy
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
 
 from monoboost._checks import real_number
 from monoboost._core.loss.losses import LossKernel
 from monoboost._core.numeric.statistics import largest, mean, quantile
+from monoboost._data.dataset import Targets
+from monoboost._losses.base_score import best_constant
 from monoboost._losses.compiled import CompiledLoss, floats, weights
-from monoboost._losses.protocol import Floats, Loss
+from monoboost._losses.links import IDENTITY, SORT, Link
+from monoboost._losses.protocol import BaseScore, Floats, Loss
+from monoboost._typing import Array
 
 MAX_QUANTILES = 1000
+# Huber's delta for 95% efficiency on normal errors is 1.345 standard deviations, and one of those
+# is 1.4826 median absolute deviations.
+DELTA_PER_DEVIATION = 1.345 * 1.4826
+MIN_REACH = 1.5  # median absolute deviations that a fit must be able to move a prediction
+
+
+def typical_deviation(labels: Targets) -> float:
+    """Return the median distance of y from its median; the mean one if most labels are equal."""
+    y: Array = labels.y if labels.offset is None else labels.y - labels.offset
+    distances = np.abs(y - quantile(y, labels.weight, 0.5))
+    return quantile(distances, labels.weight, 0.5) or mean(distances, labels.weight)
 
 
 class SquaredError(CompiledLoss):
     """Half the squared error, from the weighted mean. Its metric is the RMSE."""
 
     name = "squared_error"
+    _metric_label = "RMSE"
     _of_residuals = True
 
     def _kernel(self) -> LossKernel:
@@ -49,11 +66,41 @@ class Huber(CompiledLoss):
 
     delta: float | None = None
     name = "huber"
+    _metric_label = "mean Huber loss"
     _of_residuals = True
 
     def __post_init__(self) -> None:
         if self.delta is not None:
             object.__setattr__(self, "delta", real_number("Huber's delta", self.delta, "(0, inf)"))
+
+    @property
+    def _awaits_labels(self) -> bool:
+        return self.delta is None
+
+    def _started(self, labels: Targets, n_classes: int) -> Self:
+        if self.delta is not None:
+            return self
+        started = copy.copy(self)  # a subclass may have any constructor
+        object.__setattr__(started, "delta", DELTA_PER_DEVIATION * typical_deviation(labels) or 1.0)
+        return started
+
+    def _check_fitted(self, n_classes: int) -> None:
+        if self.delta is None:
+            raise ValueError("the huber loss has no delta")
+
+    def _warnings(self, labels: Targets, n_steps: float) -> list[str]:
+        if self.delta is None:
+            return []
+        # A fit that is short or slow by choice is judged as if it had the default length.
+        reach = self.delta * max(n_steps, 10)
+        deviation = typical_deviation(labels)
+        if reach >= MIN_REACH * deviation:
+            return []
+        return [
+            f"Huber's delta={self.delta:g} lets the fit move a prediction by about {reach:.3g} at "
+            f"most, but y typically lies {deviation:.3g} from its median. delta is in the units of "
+            "y; loss='huber' chooses it from the labels."
+        ]
 
     def _kernel(self) -> LossKernel:
         if self.delta is None:
@@ -73,6 +120,10 @@ class Pinball(CompiledLoss):
     alpha: Any
     _of_residuals = True
 
+    @property
+    def _quantiles(self) -> tuple[float, ...]:
+        return self.alpha if isinstance(self.alpha, tuple) else (self.alpha,)
+
     def init_score(self, y: Floats, weight: Floats | None = None) -> Any:
         return quantile(y, weights(weight), self.alpha)
 
@@ -84,6 +135,7 @@ class AbsoluteError(Pinball):
     """The absolute error, which the median minimises. Its metric is the mean absolute error."""
 
     name = "absolute_error"
+    _metric_label = "mean absolute error"
     alpha = 0.5
 
     def _kernel(self) -> LossKernel:
@@ -100,6 +152,7 @@ class Quantile(Pinball):
 
     alpha: float | Sequence[float]
     name = "quantile"
+    _metric_label = "mean pinball loss"
 
     def __post_init__(self) -> None:
         given: Any = self.alpha
@@ -117,6 +170,22 @@ class Quantile(Pinball):
     def _each(self) -> list["Quantile"]:
         """Return the loss of each output; none, if this is a single quantile."""
         return [Quantile(a) for a in self.alpha] if isinstance(self.alpha, tuple) else []
+
+    def _by_output(self) -> Sequence[Loss]:
+        return self._each() or [self]
+
+    def _n_outputs(self, n_classes: int) -> int | None:
+        return len(self.alpha) if isinstance(self.alpha, tuple) else None
+
+    def _built_in_link(self) -> Link:
+        return SORT if isinstance(self.alpha, tuple) else IDENTITY
+
+    def _base_score(self, labels: Targets, n_classes: int) -> BaseScore:
+        scores = (best_constant(loss, labels.of_output(k)) for k, loss in enumerate(self._each()))
+        return tuple(scores) or best_constant(self, labels)
+
+    def _kernels(self) -> list[LossKernel]:
+        return [loss._kernel() for loss in self._each()] or super()._kernels()
 
     def _kernel(self) -> LossKernel:
         assert isinstance(self.alpha, float)
@@ -144,8 +213,3 @@ class Quantile(Pinball):
 
     def loss_params(self) -> dict[str, Any]:
         return {"alpha": self.alpha}
-
-
-def output_losses(loss: Loss) -> Sequence[Loss]:
-    """Return the loss of each output, if they are fitted one by one; else the loss alone."""
-    return (loss._each() if isinstance(loss, Quantile) else []) or [loss]

@@ -1,16 +1,18 @@
 """Calling a custom loss, and checking what it returns."""
 
 import math
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
 from monoboost._data.labels import per_row, read_only, refuse_rows
-from monoboost._losses.protocol import Loss
 from monoboost._typing import Array
 
+if TYPE_CHECKING:  # it imports this module
+    from monoboost._losses.protocol import Loss
 
-def loss_number(loss: Loss, method: str, value: Any, *, infinite: bool = False) -> float:
+
+def loss_number(loss: "Loss", method: str, value: Any, *, infinite: bool = False) -> float:
     """Return the number that one of the loss's methods returned."""
     try:
         number = float(value)
@@ -23,7 +25,7 @@ def loss_number(loss: Loss, method: str, value: Any, *, infinite: bool = False) 
     return number + 0.0
 
 
-def checked_derivatives(loss: Loss, y: Array, raw: Array) -> tuple[Array, Array]:
+def checked_derivatives(loss: "Loss", y: Array, raw: Array) -> tuple[Array, Array]:
     """Return the loss's gradients and hessians."""
     result = loss.grad_hess(y, read_only(raw))
     if not isinstance(result, tuple | list) or len(result) != 2:

@@ -7,11 +7,10 @@ from monoboost._core.tree.packed_tree import PackedTree
 from monoboost._data.feature import LABELLED
 from monoboost._data.inputs import Input
 from monoboost._data.values import Label
-from monoboost._losses.classes import Ordinal
-from monoboost._losses.protocol import Floats, Loss
+from monoboost._losses.protocol import BaseScore, Floats, Loss
 from monoboost._model.io import file_format, pickling, storage
 from monoboost._model.response import Response
-from monoboost._model.state import BaseScore, ModelState
+from monoboost._model.state import ModelState
 from monoboost._model.trees import Tree
 from monoboost._params import Params
 from monoboost._threads import checked_n_jobs, thread_count
@@ -76,9 +75,9 @@ class Model:
 
         Each is exactly monotone, which a sum of the classes' probabilities may not be.
         """
-        if not isinstance(self.loss, Ordinal):
+        if self.loss._task != "ordinal":
             raise ValueError(f"predict_cumulative needs the ordinal loss, not {self.loss.name!r}")
-        return self.loss._cumulative(self.predict(X, raw=True, offset=offset, n_jobs=n_jobs))
+        return self.loss._link.cumulative(self.predict(X, raw=True, offset=offset, n_jobs=n_jobs))
 
     def predict_one(
         self, row: Any, *, raw: bool = False, offset: Any = None, exposure: Any = None

@@ -5,20 +5,14 @@ from typing import Any
 
 import numpy as np
 
-from monoboost._core.loss.losses import exp, logs, sigmoid
+from monoboost._core.loss.losses import logs
 from monoboost._data.inputs import Input
 from monoboost._data.labels import refuse_rows
 from monoboost._data.rows import as_mapping
 from monoboost._data.terms import check_offset, read_term
-from monoboost._losses.classes import Ordinal
-from monoboost._losses.log_link import LogLink
-from monoboost._losses.logistic import Logistic
-from monoboost._losses.protocol import Loss, inherits
-from monoboost._losses.regression import Quantile
 from monoboost._model.state import ModelState, output_count
 from monoboost._typing import Array
 
-LINKS = {Loss: float, Quantile: float, Logistic: sigmoid, LogLink: exp}  # of one number
 WITHOUT = {"offset": "offset=0 leaves it out", "exposure": "exposure=1 gives the rate"}
 
 
@@ -38,8 +32,7 @@ class Response:
         if state.params.bounds is not None:
             low, high = state.params.bounds
             self._bounds = -math.inf if low is None else low, math.inf if high is None else high
-        known = [link for kind, link in LINKS.items() if inherits(self._loss, "transform", kind)]
-        self.link: Any = known[0] if known and self._outputs is None else None
+        self.link: Any = self._loss._link.of_number if self._outputs is None else None
         takes_terms = self._outcome.offset is not False or self._outcome.exposure is not False
         self.is_bare = bool(self.link) and not takes_terms and not self._bounds
 
@@ -109,8 +102,8 @@ class Response:
 
     def monotone_form(self, scores: Any, offset: Any, exposure: Any) -> Any:
         """Return the predictions that the guarantee is about: for ordered classes, P(y >= k)."""
-        if isinstance(self._loss, Ordinal):
-            return self._loss._cumulative(self.finish(scores, True, offset, exposure))
+        if self._loss._task == "ordinal":
+            return self._loss._link.cumulative(self.finish(scores, True, offset, exposure))
         return self.finish(scores, False, offset, exposure)
 
     def _transform(self, scores: Any) -> Any:
@@ -118,7 +111,7 @@ class Response:
             return self.link(scores)
         given = np.atleast_1d(scores)
         values = np.asarray(self._loss.transform(given), dtype=np.float64)
-        if values.shape != given.shape and not isinstance(self._loss, Ordinal):
+        if values.shape != given.shape and self._loss._task != "ordinal":
             raise ValueError(f"transform of the loss {self._loss.name!r} changed the array's shape")
         return values if given is scores else values[0] if values.ndim > 1 else values.item()
 

@@ -8,15 +8,12 @@ from monoboost._core.binning.columns import Columns
 from monoboost._core.loss.losses import logs
 from monoboost._data.classes import ClassLabels, names_classes, query_numbers
 from monoboost._data.column import Distinct
+from monoboost._data.dataset import Dataset, Targets
 from monoboost._data.inputs import Input
 from monoboost._data.labels import per_row, read_only, refuse_rows
 from monoboost._data.terms import check_offset, read_term
-from monoboost._losses.classes import Softmax
-from monoboost._losses.compiled import CompiledLoss
-from monoboost._losses.log_link import LogLink
 from monoboost._losses.protocol import Loss
-from monoboost._losses.ranking import Ranking
-from monoboost._model.rows import Dataset, RawData, Targets
+from monoboost._model.rows import RawData
 from monoboost._model.state import Outcome, output_count
 from monoboost._typing import Array
 
@@ -94,9 +91,9 @@ def _read_labels(
     offset = query = None
     if given.offset is not None:
         offset = read_term("offset", given.offset, X, output_count(loss, outcome))
-        if isinstance(loss, Softmax) and offset.shape[1] == 1:
+        if loss._task == "multiclass" and offset.shape[1] == 1:
             raise ValueError("offset: the softmax loss needs a column of offsets for each class")
-    if isinstance(loss, Ranking) != (given.group is not None):
+    if (loss._task == "ranking") != (given.group is not None):
         raise ValueError(
             f"group holds each row's query id. The ranking loss needs it, and no other takes it; "
             f"the loss is {loss.name!r}."
@@ -131,8 +128,7 @@ def _check_labels(labels: Targets, loss: Loss, kept: Array | None) -> None:
         )
     if labels.offset is not None:
         check_offset(labels.offset, kept)
-    if isinstance(loss, CompiledLoss):
-        loss._check_labels(y, kept)
+    loss._check_labels(y, kept)
     loss.validate(y)
 
 
@@ -141,9 +137,9 @@ def exposed(labels: Targets, exposure: Array | None, loss: Loss) -> Targets:
 
     That makes them rates, weighted by exposure. For counts, an offset of its log is the same.
     """
-    if exposure is None or not isinstance(loss, LogLink):
+    if exposure is None or not loss._takes_exposure:
         return labels
-    if loss.power == 1:
+    if loss._is_of_counts:
         offset = logs(exposure)
         return labels._replace(offset=offset if labels.offset is None else labels.offset + offset)
     return labels._replace(y=read_only(labels.y / exposure), exposure=read_only(exposure))

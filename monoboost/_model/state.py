@@ -1,23 +1,16 @@
 """Everything that a model consists of."""
 
 from dataclasses import dataclass
-from typing import NamedTuple, TypeAlias
+from typing import NamedTuple
 
 from monoboost._core.binning.columns import Columns
 from monoboost._core.tree.stored import StoredTrees
 from monoboost._data.inputs import Input
 from monoboost._data.schema import Schema
 from monoboost._data.values import Label
-from monoboost._losses.classes import Ordinal, Softmax
-from monoboost._losses.foreign import Foreign
-from monoboost._losses.log_link import LogLink
-from monoboost._losses.logistic import Logistic
-from monoboost._losses.protocol import Loss
-from monoboost._losses.regression import output_losses
+from monoboost._losses.protocol import BaseScore, Loss
 from monoboost._params import Params
 from monoboost._typing import Array
-
-BaseScore: TypeAlias = float | tuple[float, ...]  # a tuple has one for each output
 
 
 class Outcome(NamedTuple):
@@ -72,7 +65,7 @@ class ModelState:
         """Of two classes, the one whose probability the directions are about."""
         labels = self.outcome.labels
         if labels is None:
-            return 1 if isinstance(self.loss, Logistic) else None
+            return 1 if self.loss._task == "binary" else None
         return labels[1] if len(labels) == 2 else None
 
     def refuse_sparse(self, X: Input) -> None:
@@ -92,28 +85,23 @@ class ModelState:
 
 def output_count(loss: Loss, outcome: Outcome) -> int | None:
     """Return the number of raw scores in a row, or None if it has just a number."""
-    if isinstance(loss, Softmax):
-        return len(outcome.classes or ())
-    if isinstance(loss, Foreign):
-        return loss.outputs
-    each = output_losses(loss)
-    return None if each[0] is loss else len(each)
+    return loss._n_outputs(len(outcome.classes or ()))
 
 
 def refuse_conflicts(
     loss: Loss, monotone: tuple[int, ...], params: Params, outcome: Outcome
 ) -> None:
     """Raise ValueError for an option that means nothing under this loss."""
-    if isinstance(loss, Softmax) and any(monotone):
+    if loss._task == "multiclass" and any(monotone):
         raise ValueError(
             "monotone: the softmax loss has unordered classes, so a direction means nothing. If "
             "they have an order, use Ordinal (loss='ordinal'), which keeps each P(y >= k) monotone."
         )
-    if isinstance(loss, Softmax | Ordinal) and params.bounds is not None:
+    if loss._has_classes and params.bounds is not None:
         raise ValueError(f"bounds: the {loss.name} loss's probabilities must add up to 1")
     if params.positive is not None and len(outcome.labels or ()) > 2:
         raise ValueError("positive names one of two classes, and y has more. Leave it out.")
-    if outcome.exposure is not False and not isinstance(loss, LogLink):
+    if outcome.exposure is not False and not loss._takes_exposure:
         raise ValueError(
             f"exposure needs the poisson, gamma or tweedie loss, not {loss.name!r}. To add to the "
             "raw score, use offset; to count some rows more, use weight."

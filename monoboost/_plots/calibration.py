@@ -2,11 +2,7 @@
 
 from typing import Any
 
-import numpy as np
-
 from monoboost._analysis.assessment import Assessment
-from monoboost._losses.ranking import Ranking
-from monoboost._losses.regression import Pinball
 from monoboost._plots.style import BLUE, GREY, dress, legend
 
 
@@ -21,11 +17,11 @@ def draw_calibration(ax: Any, assessment: Assessment, bins: int) -> Any:
     ]
     legend(ax, lines, [own.name for own in series])
     guide = {"color": GREY, "linestyle": "--", "linewidth": 0.8}
-    if isinstance(loss, Pinball):
-        for alpha in np.atleast_1d(loss.alpha):
+    if loss._quantiles:
+        for alpha in loss._quantiles:
             ax.axhline(alpha, **guide)
         return dress(ax, "prediction", "share of labels at or under it")
-    if isinstance(loss, Ranking):
+    if loss._task == "ranking":
         return dress(ax, "score", "mean relevance")
     ax.axline((series[0].expected[0],) * 2, slope=1, **guide)
     return dress(ax, "expected", "actual")

@@ -7,7 +7,6 @@ import numpy as np
 from monoboost._analysis.assessment import output_names
 from monoboost._analysis.explain.curves import Curve
 from monoboost._data.feature import LABELLED
-from monoboost._losses.classes import Ordinal
 from monoboost._plots.style import BLUE, GREY, dress, legend, plain
 from monoboost._typing import Array
 
@@ -23,7 +22,7 @@ def draw_curve(ax: Any, curve: Curve, rows: int) -> Any:
         len(bands.values), -1
     )
     names = output_names(model) if means.shape[1] > 1 else [""]
-    if isinstance(model.loss, Ordinal) and not curve._raw:
+    if model.loss._task == "ordinal" and not curve._raw:
         means = means[:, 1:]
         names = [f"{name} or above" for name in names[1:]]
     count = bands.n_ordinary

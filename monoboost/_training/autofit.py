@@ -11,11 +11,10 @@ import numpy as np
 
 from monoboost._checks import whole_number
 from monoboost._core.runtime.thread_pool import ThreadPool
-from monoboost._losses.classes import Ordinal
+from monoboost._data.dataset import Dataset, Targets
 from monoboost._losses.protocol import Loss
-from monoboost._model.evaluation import Metric
 from monoboost._model.model import Model
-from monoboost._model.rows import Dataset, RawData, Targets
+from monoboost._model.rows import RawData
 from monoboost._model.state import BlendPart
 from monoboost._params import Params
 from monoboost._training.booster import Booster
@@ -28,7 +27,6 @@ from monoboost._training.setup.binner import Binner
 from monoboost._training.setup.fit_spec import checked_spec
 from monoboost._training.setup.fit_start import FitResult, FitStart, checked_start
 from monoboost._training.setup.holdout import draw_folds
-from monoboost._training.setup.label_checks import small_delta
 from monoboost._training.total_calibration import TotalCalibration, is_balanced
 from monoboost._training.train import boost
 from monoboost._typing import Array
@@ -105,7 +103,8 @@ def autofit(
     review = Review(rows, binned, fit_start)
     raw = scores.of(fit)
     review.refuse_divergence(fit, raw)
-    warnings = review.opposed_directions(fit, raw) + small_delta(spec.loss, rows.labels, leading)
+    warnings = review.opposed_directions(fit, raw)
+    warnings += spec.loss._warnings(rows.labels, leading.n_estimators * leading.learning_rate)
     if spec.params.validation_fraction:
         warnings.append("validation_fraction has no effect in autofit, which validates on `folds`.")
     warn([*spec.warnings, *warnings])
@@ -137,7 +136,9 @@ def run_fold(
         calibration = TotalCalibration(fit_start, [ScoreTracker(training, binned, fit_start)])
         scores = ScoreTracker(validation, held_binned, fit_start)
         trial.fits.append(
-            calibration.settle(boost(booster, EarlyStopping(scores, calibration), params))
+            calibration.settle(
+                boost(booster, EarlyStopping(fit_start.loss, scores, calibration), params)
+            )
         )
         trial.raw[:, held] = scores.of(trial.fits[-1])
         yield
@@ -145,7 +146,7 @@ def run_fold(
 
 def best_blend(trials: list[Trial], labels: Targets, seen: Array) -> tuple[Counter[int], float]:
     """Give each share in turn to the trial that then makes the best average on these rows."""
-    metric = Metric(labels.take(seen), ThreadPool(1))
+    metric = trials[0].fits[0].fit_start.loss._scorer(labels.take(seen), ThreadPool(1))
     raws = [trial.raw[:, seen] for trial in trials]
     total = np.zeros(raws[0].shape)
     chosen = list[int]()
@@ -162,10 +163,10 @@ def best_blend(trials: list[Trial], labels: Targets, seen: Array) -> tuple[Count
 
 
 def mean_loss(blend: list[tuple[Trial, float]]) -> Loss:
-    """Return the loss, with the mean of any cut points that the fits have learned."""
+    """Return the loss, with the mean of any parameters that the fits have learned."""
     losses = [(fit.fit_start.loss, share / len(t.fits)) for t, share in blend for fit in t.fits]
-    cuts = [share * np.array(own.cut_points) for own, share in losses if isinstance(own, Ordinal)]
-    return Ordinal()._with_cuts(sum(cuts[1:], cuts[0]).tolist()) if cuts else losses[0][0]
+    first, _ = losses[0]
+    return first._averaged(losses)
 
 
 def average(blend: list[tuple[Trial, float]], fit_start: FitStart) -> FitResult:

@@ -13,11 +13,9 @@ from monoboost._core.numeric.sampling import random_keys, sample
 from monoboost._core.runtime.collective import is_distributed
 from monoboost._core.runtime.thread_pool import ThreadPool
 from monoboost._core.tree.packed_tree import PackedTree
-from monoboost._losses.protocol import Loss, renews_leaves
-from monoboost._losses.regression import output_losses
-from monoboost._model.rows import Dataset
+from monoboost._data.dataset import Dataset
+from monoboost._losses.protocol import Loss
 from monoboost._params import Params
-from monoboost._training.bound_loss import bind_loss
 from monoboost._training.grow_context import GrowContext
 from monoboost._training.leaves.ensemble import Ensemble, Entry
 from monoboost._training.leaves.refit import Refit, averaging_rate, refit_count
@@ -63,7 +61,7 @@ class Booster:
         loss = fit_start.loss
         spec = fit_start.spec
         self._pool = binned.pool
-        self._bound_loss = bind_loss(loss, labels, binned.pool)
+        self._bound_loss = loss._bind(labels, binned.pool)
         self._raw = labels.with_offset(fit_start.start(rows))
         self._round = fit_start.rounds_done()
         self._positions = labels.positions() if params.subsample < 1 else None
@@ -88,8 +86,8 @@ class Booster:
         self._renewals = list[Renewal]()
         self._refits = list[Refit]()
         context = self._contexts[0]
-        if renews_leaves(loss):
-            starts = zip(output_losses(loss), np.ravel(fit_start.base_score).tolist(), strict=True)
+        if loss._renews_leaves:
+            starts = zip(loss._by_output(), np.ravel(fit_start.base_score).tolist(), strict=True)
             for k, (own, start) in enumerate(starts):
                 self._renewals.append(Renewal(own, labels.of_output(k), directions, start))
         for _ in self._raw if count else ():

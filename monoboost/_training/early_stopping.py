@@ -2,7 +2,7 @@
 
 import math
 
-from monoboost._model.evaluation import Metric
+from monoboost._losses.protocol import Loss
 from monoboost._training.booster import Round
 from monoboost._training.score_tracker import ScoreTracker
 from monoboost._training.setup.fit_start import FitResult
@@ -12,10 +12,10 @@ from monoboost._training.total_calibration import TotalCalibration
 class EarlyStopping:
     """Follows the validation metric, round by round."""
 
-    def __init__(self, scores: ScoreTracker, calibration: TotalCalibration) -> None:
+    def __init__(self, loss: Loss, scores: ScoreTracker, calibration: TotalCalibration) -> None:
         self._scores = scores
         self._calibration = calibration
-        self._metric = Metric(scores.labels, scores.pool)
+        self._metric = loss._scorer(scores.labels, scores.pool)
         self.history: list[float] = []
         self.best_round = 0
 

@@ -10,8 +10,7 @@ from monoboost._core.grow.grower import Grower
 from monoboost._core.leaves.residuals import Residuals
 from monoboost._core.loss.gradients import Gradients
 from monoboost._core.numeric.statistics import RowWeights
-from monoboost._losses.protocol import renews_leaves
-from monoboost._model.rows import Targets
+from monoboost._data.dataset import Targets
 from monoboost._params import Params
 from monoboost._params.interactions import interactions_by_position
 from monoboost._training.setup.binner import Binner
@@ -19,7 +18,7 @@ from monoboost._training.setup.fit_spec import FitSpec
 
 
 class GrowContext:
-    """Works on `binned`, with its team."""
+    """Works on `binned`, with its thread pool."""
 
     def __init__(
         self,
@@ -42,7 +41,7 @@ class GrowContext:
         shares = params.colsample_bylevel, params.colsample_bynode
         choice = FeatureMask(len(binner.features), groups, *shares)
         max_step = min(max_step, params.max_delta_step or math.inf)
-        if renews_leaves(spec.loss):
+        if spec.loss._renews_leaves:
             self.residuals = Residuals(binned, labels.y, labels.weight)
             max_step = math.inf  # growth is not in the units of the leaves
         self.grower = Grower(finder, self.gradients, choice, params, max_step)

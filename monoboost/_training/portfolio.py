@@ -4,8 +4,8 @@ from dataclasses import replace
 from typing import Any
 
 from monoboost._core.numeric.statistics import RowWeights
+from monoboost._data.dataset import Targets
 from monoboost._losses.protocol import Loss
-from monoboost._model.rows import Targets
 from monoboost._params import Params
 from monoboost._training.leaves.refit import helpful_count
 

@@ -6,12 +6,8 @@ from monoboost._core.binning.binned_matrix import BinnedMatrix
 from monoboost._core.loss.gradients import Gradients
 from monoboost._core.loss.slopes import rise_along
 from monoboost._core.numeric.statistics import RowWeights, largest, mean
+from monoboost._data.dataset import Dataset, Targets
 from monoboost._losses.protocol import Loss
-from monoboost._losses.ranking import Ranking
-from monoboost._losses.registry import BUILT_IN
-from monoboost._model.evaluation import Metric
-from monoboost._model.rows import Dataset, Targets
-from monoboost._training.bound_loss import bind_loss
 from monoboost._training.score_tracker import ScoreTracker
 from monoboost._training.setup.fit_start import FitResult, FitStart
 from monoboost._typing import Array
@@ -42,9 +38,9 @@ class Review:
         """
         loss = fit.fit_start.loss
         labels = self._rows.labels
-        if isinstance(loss, Ranking):  # only the order of its scores matters
+        if loss._task == "ranking":  # only the order of its scores matters
             return
-        limit = DIVERGED if _is_built_in(loss) else DIVERGED_GRADIENT
+        limit = DIVERGED_GRADIENT if loss._is_custom else DIVERGED
         if self._fit_start.spec.params.learning_rate > 1:
             limit = OVERSHOT
         before = self._misfit(self._fit_start.loss, self._start)
@@ -55,7 +51,7 @@ class Review:
             return
         after = self._misfit(loss, ScoreTracker(self._rows, self._binned, self._fit_start).of(fit))
         if not after <= limit * before:
-            what = "training loss" if _is_built_in(loss) else "mean gradient"
+            what = "mean gradient" if loss._is_custom else "training loss"
             raise ValueError(
                 f"the fit diverged: its {what} rose from {before:.3g} to {after:.3g}. Lower "
                 "learning_rate, or raise reg_lambda or min_child_weight."
@@ -65,10 +61,10 @@ class Review:
         """A custom metric may be on any scale, so there the gradients' size stands in."""
         labels = self._rows.labels
         pool = self._binned.pool
-        if _is_built_in(loss):
+        if not loss._is_custom:
             with np.errstate(all="ignore"):
-                return Metric(labels, pool)(loss, raw)
-        bound_loss = bind_loss(loss, labels, pool)
+                return loss._scorer(labels, pool)(loss, raw)
+        bound_loss = loss._bind(labels, pool)
         bound_loss.refresh(raw)
         return mean(np.abs(bound_loss.derivatives(0)[0]), labels.weight)
 
@@ -118,17 +114,13 @@ class Review:
         n_rows = len(labels.y)
         gradients = Gradients(n_rows, RowWeights(labels.weight, n_rows), False, pool)
         gradients.finds_noise = True
-        bound_loss = bind_loss(loss, labels, pool)
+        bound_loss = loss._bind(labels, pool)
         bound_loss.refresh(raw)
         bound_loss.load(gradients, len(raw) // 2)
         # A large weight does not make one row's label any surer.
         scale = _mean_weight(labels) ** -0.5
         directions = self._fit_start.spec.monotone
         return {j: directions[j] * scale * rise_along(self._binned, gradients, j) for j in features}
-
-
-def _is_built_in(loss: Loss) -> bool:
-    return type(loss) in BUILT_IN.values()
 
 
 def _mean_weight(labels: Targets) -> float:

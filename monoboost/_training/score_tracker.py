@@ -5,7 +5,7 @@ from functools import cached_property
 import numpy as np
 
 from monoboost._core.binning.binned_matrix import BinnedMatrix
-from monoboost._model.rows import Dataset
+from monoboost._data.dataset import Dataset
 from monoboost._training.booster import Round
 from monoboost._training.setup.fit_start import FitResult, FitStart
 from monoboost._typing import Array

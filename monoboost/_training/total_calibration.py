@@ -4,8 +4,6 @@ import math
 
 from monoboost._core.loss.losses import exps, log
 from monoboost._core.numeric.statistics import total
-from monoboost._losses.log_link import LogLink
-from monoboost._losses.protocol import inherits
 from monoboost._training.booster import Round
 from monoboost._training.score_tracker import ScoreTracker
 from monoboost._training.setup.fit_start import FitResult, FitStart
@@ -14,10 +12,7 @@ from monoboost._typing import Array
 
 def is_balanced(fit_start: FitStart) -> bool:
     """Tell whether the model is to match its total."""
-    has_log_link = all(
-        inherits(fit_start.loss, name, LogLink) for name in ("grad_hess", "transform")
-    )
-    return has_log_link and fit_start.spec.params.balance
+    return fit_start.loss._link.name == "exp" and fit_start.spec.params.balance
 
 
 class TotalCalibration:

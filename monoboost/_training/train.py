@@ -8,8 +8,9 @@ from typing import Any
 
 import numpy as np
 
+from monoboost._data.dataset import Dataset
 from monoboost._model.model import Model, as_model
-from monoboost._model.rows import Dataset, RawData
+from monoboost._model.rows import RawData
 from monoboost._model.state import ModelState
 from monoboost._params import Params
 from monoboost._training.booster import Booster
@@ -22,7 +23,6 @@ from monoboost._training.setup.binner import Binner
 from monoboost._training.setup.fit_spec import FitSpec, checked_spec
 from monoboost._training.setup.fit_start import FitResult, checked_start
 from monoboost._training.setup.holdout import Validation, hold_out
-from monoboost._training.setup.label_checks import small_delta
 from monoboost._training.setup.warm_start import same_params
 from monoboost._training.total_calibration import TotalCalibration
 from monoboost._warnings import warn
@@ -121,14 +121,15 @@ def fit_rows(
     if held is not None:
         scores.append(ScoreTracker(held, binner.transform(held, unseen=True), fit_start))
     calibration = TotalCalibration(fit_start, scores if held_own else scores[:1])
-    early_stopping = None if held is None else EarlyStopping(scores[1], calibration)
+    early_stopping = None if held is None else EarlyStopping(fit_start.loss, scores[1], calibration)
     fit = boost(booster, early_stopping, params, after_round)
     latest = booster.scores()
     del booster  # its buffers make room for those of the review
     review = Review(rows, binned, fit_start)
     review.refuse_divergence(fit, latest)
     warnings = [*spec.warnings, *review.opposed_directions(fit, latest)]
-    warnings += small_delta(spec.loss, rows.labels, params) + idle_refit_lambda(spec)
+    warnings += spec.loss._warnings(rows.labels, params.n_estimators * params.learning_rate)
+    warnings += idle_refit_lambda(spec)
     fit = calibration.settle(fit)
     history = None if early_stopping is None else early_stopping.final_history(fit)
     return replace(fit.state(), history=history), warnings

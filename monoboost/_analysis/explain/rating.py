@@ -7,7 +7,6 @@ import numpy as np
 from monoboost._analysis.explain.bands import Bands
 from monoboost._core.loss.losses import exps
 from monoboost._data.inputs import Input
-from monoboost._losses.log_link import LogLink
 from monoboost._model.model import Model, as_model
 from monoboost._model.row_checks import checked_weights
 from monoboost._model.trees import Node
@@ -85,7 +84,7 @@ class RatingTables(dict[Any, RatingTable]):
         return np.asarray(response.finish(scores, raw, *response.terms(X, offset, exposure)))
 
     def __repr__(self) -> str:
-        factors = isinstance(self._model.loss, LogLink)
+        factors = self._model.loss._link.name == "exp"
         lines = [
             f"Base rate {self.base_rate:.6g}" if factors else f"Base score {self.base_score:.6g}"
         ]

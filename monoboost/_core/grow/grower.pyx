@@ -1,6 +1,6 @@
 """Grows one tree: level by level on the whole pool near the root, then a subtree a thread.
 
-Among peers it goes level by level all the way, since every histogram must be added up with theirs.
+On a cluster it goes level by level all the way, since the workers must add up every histogram.
 """
 
 from libc.math cimport ceil, fabs, ldexp

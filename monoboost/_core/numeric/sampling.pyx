@@ -26,7 +26,7 @@ def random_keys(Py_ssize_t count, tuple key, const uint32_t[::1] positions=None)
 
 
 cpdef int64_t limit_for(const uint32_t[::1] keys, Py_ssize_t size, bint shared) except -2:
-    """A key with exactly `size` keys up to it, counting the peers' keys too if they are `shared`.
+    """A key with exactly `size` keys up to it, counting all workers' keys if they are `shared`.
 
     Keys are uniform, so interpolation is quick.
     """

@@ -1,6 +1,6 @@
 """Means and quantiles that depend neither on the order of the rows nor on the CPU.
 
-Among peers, they are those of all the workers' rows.
+On a cluster, they are those of all the workers' rows.
 """
 
 from libc.math cimport frexp, isfinite, ldexp

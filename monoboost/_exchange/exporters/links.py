@@ -1,36 +1,19 @@
 """What every export must express beside the trees."""
 
-from typing import Literal, TypeAlias
-
 from monoboost._data.feature import Feature
 from monoboost._data.spellings import other_forms
 from monoboost._data.values import Label
-from monoboost._losses.classes import Ordinal, Softmax
-from monoboost._losses.log_link import LogLink
-from monoboost._losses.logistic import Logistic
-from monoboost._losses.protocol import Loss, inherits
-from monoboost._losses.regression import Quantile
+from monoboost._losses.links import IDENTITY, LinkName
 from monoboost._model.model import Model
 
-Link: TypeAlias = Literal["identity", "sort", "sigmoid", "exp", "softmax", "ordinal"]
-LINKS: dict[type, Link] = {
-    Loss: "identity",
-    Quantile: "sort",
-    Logistic: "sigmoid",
-    LogLink: "exp",
-    Softmax: "softmax",
-    Ordinal: "ordinal",
-}
 EXP_LIMIT = 708.0  # the argument of exp is held within this, as in monoboost's own
 
 
-def link_of(model: Model, raw: bool) -> Link:
+def link_of(model: Model, raw: bool) -> LinkName:
     """Return how raw scores become what the export gives."""
-    if raw or (inherits(model.loss, "transform", Quantile) and isinstance(model.base_score, float)):
-        return "identity"
-    for kind, link in LINKS.items():
-        if inherits(model.loss, "transform", kind):
-            return link
+    link = IDENTITY if raw else model.loss._link
+    if link.name != "custom":
+        return link.name
     raise ValueError(
         f"the transform of the loss {model.loss.name!r} is Python code, which no export can hold. "
         "Pass raw=True, and apply it to the scores."

@@ -8,10 +8,10 @@ import numpy as np
 
 from monoboost._core.tree.packed_tree import NODE, PackedTree
 from monoboost._core.tree.stored import StoredTrees
-from monoboost._exchange.exporters.links import Link, link_of, term_names
+from monoboost._exchange.exporters.links import link_of, term_names
 from monoboost._exchange.exporters.onnx_graph import ML, Graph
 from monoboost._exchange.exporters.onnx_inputs import TreeInputs
-from monoboost._losses.classes import Ordinal
+from monoboost._losses.links import LinkName
 from monoboost._model.model import Model, as_model
 from monoboost._model.trees import Tree
 
@@ -36,7 +36,7 @@ def to_onnx(model: Any, raw: bool = False) -> Any:
     ensemble = _ensemble(model, inputs)
     found = graph.apply(f"{ML}:TreeEnsemble", inputs.matrix(), **ensemble)
     if "offset" in terms:
-        width = len(model.classes) if model.loss.name == "softmax" and model.classes else 1
+        width = len(model.classes) if model.loss._task == "multiclass" and model.classes else 1
         found = graph.apply("Add", found, graph.input(terms["offset"], width))
     found = _linked(graph, model, link, found)
     if "exposure" in terms:
@@ -61,7 +61,7 @@ def to_onnx(model: Any, raw: bool = False) -> Any:
     return graph.model(found, "raw_score" if raw else "prediction", count, about)
 
 
-def _linked(graph: Graph, model: Model, link: Link, scores: str) -> str:
+def _linked(graph: Graph, model: Model, link: LinkName, scores: str) -> str:
     """TreeEnsemble's own post_transform is of no use: onnxruntime ignores or confuses it."""
 
     def above(cuts: Any) -> str:
@@ -70,8 +70,8 @@ def _linked(graph: Graph, model: Model, link: Link, scores: str) -> str:
 
     if link == "sort":
         return graph.apply("TopK", scores, [np.size(model.base_score)], outputs=2, largest=0)
-    if link == "ordinal" and isinstance(model.loss, Ordinal):
-        cuts = model.loss.cut_points
+    if link == "ordinal":
+        cuts = model.loss._link.cut_points
         return graph.apply("Sub", above([-1e300, *cuts]), above([*cuts, 1e300]))
     if link == "sigmoid":
         return above(0.0)

@@ -9,10 +9,10 @@ import numpy as np
 
 from monoboost._checks import suggestion, whole_number
 from monoboost._data.feature import LABELLED
-from monoboost._exchange.exporters.links import EXP_LIMIT, Link, link_of, term_names
+from monoboost._exchange.exporters.links import EXP_LIMIT, link_of, term_names
 from monoboost._exchange.exporters.sql_columns import SqlColumn
 from monoboost._exchange.exporters.sql_dialects import DIALECTS, Dialect
-from monoboost._losses.classes import Ordinal
+from monoboost._losses.links import LinkName
 from monoboost._model.model import Model, as_model
 from monoboost._model.trees import Node
 
@@ -85,7 +85,7 @@ def _joined(terms: list[str], operator: str) -> str:
     return groups[0] if len(groups) == 1 else _joined(groups, operator)
 
 
-def _linked(model: Model, link: Link, sql: Dialect, scores: list[str]) -> list[str]:
+def _linked(model: Model, link: LinkName, sql: Dialect, scores: list[str]) -> list[str]:
     """Return an expression for each column of predictions."""
     one = sql.number(1)
 
@@ -101,10 +101,10 @@ def _linked(model: Model, link: Link, sql: Dialect, scores: list[str]) -> list[s
             f"({one} / {_sum([exp(f'{other} - {own}', 700) for other in scores])})"
             for own in scores
         ]
-    if link == "ordinal" and isinstance(model.loss, Ordinal):
+    if link == "ordinal":
         above = [
             f"{one} / ({one} + {exp(f'{sql.number(cut)} - {scores[0]}')})"
-            for cut in model.loss.cut_points
+            for cut in model.loss._link.cut_points
         ]
         return [f"({first} - {second})" for first, second in pairwise([one, *above, sql.number(0)])]
     if link == "sigmoid":

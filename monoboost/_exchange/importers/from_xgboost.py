@@ -89,12 +89,8 @@ def _source(document: dict[str, Any], stops_at_best: bool, treelite: Any) -> Sou
         raise ValueError("the booster gblinear has no trees")
     model = booster.get("gbtree", booster)["model"]
     loss = _loss(learner["objective"])
-    if (
-        isinstance(loss, Quantile)
-        and isinstance(loss.alpha, tuple)
-        and document["version"] < SORTS_FROM
-    ):
-        loss = Foreign("reg:quantileerror", len(loss.alpha))
+    if loss._link.name == "sort" and document["version"] < SORTS_FROM:
+        loss = Foreign("reg:quantileerror", len(loss._quantiles))
     encoders = model.pop("cats", {}).get("enc", [])  # treelite refuses a model that has these
     bytes_ = (byte for own in encoders if "offsets" in own for byte in own["values"])
     if document["version"] < [3, 4] and any(not 0 <= byte < 128 for byte in bytes_):

@@ -12,10 +12,8 @@ from monoboost._core.tree.stored import StoredTrees
 from monoboost._data.feature import NUMBER, Feature
 from monoboost._data.schema import Schema, describe
 from monoboost._data.values import label_of
-from monoboost._losses.classes import Softmax
 from monoboost._losses.foreign import Foreign
 from monoboost._losses.log_link import Poisson, Tweedie
-from monoboost._losses.logistic import Logistic
 from monoboost._losses.protocol import Loss
 from monoboost._losses.registry import decode_loss
 from monoboost._model.state import ModelState, Outcome, output_count
@@ -109,15 +107,15 @@ def converted(source: Source) -> ModelState:
 
 def _outcome(source: Source, n_outputs: int) -> Outcome:
     labels: Any = None if source.classes is None else tuple(map(label_of, source.classes))
-    if isinstance(source.loss, Softmax):
+    if source.loss._task == "multiclass":
         return Outcome(classes=labels or tuple(range(n_outputs)))
-    is_binary = isinstance(source.loss, Logistic) and len(labels or ()) == 2
+    is_binary = source.loss._task == "binary" and len(labels or ()) == 2
     return Outcome(binary=labels if is_binary and labels != (0, 1) else None)
 
 
 def _constraints(source: Source, schema: Schema) -> tuple[int, ...] | None:
     """Return the source's constraints, as far as they mean something: only on an order."""
-    if isinstance(source.loss, Softmax) or not any(source.monotone):
+    if source.loss._task == "multiclass" or not any(source.monotone):
         return None
     given = chain(source.monotone, repeat(0))
     return tuple(

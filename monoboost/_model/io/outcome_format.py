@@ -3,12 +3,10 @@
 from typing import Any
 
 from monoboost._checks import real_number
-from monoboost._losses.classes import Ordinal, Softmax
-from monoboost._losses.protocol import Loss
-from monoboost._losses.regression import Huber
+from monoboost._losses.protocol import BaseScore, Loss
 from monoboost._model.io.feature_format import read_labels
 from monoboost._model.io.json_values import numbers_from
-from monoboost._model.state import BaseScore, Outcome
+from monoboost._model.state import Outcome
 
 
 def write_outcome(outcome: Outcome) -> dict[str, Any]:
@@ -29,12 +27,9 @@ def read_outcome(document: dict[str, Any], loss: Loss) -> Outcome:
         if not isinstance(document[term], str | bool):
             raise ValueError(f"{term} must be true, false or a column's name")
     classes = None if document["classes"] is None else read_labels(document["classes"], "classes")
-    if len(classes or ()) < 2 if isinstance(loss, Ordinal | Softmax) else classes is not None:
+    if len(classes or ()) < 2 if loss._has_classes else classes is not None:
         raise ValueError(f"classes does not suit the loss {loss.name!r}")
-    if isinstance(loss, Ordinal) and len(loss.cut_points) != len(classes or ()) - 1:
-        raise ValueError("there must be one cut point between each two classes")
-    if loss == Huber():
-        raise ValueError("the huber loss has no delta")
+    loss._check_fitted(len(classes or ()))
     binary = None
     if document["negative"] is not None or document["positive"] is not None:
         binary = read_labels([document["negative"], document["positive"]], "negative and positive")

@@ -9,7 +9,6 @@ import numpy as np
 
 from monoboost._core.tree.packed_tree import NODE
 from monoboost._core.tree.stored import StoredTrees
-from monoboost._losses.registry import BUILT_IN
 from monoboost._model.io.file_format import read_document, write_header
 from monoboost._model.io.json_values import written
 from monoboost._model.state import ModelState
@@ -21,11 +20,10 @@ NODE_FIELDS = NODE.names or ()
 def to_pickled(state: ModelState) -> dict[str, Any]:
     """Return the plain data of a model."""
     trees = state.trees
-    is_built_in = type(state.loss) in BUILT_IN.values()
     return {
         "header": written(write_header(state)),
         # A custom loss travels as an object, so that it needs no registration.
-        "custom_loss": None if is_built_in else state.loss,
+        "custom_loss": state.loss if state.loss._is_custom else None,
         # Field by field, so that the layout of a node in memory may change.
         "nodes": {field: np.ascontiguousarray(trees.nodes[field]) for field in NODE_FIELDS},
         "starts": trees.starts,

@@ -7,8 +7,7 @@ from monoboost._core.leaves.refit import Refitter
 from monoboost._core.loss.gradients import Gradients
 from monoboost._core.numeric.statistics import RowWeights
 from monoboost._core.tree.packed_tree import PackedTree
-from monoboost._losses.protocol import Loss, inherits, renews_leaves
-from monoboost._losses.regression import Pinball
+from monoboost._losses.protocol import Loss
 from monoboost._params import Params
 from monoboost._training.leaves.ensemble import Ensemble
 from monoboost._typing import Array
@@ -30,8 +29,8 @@ def refit_count(params: Params, loss: Loss, monotone: tuple[int, ...]) -> int:
 
 def helpful_count(loss: Loss, depth: int) -> int:
     """Return as many trees as add about half to the cost of a round, if the loss gains by them."""
-    if renews_leaves(loss):  # a custom renewal calls Python for every leaf
-        return int(inherits(loss, "renew_leaf", Pinball))
+    if loss._renews_leaves:  # a custom renewal calls Python for every leaf
+        return int(loss._renews_to_quantiles)
     return 3 if depth <= 6 else 2 if depth <= 9 else 1
 
 

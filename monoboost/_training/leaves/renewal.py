@@ -6,10 +6,9 @@ from monoboost._core.leaves.renewal import restore_order
 from monoboost._core.leaves.residuals import Residuals
 from monoboost._core.numeric.statistics import mean, quantile
 from monoboost._core.tree.packed_tree import PackedTree
-from monoboost._losses.protocol import Loss, inherits
-from monoboost._losses.regression import Pinball
+from monoboost._data.dataset import Targets
+from monoboost._losses.protocol import Loss
 from monoboost._losses.results import loss_number
-from monoboost._model.rows import Targets
 from monoboost._typing import Array
 
 WITNESSES = 5  # rows that must lie as far out as a leaf's value, if that is beyond the fence
@@ -53,7 +52,7 @@ class Renewal:
     def __init__(self, loss: Loss, rows: Targets, directions: Array, base_score: float) -> None:
         self._loss = loss
         self._directions = directions
-        self._fence = Fence(rows, base_score) if inherits(loss, "renew_leaf", Pinball) else None
+        self._fence = Fence(rows, base_score) if loss._renews_to_quantiles else None
 
     def renew(self, tree: PackedTree, residuals: Residuals, rate: float) -> None:
         """Renew the tree in place, from the residuals of the rows that it was grown on."""
@@ -63,8 +62,8 @@ class Renewal:
     def steps(self, tree: PackedTree, residuals: Residuals) -> Array:
         """Return what the loss would add to each leaf, once `residuals` has grouped by them."""
         loss = self._loss
-        if isinstance(loss, Pinball) and self._fence is not None:
-            values = residuals.quantiles(loss.alpha)
+        if self._fence is not None:
+            values = residuals.quantiles(loss._quantiles[0])
             self._fence.limit(values, residuals)
         else:
             values = np.zeros(len(tree.nodes))

@@ -12,7 +12,7 @@ from monoboost._core.grow.layout import suits_histograms
 from monoboost._core.grow.sparse import SparseFinder
 from monoboost._core.numeric.statistics import RowWeights
 from monoboost._core.runtime.thread_pool import ThreadPool
-from monoboost._model.rows import Dataset
+from monoboost._data.dataset import Dataset
 from monoboost._params import Params
 from monoboost._threads import thread_count
 from monoboost._training.setup.binning import (

@@ -8,10 +8,7 @@ from monoboost._data.classes import classes_in, names_classes
 from monoboost._data.column import Distinct
 from monoboost._data.levels import Levels
 from monoboost._data.values import Label
-from monoboost._losses.classes import Ordinal, Softmax
-from monoboost._losses.logistic import Logistic
 from monoboost._losses.protocol import Loss
-from monoboost._losses.registry import BUILT_IN
 
 SELF_EVIDENT = ((0, 1), (-1, 1))  # negative and positive; False and True equal 0 and 1
 
@@ -32,11 +29,11 @@ class Classes(NamedTuple):
 
 def has_classes(y: Any, n_rows: int, loss: Loss, positive: Label | None) -> bool:
     """Tell whether y is to be read as classes rather than numbers."""
-    if isinstance(loss, Ordinal | Softmax) or isinstance(y, Distinct):
+    if loss._has_classes or isinstance(y, Distinct):
         return True
     if positive is None:
-        return isinstance(loss, Logistic) and names_classes(y, n_rows)
-    if type(loss) in BUILT_IN.values() and not isinstance(loss, Logistic):
+        return loss._task == "binary" and names_classes(y, n_rows)
+    if not loss._is_custom and loss._task != "binary":
         raise ValueError(
             f"positive names a class, and the {loss.name} loss has none. Set loss='logistic'."
         )
@@ -59,8 +56,8 @@ def read_classes(
         may_presume: Whether to follow scikit-learn, where the label that sorts last is positive.
         validated: The labels of the validation rows.
     """
-    has_columns = isinstance(loss, Ordinal | Softmax)
-    labels = classes_in(column, isinstance(loss, Ordinal), validated if has_columns else ())
+    has_columns = loss._has_classes
+    labels = classes_in(column, loss._task == "ordinal", validated if has_columns else ())
     if len(labels) > 2 and not has_columns:
         raise ValueError(
             f"y has {len(labels)} classes, and the loss {loss.name!r} takes two. "

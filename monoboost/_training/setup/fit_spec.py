@@ -7,6 +7,7 @@ import numpy as np
 from monoboost._by_feature import by_position
 from monoboost._data.classes import ClassLabels
 from monoboost._data.column import Distinct, distinct
+from monoboost._data.dataset import Dataset
 from monoboost._data.inputs import Input
 from monoboost._data.schema import Schema
 from monoboost._data.tables import vector_column
@@ -14,7 +15,7 @@ from monoboost._data.values import Label, label_of
 from monoboost._losses.protocol import Loss
 from monoboost._losses.registry import checked_loss, refuse_falling_transform
 from monoboost._model.row_checks import checked_rows, dropped_rows
-from monoboost._model.rows import Dataset, RawData
+from monoboost._model.rows import RawData
 from monoboost._model.state import ModelState, Outcome, refuse_conflicts
 from monoboost._params import Params
 from monoboost._params.directions import schema_directions
@@ -54,7 +55,7 @@ class FitSpec(NamedTuple):
     def pooled(
         self, evidence: dict[int, rare_levels.Evidence], table: rare_levels.TableFacts
     ) -> "FitSpec":
-        """Return the problem without the levels that are no evidence."""
+        """Return the spec without the levels that are no evidence."""
         schema = self.schema
         prior = self.prior
         declared = by_position(
@@ -68,7 +69,7 @@ class FitSpec(NamedTuple):
 def checked_spec(
     given: RawData, params: Params | None, prior: ModelState | None = None, validation: Any = None
 ) -> tuple[FitSpec, Dataset]:
-    """Return the problem and its rows. A y that is a `Distinct` is a classifier's."""
+    """Return the spec and its rows. A y that is a `Distinct` is a classifier's."""
     params = checked_params(params)
     X = Input(given.X)
     given = given if prior is None else given.like(prior.outcome, "init_model")
@@ -79,7 +80,9 @@ def checked_spec(
         schema, columns = read_features(X, params, dropped)
     else:
         params = inherited_params(params, prior)
-        loss = prior.loss
+        # A custom loss may hold more than its `loss_params` show, so the one passed is used.
+        passed = params.loss
+        loss = passed if isinstance(passed, Loss) and passed._is_custom else prior.loss
         prior.refuse_sparse(X)
         schema, columns = read_more_features(X, prior.schema, params, dropped)
     classes = _classes(given, X, dropped, loss, params, prior, validation)
@@ -140,7 +143,7 @@ def posed(
     given: RawData,
     prior: ModelState | None,
 ) -> FitSpec:
-    """Return the problem, if its parts suit each other."""
+    """Return the spec, if its parts suit each other."""
     monotone = schema_directions(schema, params.monotone)
     offset, exposure = (
         own if isinstance(own, str) else own is not None for own in (given.offset, given.exposure)

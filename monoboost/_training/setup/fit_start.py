@@ -11,22 +11,17 @@ from monoboost._core.runtime.collective import allgather, allreduce_sum
 from monoboost._core.runtime.thread_pool import ThreadPool
 from monoboost._core.tree.packed_tree import PackedTree
 from monoboost._core.tree.stored import StoredTrees
-from monoboost._losses.classes import Ordinal
-from monoboost._losses.protocol import Loss
-from monoboost._losses.regression import Huber
-from monoboost._model.rows import Dataset, Targets
-from monoboost._model.state import BaseScore, ModelState, output_count
+from monoboost._data.dataset import Dataset, Targets
+from monoboost._losses.protocol import BaseScore, Loss
+from monoboost._model.state import ModelState, output_count
 from monoboost._params import Params
 from monoboost._threads import thread_count
-from monoboost._training.bound_loss import bind_loss
-from monoboost._training.setup.base_score import best_constant
 from monoboost._training.setup.fit_spec import FitSpec
-from monoboost._training.setup.label_checks import huber_for
 from monoboost._typing import Array
 
 
 class FitStart(NamedTuple):
-    """A problem, with its loss as fitted so far and its starting score."""
+    """A FitSpec, with its loss as fitted so far and its starting score."""
 
     spec: FitSpec
     loss: Loss
@@ -74,10 +69,10 @@ def checked_start(spec: FitSpec, rows: Dataset, params: Params) -> FitStart:
     loss = spec.loss
     labels = rows.labels
     outputs = output_count(spec.loss, spec.outcome)
-    if isinstance(loss, Ordinal) and spec.prior is None:
-        loss = loss._started(labels.y, labels.weight, len(spec.outcome.classes or ()))
-    if loss == Huber():
-        loss = huber_for(labels)
+    n_classes = len(spec.outcome.classes or ())
+    if spec.prior is None:
+        loss = loss._started(labels, n_classes)
+    if spec.loss._awaits_labels:  # the parameters then show what was chosen
         spec = spec._replace(loss=loss, params=replace(spec.params, loss=loss))
     base_score: BaseScore
     if spec.prior is not None:
@@ -85,7 +80,7 @@ def checked_start(spec: FitSpec, rows: Dataset, params: Params) -> FitStart:
     elif params.base_score is not None:
         base_score = params.base_score if outputs is None else (params.base_score,) * outputs
     else:
-        base_score = best_constant(loss, labels, outputs)
+        base_score = loss._base_score(labels, n_classes)
     fit_start = FitStart(spec, loss, base_score)
     if labels.weight is not None and any(allgather(labels.weight.min(initial=1) < 1)):
         _refuse_small_weights(loss, labels, labels.with_offset(fit_start.start(rows)), params)
@@ -94,7 +89,7 @@ def checked_start(spec: FitSpec, rows: Dataset, params: Params) -> FitStart:
 
 def _refuse_small_weights(loss: Loss, labels: Targets, raw: Array, params: Params) -> None:
     """Raise ValueError if only the scale of the weights stands in the way of every split."""
-    bound_loss = bind_loss(loss, labels, ThreadPool(1))
+    bound_loss = loss._bind(labels, ThreadPool(1))
     weight = labels.weight
     assert weight is not None
     bound_loss.refresh(raw)

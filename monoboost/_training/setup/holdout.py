@@ -7,9 +7,9 @@ import numpy as np
 from monoboost._checks import about
 from monoboost._core.numeric.sampling import limit_for, random_keys
 from monoboost._core.runtime.collective import allgather, allreduce_sum
-from monoboost._losses.logistic import Logistic
+from monoboost._data.dataset import Dataset, Targets
 from monoboost._model.evaluation import other_rows
-from monoboost._model.rows import Dataset, RawData, Targets
+from monoboost._model.rows import RawData
 from monoboost._params import Params
 from monoboost._training.setup.fit_spec import FitSpec
 from monoboost._typing import Array
@@ -57,7 +57,7 @@ def _units(labels: Targets, spec: FitSpec) -> tuple[Array, Array | slice]:
         return np.zeros(len(queries)), unit_of
     if spec.outcome.classes is not None:
         return labels.y, slice(None)
-    return (labels.y > 0.5) & isinstance(spec.loss, Logistic), slice(None)
+    return (labels.y > 0.5) & (spec.loss._task == "binary"), slice(None)
 
 
 def _unit_name(labels: Targets) -> str:

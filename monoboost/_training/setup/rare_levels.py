@@ -16,15 +16,14 @@ import numpy as np
 from monoboost._core.binning.columns import Columns
 from monoboost._core.loss.losses import exps
 from monoboost._core.numeric.statistics import RowWeights, mean
+from monoboost._data.dataset import Targets
 from monoboost._data.feature import Feature
 from monoboost._data.inputs import replace_features
 from monoboost._data.levels import Levels
 from monoboost._data.schema import Schema
 from monoboost._data.spellings import refuse_twins
 from monoboost._data.values import Label
-from monoboost._losses.log_link import Poisson
 from monoboost._losses.protocol import Loss
-from monoboost._model.rows import Targets
 from monoboost._model.state import Outcome
 from monoboost._typing import Array
 
@@ -79,7 +78,7 @@ def row_sizes(labels: Targets, loss: Loss) -> Array:
     most rows have a total above 0, which single policies do not.
     """
     exposure = labels.exposure
-    if isinstance(loss, Poisson) and labels.offset is not None:
+    if loss._is_of_counts and labels.offset is not None:
         exposure = exps(labels.offset)
     sizes = np.full(len(labels.y), float(UNIT))
     if exposure is not None and not _is_mostly_zero(labels):

@@ -11,7 +11,6 @@ from monoboost._core.tree.stored import StoredTrees
 from monoboost._data.schema import Schema
 from monoboost._losses.protocol import Loss
 from monoboost._losses.registry import saved_params
-from monoboost._losses.regression import Huber
 from monoboost._model.claims import broken_claim
 from monoboost._model.state import ModelState
 from monoboost._params import Params
@@ -63,7 +62,8 @@ def inherited_params(params: Params, prior: ModelState) -> Params:
     """Return the parameters, with the model's own wherever they are silent."""
     loss = params.loss
     schema = prior.schema
-    if loss == Huber() and isinstance(prior.loss, Huber):  # it keeps the delta that it has
+    # A parameter that is left to the labels keeps the value that the model has.
+    if isinstance(loss, Loss) and loss._awaits_labels and type(loss) is type(prior.loss):
         loss = prior.loss
         params = replace(params, loss=loss)
     if isinstance(loss, Loss) and loss != prior.loss and _described(loss) != _described(prior.loss):

@@ -10,7 +10,7 @@ import numpy as np
 
 from monoboost._core.loss.gradients import Gradients
 from monoboost._core.loss.losses import LossKernel, exp
-from monoboost._losses.classes import FAR, Ordinal
+from monoboost._losses.links import FAR
 from monoboost._typing import Array
 
 DAMPING = 0.1  # of the lightest class's weight; also what a class without rows is taken to weigh
@@ -28,12 +28,16 @@ class CutPoints:
         self._ridge = DAMPING * weights[weights > 0].min()
         self._weights: list[float] = np.maximum(weights, self._ridge).tolist()
 
-    def step(self, loss: Ordinal, raw: Array, rate: float) -> Ordinal:
-        """Return the loss with better cut points. None moves by over 1, or halves a band."""
-        ends = self._sums(loss, raw, 0)[1:] + self._sums(loss, raw, 1)[:-1]
+    def step(self, bands: Array, raw: Array, rate: float) -> list[float]:
+        """Return better cut points, given each class's lower and upper one.
+
+        No cut point moves by more than 1, and no band loses more than half of its width.
+        """
+        cut_points = bands[1:, 0].tolist()
+        ends = self._sums(bands, raw, 0)[1:] + self._sums(bands, raw, 1)[:-1]
         pulls = ends[:, 0].tolist()
         bends = (ends[:, 1] + self._ridge).tolist()
-        widths = [high - low for low, high in pairwise(loss.cut_points)]
+        widths = [high - low for low, high in pairwise(cut_points)]
         links = []
         for k, width in enumerate(widths):
             inverse = 1 / (exp(width) - 1)
@@ -45,20 +49,21 @@ class CutPoints:
             2 * (a - b) / width for (a, b), width in zip(pairwise(moves), widths, strict=True)
         ]
         excess = max(1 / rate, *map(abs, moves), *closing)
-        return loss._with_cuts(
-            [c + m / excess for c, m in zip(loss.cut_points, moves, strict=True)]
-        )
+        return [cut + move / excess for cut, move in zip(cut_points, moves, strict=True)]
 
-    def _sums(self, loss: Ordinal, raw: Array, end: int) -> Array:
+    def _sums(self, bands: Array, raw: Array, end: int) -> Array:
         """Return each class's gradient and hessian in the score, from one end of its band alone."""
-        bands = loss._bands()
+        bands = bands.copy()
         bands[:, 1 - end] = -FAR if end else FAR
         self._gradients.set_from_loss(LossKernel("ordinal", bands=bands), self._y, raw)
         return self._gradients.by_group(self._classes, len(bands))
 
 
 def _solve(bends: list[float], links: list[float], pulls: list[float]) -> list[float]:
-    """Return the moves of points on springs: each has its own, and a link to the next."""
+    """Solve the tridiagonal system for the cut points' Newton step.
+
+    Row k has -links[k - 1] and -links[k] beside its diagonal, which is bends[k] plus both links.
+    """
     for k, link in enumerate(links):
         passed = link / (link + bends[k])
         bends[k + 1] += passed * bends[k]
