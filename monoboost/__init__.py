@@ -31,6 +31,9 @@ from monoboost._warnings import FitWarning
 
 __all__ = [
     "AbsoluteError",
+    "Curve",
+    "Explanation",
+    "Finding",
     "FitWarning",
     "Gamma",
     "Huber",
@@ -43,11 +46,14 @@ __all__ = [
     "Poisson",
     "Quantile",
     "Ranking",
+    "RatingTable",
+    "RatingTables",
     "Softmax",
     "SquaredError",
     "Tree",
     "Tweedie",
     "Validation",
+    "Verification",
     "__version__",
     "autofit",
     "build_info",
@@ -86,6 +92,12 @@ _LAZY = {
     "to_sql": "_exchange.exporters.sql_export",
     "to_treelite": "_exchange.exporters.treelite_export",
     "verify": "_analysis.verify.verify",
+    "Curve": "_analysis.explain.curves",
+    "Explanation": "_analysis.explain.shapley",
+    "RatingTable": "_analysis.explain.rating",
+    "RatingTables": "_analysis.explain.rating",
+    "Finding": "_analysis.verify.findings",
+    "Verification": "_analysis.verify.findings",
     # The estimators stay out of __all__, so that `import *` needs no extra.
     "MonoBoostClassifier": "sklearn",
     "MonoBoostRanker": "sklearn",
@@ -94,10 +106,11 @@ _LAZY = {
 }
 
 if TYPE_CHECKING:
-    from monoboost._analysis.explain.curves import curve
-    from monoboost._analysis.explain.rating import tables
+    from monoboost._analysis.explain.curves import Curve, curve
+    from monoboost._analysis.explain.rating import RatingTable, RatingTables, tables
     from monoboost._analysis.explain.reasons import reasons
-    from monoboost._analysis.explain.shapley import explain
+    from monoboost._analysis.explain.shapley import Explanation, explain
+    from monoboost._analysis.verify.findings import Finding, Verification
     from monoboost._analysis.verify.verify import verify
     from monoboost._exchange.exporters.onnx_export import to_onnx
     from monoboost._exchange.exporters.sql_export import to_sql

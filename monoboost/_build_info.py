@@ -10,5 +10,17 @@ __version__ = "0.2.0"
 
 
 def build_info() -> dict[str, Any]:
-    """Return the instruction set in use, whether OpenMP is, the default threads and the version."""
+    """Return the instruction set in use, whether OpenMP is, the default threads and the version.
+
+    Returns
+    -------
+    dict
+        "isa" is "baseline", "v3" for AVX2 or "v4" for AVX-512.
+
+    Examples
+    --------
+    >>> import monoboost as mb
+    >>> sorted(mb.build_info())
+    ['isa', 'openmp', 'threads', 'version']
+    """
     return {"isa": ISA, "openmp": OPENMP, "threads": thread_count(None), "version": __version__}

@@ -20,20 +20,20 @@ from monoboost._data.feature import LABELLED, Feature
 from monoboost._extras import extra
 from monoboost._losses.registry import saved_params
 from monoboost._model.io import storage
-from monoboost._model.model import Model
+from monoboost._model.model import Model, ModelLike
 from monoboost._model.rows import RawData
 from monoboost._plots.calibration import draw_calibration
 from monoboost._training.portfolio import CHOSEN
-from monoboost._typing import Array
+from monoboost._typing import Array, MatrixLike, VectorLike
 
 CURVE_ROWS = 2000
 BINS = 10
 
 
 def report(
-    model: Any,
-    X: Any,
-    y: Any,
+    model: ModelLike,
+    X: MatrixLike,
+    y: VectorLike,
     path: storage.PathOrFile,
     *,
     monotone: Any = None,
@@ -43,15 +43,31 @@ def report(
 ) -> None:
     """Write the data's summary, the parameters, the proof, metrics, calibration and the curves.
 
-    Args:
-        model: A Model or a fitted estimator.
-        X: The rows to assess it on, best ones that it was not trained on.
-        y: Their labels.
-        path: A path, which is replaced atomically, or an open file.
-        monotone: The directions to verify and draw, if not the model's own.
-        special: More special codes, as for `verify`.
-        title: The heading.
-        given: Any of the weight, offset, exposure and group, as for `train`.
+    Parameters
+    ----------
+    model
+        A Model or a fitted estimator.
+    X
+        The rows to assess it on, best ones that it was not trained on.
+    y
+        Their labels.
+    path
+        A path, which is replaced atomically, or an open file.
+    monotone
+        The directions to verify and draw, if not the model's own.
+    special
+        More special codes, as for `verify`.
+    title
+        The heading.
+    given
+        Any of the weight, offset, exposure and group, as for `train`.
+
+    Examples
+    --------
+    >>> import monoboost as mb
+    >>> X = {"income": [20, 40, 60, 80] * 10, "debt": [5, 9, 2, 4] * 10}
+    >>> model = mb.train(X, [1, 2, 3, 4] * 10, mb.Params(monotone={"income": +1}))
+    >>> mb.report(model, X, [1, 2, 3, 4] * 10, "report.html")
     """
     jinja = extra("jinja2", "report")
     assessment = Assessment(model, RawData(X, y, **given))

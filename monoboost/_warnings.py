@@ -7,7 +7,16 @@ from types import FrameType
 
 
 class FitWarning(UserWarning):
-    """The model is what was asked for, but that is probably not what was meant."""
+    """The model is what was asked for, but that is probably not what was meant.
+
+    Examples
+    --------
+    >>> import monoboost as mb
+    >>> import warnings
+    >>> with warnings.catch_warnings():  # to stop a pipeline on one
+    ...     warnings.simplefilter("error", mb.FitWarning)
+    ...     model = mb.train([[1], [2]], [1, 2])
+    """
 
 
 def warn(messages: Iterable[str]) -> None:

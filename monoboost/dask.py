@@ -41,17 +41,45 @@ def train(
 ) -> Model:
     """Return the very model that `monoboost.train` gives on all the rows, in their order.
 
-    Args:
-        client: A `distributed.Client`.
-        X: A Dask array or DataFrame.
-        y: The labels, partitioned as X is. So is any other vector.
-        params: The parameters. `n_jobs` is the threads on each worker.
-        weight: As for `monoboost.train`, like the arguments that follow.
-        validation: A `Validation` of Dask collections.
-        progress: Whether to show a bar.
-        offset: A number, a vector or a column's name.
-        exposure: Likewise.
-        group: Refused, as ranking is.
+    Parameters
+    ----------
+    client
+        A `distributed.Client`.
+    X
+        A Dask array or DataFrame.
+    y
+        The labels, partitioned as X is. So is any other vector.
+    params
+        The parameters. `n_jobs` is the threads on each worker.
+    weight
+        As for `monoboost.train`, like the arguments that follow.
+    validation
+        A `Validation` of Dask collections.
+    progress
+        Whether to show a bar.
+    offset
+        A number, a vector or a column's name.
+    exposure
+        Likewise.
+    group
+        Refused, as ranking is.
+
+    Returns
+    -------
+    Model
+        The trained model.
+
+    Examples
+    --------
+    >>> import monoboost as mb
+    >>> import dask.array as da
+    >>> import monoboost.dask
+    >>> from distributed import Client
+    >>> X = da.random.default_rng(0).random((100, 2), chunks=(50, 2))
+    >>> with Client(processes=False, dashboard_address=None) as client:
+    ...     model = mb.dask.train(client, X, X[:, 0], mb.Params(n_estimators=5))
+    >>> len(model.trees)
+    5
     """
     started = time.monotonic()
     params = checked_params(params)
@@ -86,6 +114,33 @@ def predict(
     """Return lazy predictions: an array for an array, and a Series or a DataFrame for a DataFrame.
 
     The arguments are those of `Model.predict`. A vector must be partitioned as X is.
+
+    Parameters
+    ----------
+    model
+        A Model or a fitted estimator.
+    X
+        A Dask array or DataFrame.
+    raw
+        Return the raw scores.
+    offset
+        A number, a vector or a column's name.
+    exposure
+        Likewise.
+
+    Returns
+    -------
+    Dask collection
+        Partitioned as X is.
+
+    Examples
+    --------
+    >>> import monoboost as mb
+    >>> import dask.array as da
+    >>> import monoboost.dask
+    >>> model = mb.train([[1], [2]] * 20, [5, 7] * 20)
+    >>> mb.dask.predict(model, da.ones((2, 1))).compute().round(1)
+    array([5., 5.])
     """
     model = as_model(model)
     X = whole_rows(X, "X")

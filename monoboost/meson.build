@@ -16,6 +16,7 @@ py.install_sources(
   'plot.py',
   'py.typed',
   'sklearn.py',
+  'typing.py',
   subdir: 'monoboost',
 )
 

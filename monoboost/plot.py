@@ -4,7 +4,7 @@ Each function draws on the Axes `ax`, or on a new one, and returns it. A model m
 estimator.
 """
 
-from typing import Any
+from typing import Any, Literal
 
 import numpy as np
 
@@ -14,12 +14,13 @@ from monoboost._analysis.explain.curves import curve as _curve
 from monoboost._analysis.explain.shapley import Explanation, explain
 from monoboost._checks import whole_number
 from monoboost._extras import extra
-from monoboost._model.model import as_model
+from monoboost._model.model import ModelLike, as_model
 from monoboost._model.rows import RawData
 from monoboost._plots.calibration import draw_calibration
 from monoboost._plots.curve import draw_curve
 from monoboost._plots.style import BLUE, GREY, RED, dress, legend, plain
 from monoboost._plots.tree import draw_tree
+from monoboost._typing import MatrixLike, VectorLike
 
 __all__ = ["calibration", "curve", "history", "importance", "tree", "waterfall"]
 
@@ -44,13 +45,68 @@ def curve(
     """Draw `mb.curve(model, feature, X, **options)`, or a Curve that is passed in place of those.
 
     Behind the mean are the curves of `rows` evenly spaced rows.
+
+    Parameters
+    ----------
+    model
+        A Model, a fitted estimator, or a Curve.
+    feature
+        A name or a position.
+    X
+        The rows.
+    ax
+        The matplotlib Axes to draw on. None makes a new one.
+    rows
+        The number of single rows' curves.
+    options
+        For `monoboost.curve`.
+
+    Returns
+    -------
+    matplotlib.axes.Axes
+        The Axes that was drawn on.
+
+    Examples
+    --------
+    >>> import monoboost as mb
+    >>> from monoboost import plot
+    >>> X = {"income": [20, 40, 60, 80] * 10, "debt": [5, 9, 2, 4] * 10}
+    >>> model = mb.train(X, [1, 2, 3, 4] * 10, mb.Params(monotone={"income": +1}))
+    >>> ax = plot.curve(model, "income", X)
     """
     found = model if isinstance(model, Curve) else _curve(model, feature, X, **options)
     return draw_curve(_axes(ax), found, whole_number("rows", rows, 0))
 
 
-def importance(model: Any, kind: str = "gain", *, ax: Any = None, top: int = 20) -> Any:
-    """Draw the `top` features' shares of the total "gain", or of the "splits"."""
+def importance(
+    model: ModelLike, kind: Literal["gain", "splits"] = "gain", *, ax: Any = None, top: int = 20
+) -> Any:
+    """Draw the `top` features' shares of the total "gain", or of the "splits".
+
+    Parameters
+    ----------
+    model
+        A Model or a fitted estimator.
+    kind
+        "gain" or "splits".
+    ax
+        The matplotlib Axes to draw on. None makes a new one.
+    top
+        The most features to show.
+
+    Returns
+    -------
+    matplotlib.axes.Axes
+        The Axes that was drawn on.
+
+    Examples
+    --------
+    >>> import monoboost as mb
+    >>> from monoboost import plot
+    >>> X = {"income": [20, 40, 60, 80] * 10, "debt": [5, 9, 2, 4] * 10}
+    >>> model = mb.train(X, [1, 2, 3, 4] * 10, mb.Params(monotone={"income": +1}))
+    >>> ax = plot.importance(model)
+    """
     model = as_model(model)
     amounts = model.feature_importance(kind)
     names = model._state.schema.labels()
@@ -65,8 +121,29 @@ def importance(model: Any, kind: str = "gain", *, ax: Any = None, top: int = 20)
     return dress(ax, f"share of the {kind}, %", "")
 
 
-def history(model: Any, *, ax: Any = None) -> Any:
-    """Draw the validation metric after each round, and mark the best."""
+def history(model: ModelLike, *, ax: Any = None) -> Any:
+    """Draw the validation metric after each round, and mark the best.
+
+    Parameters
+    ----------
+    model
+        A Model or a fitted estimator that was trained with validation rows.
+    ax
+        The matplotlib Axes to draw on. None makes a new one.
+
+    Returns
+    -------
+    matplotlib.axes.Axes
+        The Axes that was drawn on.
+
+    Examples
+    --------
+    >>> import monoboost as mb
+    >>> from monoboost import plot
+    >>> X = {"income": [20, 40, 60, 80] * 10, "debt": [5, 9, 2, 4] * 10}
+    >>> model = mb.train(X, [1, 2, 3, 4] * 10, mb.Params(validation_fraction=0.25))
+    >>> ax = plot.history(model)
+    """
     model = as_model(model)
     if model.history is None:
         raise ValueError(
@@ -79,11 +156,41 @@ def history(model: Any, *, ax: Any = None) -> Any:
     return dress(ax, "round", f"validation {model.loss._metric_name}")
 
 
-def calibration(model: Any, X: Any, y: Any, *, ax: Any = None, bins: int = 10, **given: Any) -> Any:
+def calibration(
+    model: ModelLike, X: MatrixLike, y: VectorLike, *, ax: Any = None, bins: int = 10, **given: Any
+) -> Any:
     """Draw actual against expected, in `bins` groups of equal weight.
 
     `given` is any of the weight, offset, exposure and group, as for `train`. For quantiles, it
     draws the share of labels at or under the prediction.
+
+    Parameters
+    ----------
+    model
+        A Model or a fitted estimator.
+    X
+        The rows.
+    y
+        Their labels.
+    ax
+        The matplotlib Axes to draw on. None makes a new one.
+    bins
+        The number of groups.
+    given
+        Any of the weight, offset, exposure and group.
+
+    Returns
+    -------
+    matplotlib.axes.Axes
+        The Axes that was drawn on.
+
+    Examples
+    --------
+    >>> import monoboost as mb
+    >>> from monoboost import plot
+    >>> X = {"income": [20, 40, 60, 80] * 10, "debt": [5, 9, 2, 4] * 10}
+    >>> model = mb.train(X, [1, 2, 3, 4] * 10, mb.Params(monotone={"income": +1}))
+    >>> ax = plot.calibration(model, X, [1, 2, 3, 4] * 10)
     """
     assessment = Assessment(model, RawData(X, y, **given))
     return draw_calibration(_axes(ax), assessment, whole_number("bins", bins, 1))
@@ -102,6 +209,36 @@ def waterfall(
     """Draw how one row's Shapley values lead from the base value to its raw score.
 
     It takes `(model, X, row)`, or `(explanation, row)` to spare working out every row's again.
+
+    Parameters
+    ----------
+    model
+        A Model, a fitted estimator, or an Explanation.
+    X
+        The rows; after an Explanation, the position of the row.
+    row
+        The position of the row to draw.
+    reference
+        As for `monoboost.explain`.
+    ax
+        The matplotlib Axes to draw on. None makes a new one.
+    top
+        The most features to show.
+    output
+        The class or quantile, if the model has several.
+
+    Returns
+    -------
+    matplotlib.axes.Axes
+        The Axes that was drawn on.
+
+    Examples
+    --------
+    >>> import monoboost as mb
+    >>> from monoboost import plot
+    >>> X = {"income": [20, 40, 60, 80] * 10, "debt": [5, 9, 2, 4] * 10}
+    >>> model = mb.train(X, [1, 2, 3, 4] * 10, mb.Params(monotone={"income": +1}))
+    >>> ax = plot.waterfall(model, X, row=3)
     """
     if isinstance(model, Explanation):
         told = model.of_output(output)
@@ -138,8 +275,31 @@ def waterfall(
     return dress(ax, "raw score", "", f"From {base:.4g} to {ends[-1]:.4g}")
 
 
-def tree(model: Any, index: int = 0, *, ax: Any = None, depth: int = 3) -> Any:
-    """Draw one tree, down to `depth`."""
+def tree(model: ModelLike, index: int = 0, *, ax: Any = None, depth: int = 3) -> Any:
+    """Draw one tree, down to `depth`.
+
+    Parameters
+    ----------
+    model
+        A Model or a fitted estimator.
+    index
+        The tree's position in `model.trees`.
+    ax
+        The matplotlib Axes to draw on. None makes a new one.
+    depth
+        The levels of splits to show, from 1 to 8.
+
+    Returns
+    -------
+    matplotlib.axes.Axes
+        The Axes that was drawn on.
+
+    Examples
+    --------
+    >>> import monoboost as mb
+    >>> from monoboost import plot
+    >>> ax = plot.tree(mb.train([[1], [2]] * 20, [5, 7] * 20))
+    """
     trees = as_model(model).trees
     chosen = trees[whole_number("index", index, -len(trees), len(trees) - 1)]
     depth = whole_number("depth", depth, 1, 8)

@@ -1,6 +1,6 @@
 """Estimators for scikit-learn. They need the `sklearn` extra."""
 
-from dataclasses import fields, make_dataclass, replace
+from dataclasses import dataclass, fields, make_dataclass, replace
 from typing import TYPE_CHECKING, Any, ClassVar, Self
 
 import numpy as np
@@ -22,20 +22,25 @@ from monoboost._losses.protocol import Loss
 from monoboost._losses.ranking import Ranking
 from monoboost._losses.registry import checked_loss
 from monoboost._model.evaluation import scored
-from monoboost._model.model import as_model
+from monoboost._model.model import ModelLike, as_model
 from monoboost._model.rows import RawData
 from monoboost._params import ADDED_FIELDS, Params
 from monoboost._sklearn.base import ModelEstimator, label_vector, refuse_unpaired
 from monoboost._sklearn.classes import class_labels, sorted_classes, with_binary_labels
+from monoboost._sklearn.docstrings import describes_params
 from monoboost._sklearn.xgboost_regressor import XGBoostRegressor
 from monoboost._training.setup.holdout import Validation
 from monoboost._training.train import Callback
-from monoboost._typing import Array
+from monoboost._typing import Array, MatrixLike, RowValues, VectorLike
 
 __all__ = ["MonoBoostClassifier", "MonoBoostRanker", "MonoBoostRegressor", "XGBoostRegressor"]
 
 if TYPE_CHECKING:
-    _Fields = Params
+
+    @dataclass(frozen=True, kw_only=True)
+    class _Fields(Params):
+        random_state: int | np.random.RandomState | None = 0  # type: ignore[assignment]
+
 else:
     # The constructor of Params without its checks, which scikit-learn wants left until `fit`.
     _Fields = make_dataclass(
@@ -88,11 +93,21 @@ class _MonoBoost(_Fields, ModelEstimator):
         super(_Fields, self).__setstate__(ADDED_FIELDS | state)
 
 
+@describes_params
 class MonoBoostRegressor(RegressorMixin, _MonoBoost):
-    """Monotone gradient-boosted trees for regression. Its parameters are the fields of `Params`.
+    """Monotone gradient-boosted trees for regression.
 
-    Attributes:
-        model_: The fitted `Model`, with its history, trees and `save`.
+    Attributes
+    ----------
+    model_
+        The fitted `Model`, with its history, trees and `save`.
+
+    Examples
+    --------
+    >>> import monoboost as mb
+    >>> regressor = mb.MonoBoostRegressor(monotone=[+1]).fit([[1], [2]] * 20, [5, 7] * 20)
+    >>> regressor.predict([[1], [2]]).round(1)
+    array([5., 7.])
     """
 
     # A model that was fitted with these cannot be scored without them.
@@ -100,19 +115,19 @@ class MonoBoostRegressor(RegressorMixin, _MonoBoost):
 
     def fit(
         self,
-        X: Any,
-        y: Any,
-        sample_weight: Any = None,
+        X: MatrixLike,
+        y: VectorLike,
+        sample_weight: VectorLike | None = None,
         *,
-        X_val: Any = None,
-        y_val: Any = None,
-        sample_weight_val: Any = None,
-        offset: Any = None,
-        offset_val: Any = None,
-        exposure: Any = None,
-        exposure_val: Any = None,
+        X_val: MatrixLike | None = None,
+        y_val: VectorLike | None = None,
+        sample_weight_val: VectorLike | None = None,
+        offset: RowValues | None = None,
+        offset_val: RowValues | None = None,
+        exposure: RowValues | None = None,
+        exposure_val: RowValues | None = None,
         callback: Callback | None = None,
-        init_model: Any = None,
+        init_model: ModelLike | None = None,
     ) -> Self:
         """Fit the model, as `train` does. `X_val` and `y_val` replace `validation_fraction`."""
         held = Validation(X_val, y_val, sample_weight_val, offset_val, exposure_val)
@@ -124,12 +139,20 @@ class MonoBoostRegressor(RegressorMixin, _MonoBoost):
             raise ValueError(f"the {loss.name} loss needs {other}")
         return loss
 
-    def predict(self, X: Any, *, offset: Any = None, exposure: Any = None) -> Array:
+    def predict(
+        self, X: MatrixLike, *, offset: RowValues | None = None, exposure: RowValues | None = None
+    ) -> Array:
         """Return one prediction for each row, or a column for each of several quantiles."""
         return self._predict(X, offset=offset, exposure=exposure)
 
     def score(
-        self, X: Any, y: Any, sample_weight: Any = None, *, offset: Any = None, exposure: Any = None
+        self,
+        X: MatrixLike,
+        y: VectorLike,
+        sample_weight: VectorLike | None = None,
+        *,
+        offset: RowValues | None = None,
+        exposure: RowValues | None = None,
     ) -> float:
         """Return R², with each row's offset and exposure if the model takes them."""
         refuse_unpaired(X, y, sample_weight)
@@ -137,33 +160,44 @@ class MonoBoostRegressor(RegressorMixin, _MonoBoost):
         return float(r2_score(y, predictions, sample_weight=sample_weight))
 
 
+@describes_params
 class MonoBoostClassifier(ClassifierMixin, _MonoBoost):
-    """Monotone gradient-boosted trees for classes. Its parameters are the fields of `Params`.
+    """Monotone gradient-boosted trees for classes.
 
     The default loss is logistic for two classes, and softmax for more. For directions on more
     classes, set `loss="ordinal"`. With two, directions apply to the probability of `positive`.
     Without that, it is the later level of an ordered type, or else the label that sorts last.
 
-    Attributes:
-        classes_: The labels, sorted, as scikit-learn's metrics expect the columns to be.
-        model_: The fitted `Model`.
+    Attributes
+    ----------
+    classes_
+        The labels, sorted, as scikit-learn's metrics expect the columns to be.
+    model_
+        The fitted `Model`.
+
+    Examples
+    --------
+    >>> import monoboost as mb
+    >>> classifier = mb.MonoBoostClassifier(monotone=[+1], positive="good")
+    >>> classifier.fit([[1], [2]] * 20, ["bad", "good"] * 20).predict([[3]]).tolist()
+    ['good']
     """
 
     __metadata_request__score: ClassVar[dict[str, bool]] = {"offset": True}
 
     def fit(
         self,
-        X: Any,
-        y: Any,
-        sample_weight: Any = None,
+        X: MatrixLike,
+        y: VectorLike,
+        sample_weight: VectorLike | None = None,
         *,
-        X_val: Any = None,
-        y_val: Any = None,
-        sample_weight_val: Any = None,
-        offset: Any = None,
-        offset_val: Any = None,
+        X_val: MatrixLike | None = None,
+        y_val: VectorLike | None = None,
+        sample_weight_val: VectorLike | None = None,
+        offset: RowValues | None = None,
+        offset_val: RowValues | None = None,
         callback: Callback | None = None,
-        init_model: Any = None,
+        init_model: ModelLike | None = None,
     ) -> Self:
         """Fit the model, as `train` does. `X_val` and `y_val` replace `validation_fraction`."""
         held = Validation(X_val, y_val, sample_weight_val, offset_val)
@@ -201,7 +235,7 @@ class MonoBoostClassifier(ClassifierMixin, _MonoBoost):
             return [0, 1]
         return [labels.index(label_of(label)) for label in self.classes_]
 
-    def decision_function(self, X: Any, *, offset: Any = None) -> Array:
+    def decision_function(self, X: MatrixLike, *, offset: RowValues | None = None) -> Array:
         """Return the log-odds of `classes_[1]`; with more classes, the log-probabilities."""
         check_is_fitted(self)
         if self.model_.classes is None:
@@ -210,7 +244,7 @@ class MonoBoostClassifier(ClassifierMixin, _MonoBoost):
         scores = np.log(np.maximum(self.predict_proba(X, offset=offset), 1e-300))
         return np.asarray(scores[:, 1] - scores[:, 0] if len(self.classes_) == 2 else scores)
 
-    def predict_proba(self, X: Any, *, offset: Any = None) -> Array:
+    def predict_proba(self, X: MatrixLike, *, offset: RowValues | None = None) -> Array:
         """Return each row's probability of each class, in the order of `classes_`."""
         found = self._predict(X, offset=offset)
         if found.ndim == 2:
@@ -221,17 +255,24 @@ class MonoBoostClassifier(ClassifierMixin, _MonoBoost):
         both[:, positive] = found
         return both
 
-    def predict_cumulative(self, X: Any, *, offset: Any = None) -> Array:
+    def predict_cumulative(self, X: MatrixLike, *, offset: RowValues | None = None) -> Array:
         """Return P(y >= k) under the ordinal loss, in the order of `model_.classes`."""
         check_is_fitted(self)
         return self.model_.predict_cumulative(self._features(X), offset=offset, n_jobs=self.n_jobs)
 
-    def predict(self, X: Any, *, offset: Any = None) -> Array:
+    def predict(self, X: MatrixLike, *, offset: RowValues | None = None) -> Array:
         """Return each row's likeliest class."""
         likeliest = self.predict_proba(X, offset=offset).argmax(axis=1)
         return np.asarray(self.classes_[likeliest])
 
-    def score(self, X: Any, y: Any, sample_weight: Any = None, *, offset: Any = None) -> float:
+    def score(
+        self,
+        X: MatrixLike,
+        y: VectorLike,
+        sample_weight: VectorLike | None = None,
+        *,
+        offset: RowValues | None = None,
+    ) -> float:
         """Return the accuracy, with each row's offset if the model takes one."""
         refuse_unpaired(X, y, sample_weight)
         # By label, since scikit-learn's own accuracy refuses intervals and integers as objects.
@@ -242,26 +283,37 @@ class MonoBoostClassifier(ClassifierMixin, _MonoBoost):
         return float(accuracy_score(np.nan_to_num(actual), likeliest, sample_weight=sample_weight))
 
 
+@describes_params
 class MonoBoostRanker(_MonoBoost):
-    """Monotone gradient-boosted trees for ranking. Its parameters are the fields of `Params`.
+    """Monotone gradient-boosted trees for ranking.
 
-    Attributes:
-        model_: The fitted `Model`.
+    Attributes
+    ----------
+    model_
+        The fitted `Model`.
+
+    Examples
+    --------
+    >>> import monoboost as mb
+    >>> queries = [row // 2 for row in range(40)]
+    >>> ranker = mb.MonoBoostRanker().fit([[0], [1]] * 20, [0, 2] * 20, group=queries)
+    >>> ranker.predict([[0], [1]]).argmax().item()
+    1
     """
 
     def fit(
         self,
-        X: Any,
-        y: Any,
-        sample_weight: Any = None,
+        X: MatrixLike,
+        y: VectorLike,
+        sample_weight: VectorLike | None = None,
         *,
-        group: Any = None,
-        X_val: Any = None,
-        y_val: Any = None,
-        sample_weight_val: Any = None,
-        group_val: Any = None,
+        group: RowValues | None = None,
+        X_val: MatrixLike | None = None,
+        y_val: VectorLike | None = None,
+        sample_weight_val: VectorLike | None = None,
+        group_val: RowValues | None = None,
         callback: Callback | None = None,
-        init_model: Any = None,
+        init_model: ModelLike | None = None,
     ) -> Self:
         """Fit to grades of relevance. `group` is each row's query id, or that column's name."""
         self._group = group if isinstance(group, str) else None
@@ -274,11 +326,18 @@ class MonoBoostRanker(_MonoBoost):
             raise ValueError(f"MonoBoostRanker needs the ranking loss, not {loss.name!r}")
         return loss
 
-    def predict(self, X: Any) -> Array:
+    def predict(self, X: MatrixLike) -> Array:
         """Return each row's score. Within a query, the higher comes first."""
         return self._predict(X)
 
-    def score(self, X: Any, y: Any, sample_weight: Any = None, *, group: Any = None) -> float:
+    def score(
+        self,
+        X: MatrixLike,
+        y: VectorLike,
+        sample_weight: VectorLike | None = None,
+        *,
+        group: RowValues | None = None,
+    ) -> float:
         """Return the mean NDCG at the loss's `k`. `group` may be left out if `fit` named it."""
         check_is_fitted(self)
         refuse_unpaired(X, y, sample_weight)

@@ -19,7 +19,7 @@ LAYERS = [
     ["_model"],
     ["_training", "_analysis", "_exchange"],
     ["_plots", "_sklearn", "_distributed"],
-    ["plot", "sklearn", "dask", "cython_api"],
+    ["plot", "sklearn", "dask", "cython_api", "typing"],
     ["_report"],
 ]
 CORE_LAYERS = [

@@ -36,10 +36,14 @@ def names_classes(y: Any, n_rows: int) -> bool:
 def classes_in(column: Distinct, ordered: bool, more: Iterable[Any] = ()) -> tuple[Label, ...]:
     """Return the classes that occur: in the order of their type if it has one, else sorted.
 
-    Args:
-        column: The labels.
-        ordered: Whether the loss needs their order.
-        more: Labels of validation rows. Those that an ordered type lists are classes too.
+    Parameters
+    ----------
+    column
+        The labels.
+    ordered
+        Whether the loss needs their order.
+    more
+        Labels of validation rows. Those that an ordered type lists are classes too.
     """
     held = column.held()
     if len(held) > MAX_CLASSES:

@@ -21,12 +21,18 @@ LABELLED = ("category", "ordered")
 class Feature:
     """One feature of a model.
 
-    Attributes:
-        kind: One of MEASURED or of LABELLED.
-        levels: The labels of a LABELLED feature.
-        special: The special codes of a MEASURED one.
-        edges: The only thresholds that it may use, or None if it may use any.
-        is_empty: Whether training saw no value in it. Then every later value counts as missing.
+    Attributes
+    ----------
+    kind
+        One of MEASURED or of LABELLED.
+    levels
+        The labels of a LABELLED feature.
+    special
+        The special codes of a MEASURED one.
+    edges
+        The only thresholds that it may use, or None if it may use any.
+    is_empty
+        Whether training saw no value in it. Then every later value counts as missing.
     """
 
     kind: str = "number"

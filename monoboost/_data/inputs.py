@@ -33,10 +33,14 @@ def named_table(X: Any) -> Table | Records | None:
 class Input:
     """A table, a sparse matrix, an array or a list of rows.
 
-    Attributes:
-        given: X as it came.
-        names: The columns' names, if it is a table.
-        is_sparse: Whether it is a SciPy sparse matrix.
+    Attributes
+    ----------
+    given
+        X as it came.
+    names
+        The columns' names, if it is a table.
+    is_sparse
+        Whether it is a SciPy sparse matrix.
     """
 
     def __init__(self, X: Any, *, densifies: bool = False) -> None:

@@ -21,8 +21,10 @@ def as_float32(number: float) -> float:
 class Roundings:
     """One feature's declared values that float32 would move to the wrong side of a split.
 
-    Attributes:
-        meant: From each such float32 to the value that was declared.
+    Attributes
+    ----------
+    meant
+        From each such float32 to the value that was declared.
     """
 
     def __init__(self, special: tuple[float, ...], edges: tuple[float, ...]) -> None:

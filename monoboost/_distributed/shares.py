@@ -72,11 +72,16 @@ class Observed(NamedTuple):
 class Prepared(NamedTuple):
     """One worker's labels, checked.
 
-    Attributes:
-        shares: For training and for validation.
-        observed: By partition, if there are categories.
-        table: The whole training table.
-        warnings: About this worker's rows.
+    Attributes
+    ----------
+    shares
+        For training and for validation.
+    observed
+        By partition, if there are categories.
+    table
+        The whole training table.
+    warnings
+        About this worker's rows.
     """
 
     shares: tuple[Share, Share | None]

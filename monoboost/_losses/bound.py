@@ -21,11 +21,15 @@ MAX_LOG_ODDS_STEP = 2.0
 class BoundLoss:
     """A loss at work on one fit's rows. Scores have a row for each output.
 
-    Attributes:
-        loss: The loss as fitted so far.
-        damping: The outputs share one error, so each takes 1 / damping of its step in a refit.
-        observed_share: Adding this share of a gradient to its hessian takes out what the size of
-            the label put in. That is what `min_child_weight` then counts as well.
+    Attributes
+    ----------
+    loss
+        The loss as fitted so far.
+    damping
+        The outputs share one error, so each takes 1 / damping of its step in a refit.
+    observed_share
+        Adding this share of a gradient to its hessian takes out what the size of the label put in.
+        That is what `min_child_weight` then counts as well.
     """
 
     damping = 1.0

@@ -32,7 +32,16 @@ def class_shares(y: Floats, weight: Floats | None, count: int) -> list[float]:
 
 
 class Softmax(CompiledLoss):
-    """For unordered classes: a raw score and a probability for each. Its metric is the log loss."""
+    """For unordered classes: a raw score and a probability for each. Its metric is the log loss.
+
+    Examples
+    --------
+    >>> import monoboost as mb
+    >>> X = [[0]] * 4  # with no feature to split on, the model is the best constant
+    >>> model = mb.train(X, ["a", "b", "c", "c"], mb.Params(loss=mb.Softmax()))
+    >>> model.predict([[0]]).round(2)
+    array([[0.25, 0.25, 0.5 ]])
+    """
 
     name = "softmax"
     _task = "multiclass"
@@ -84,6 +93,19 @@ class Ordinal(CompiledLoss):
 
     It predicts a probability for each class, and its metric is the log loss. Training learns the
     cut points, and a model's own loss holds them.
+
+    Parameters
+    ----------
+    cut_points
+        Leave it out. Training sets it.
+
+    Examples
+    --------
+    >>> import monoboost as mb
+    >>> X = [[0]] * 4  # with no feature to split on, the model is the best constant
+    >>> model = mb.train(X, [1, 2, 3, 3], mb.Params(loss=mb.Ordinal()))
+    >>> model.predict([[0]]).round(2)
+    array([[0.25, 0.25, 0.5 ]])
     """
 
     cut_points: Sequence[float] = field(default=(), compare=False, kw_only=True)

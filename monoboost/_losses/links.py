@@ -16,10 +16,14 @@ FAR = 1e300  # the cut point beyond an end class
 class Link(NamedTuple):
     """What a loss's `transform` does.
 
-    Attributes:
-        name: Which function it is. "custom" is the user's Python code.
-        of_number: The same function of one float, with the same bits, where there is one.
-        cut_points: Of the ordinal link.
+    Attributes
+    ----------
+    name
+        Which function it is. "custom" is the user's Python code.
+    of_number
+        The same function of one float, with the same bits, where there is one.
+    cut_points
+        Of the ordinal link.
     """
 
     name: LinkName

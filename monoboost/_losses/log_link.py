@@ -61,7 +61,16 @@ class LogLink(CompiledLoss):
 
 
 class Poisson(LogLink):
-    """For counts. Its metric is the mean Poisson deviance."""
+    """For counts. Its metric is the mean Poisson deviance.
+
+    Examples
+    --------
+    >>> import monoboost as mb
+    >>> X = [[0]] * 4  # with no feature to split on, the model is the best constant
+    >>> model = mb.train(X, [0, 0, 1, 2], mb.Params(loss=mb.Poisson()))
+    >>> model.predict([[0]]).round(2)
+    array([0.75])
+    """
 
     name = "poisson"
     power = 1.0
@@ -69,7 +78,16 @@ class Poisson(LogLink):
 
 
 class Gamma(LogLink):
-    """For positive amounts, such as the size of a claim. Its metric is the mean Gamma deviance."""
+    """For positive amounts, such as the size of a claim. Its metric is the mean Gamma deviance.
+
+    Examples
+    --------
+    >>> import monoboost as mb
+    >>> X = [[0]] * 4  # with no feature to split on, the model is the best constant
+    >>> model = mb.train(X, [100, 200, 300, 1000], mb.Params(loss=mb.Gamma()))
+    >>> model.predict([[0]]).round(2)
+    array([400.])
+    """
 
     name = "gamma"
     power = 2.0
@@ -80,6 +98,19 @@ class Tweedie(LogLink):
     """For amounts that are often exactly 0. Its metric is the mean Tweedie deviance.
 
     `power` lies between Poisson's 1 and Gamma's 2.
+
+    Parameters
+    ----------
+    power
+        The variance of a label is proportional to its mean to this power.
+
+    Examples
+    --------
+    >>> import monoboost as mb
+    >>> X = [[0]] * 4  # with no feature to split on, the model is the best constant
+    >>> model = mb.train(X, [0, 0, 0, 1000], mb.Params(loss=mb.Tweedie(1.5)))
+    >>> model.predict([[0]]).round(2)
+    array([250.])
     """
 
     power: float

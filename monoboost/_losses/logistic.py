@@ -13,7 +13,16 @@ MIN_SHARE = 1e-15  # keeps the starting score finite when every label is the sam
 
 
 class Logistic(CompiledLoss):
-    """Cross-entropy on labels in [0, 1]. Raw scores are log-odds; the metric is the log loss."""
+    """Cross-entropy on labels in [0, 1]. Raw scores are log-odds; the metric is the log loss.
+
+    Examples
+    --------
+    >>> import monoboost as mb
+    >>> X = [[0]] * 4  # with no feature to split on, the model is the best constant
+    >>> model = mb.train(X, [0, 0, 0, 1], mb.Params(loss=mb.Logistic()))
+    >>> model.predict([[0]]).round(2)
+    array([0.25])
+    """
 
     name = "logistic"
     _task = "binary"

@@ -35,8 +35,28 @@ def is_built_in(kind: type) -> bool:
 class Loss(ABC):
     """A training objective. Every method takes whole, read-only float64 arrays.
 
-    Attributes:
-        name: Identifies the loss in a model file; see `register_loss`.
+    Attributes
+    ----------
+    name
+        Identifies the loss in a model file; see `register_loss`.
+
+    Examples
+    --------
+    >>> import monoboost as mb
+    >>> import numpy as np
+    >>> class Squared(mb.Loss):
+    ...     name = "my_squared_error"
+    ...
+    ...     def init_score(self, y, weight):
+    ...         return np.average(y, weights=weight)
+    ...
+    ...     def grad_hess(self, y, raw):
+    ...         return raw - y, np.ones_like(y)
+    ...
+    ...     def metric(self, y, raw, weight):
+    ...         return np.average((raw - y) ** 2, weights=weight)
+    >>> mb.train([[0], [0]], [1, 3], mb.Params(loss=Squared())).predict_one([0])
+    2.0
     """
 
     name: str

@@ -31,6 +31,20 @@ class Ranking(CompiledLoss):
     """LambdaMART for the NDCG of each query's top `k`, with a gain of 2^y - 1.
 
     Its metric is 1 - NDCG@k. Where a method gets no `group`, all the rows are one query.
+
+    Parameters
+    ----------
+    k
+        The number of top rows of each query that count.
+
+    Examples
+    --------
+    >>> import monoboost as mb
+    >>> params = mb.Params(loss=mb.Ranking(k=5))
+    >>> queries = [row // 2 for row in range(40)]
+    >>> model = mb.train([[0], [1]] * 20, [0, 2] * 20, params, group=queries)
+    >>> model.predict([[0], [1]]).argmax().item()
+    1
     """
 
     k: int = 10

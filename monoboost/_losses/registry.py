@@ -33,9 +33,22 @@ _decoders: dict[str, Decoder] = {}
 def register_loss(name: str, decoder: Decoder) -> None:
     """Make a custom loss loadable.
 
-    Args:
-        name: The loss's `name`. It must be neither empty nor taken.
-        decoder: Rebuilds the loss from the dict that its `loss_params` returned.
+    Parameters
+    ----------
+    name
+        The loss's `name`. It must be neither empty nor taken.
+    decoder
+        Rebuilds the loss from the dict that its `loss_params` returned.
+
+    Examples
+    --------
+    >>> import monoboost as mb
+    >>> class MyLoss(mb.SquaredError):
+    ...     name = "my_loss"
+    >>> mb.register_loss("my_loss", lambda saved: MyLoss(**saved))
+    >>> model = mb.train([[0], [1]], [1, 3], mb.Params(loss=MyLoss()))
+    >>> mb.Model.from_json(model.to_json()).loss.name
+    'my_loss'
     """
     if not isinstance(name, str) or not callable(decoder):
         raise TypeError("register_loss takes a name and a function from a dict to a Loss")

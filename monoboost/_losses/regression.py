@@ -33,7 +33,16 @@ def typical_deviation(labels: Targets) -> float:
 
 
 class SquaredError(CompiledLoss):
-    """Half the squared error, from the weighted mean. Its metric is the RMSE."""
+    """Half the squared error, from the weighted mean. Its metric is the RMSE.
+
+    Examples
+    --------
+    >>> import monoboost as mb
+    >>> X = [[0]] * 4  # with no feature to split on, the model is the best constant
+    >>> model = mb.train(X, [1, 2, 3, 10], mb.Params(loss=mb.SquaredError()))
+    >>> model.predict([[0]]).round(2)
+    array([4.])
+    """
 
     name = "squared_error"
     _metric_label = "RMSE"
@@ -62,6 +71,19 @@ class Huber(CompiledLoss):
     It starts at the weighted median. Its hessian is taken as 1, since the true one is 0 outside
     the band. Its metric is the mean loss. Without a `delta`, training takes one from the spread of
     the labels, and the model's own loss holds it.
+
+    Parameters
+    ----------
+    delta
+        The error, in the units of the labels, beyond which the loss grows linearly.
+
+    Examples
+    --------
+    >>> import monoboost as mb
+    >>> X = [[0]] * 4  # with no feature to split on, the model is the best constant
+    >>> model = mb.train(X, [1, 2, 3, 10], mb.Params(loss=mb.Huber(delta=2)))
+    >>> model.predict([[0]]).round(2)
+    array([2.67])
     """
 
     delta: float | None = None
@@ -132,7 +154,16 @@ class Pinball(CompiledLoss):
 
 
 class AbsoluteError(Pinball):
-    """The absolute error, which the median minimises. Its metric is the mean absolute error."""
+    """The absolute error, which the median minimises. Its metric is the mean absolute error.
+
+    Examples
+    --------
+    >>> import monoboost as mb
+    >>> X = [[0]] * 4  # with no feature to split on, the model is the best constant
+    >>> model = mb.train(X, [1, 2, 3, 10], mb.Params(loss=mb.AbsoluteError()))
+    >>> model.predict([[0]]).round(2)
+    array([2.5])
+    """
 
     name = "absolute_error"
     _metric_label = "mean absolute error"
@@ -148,6 +179,19 @@ class Quantile(Pinball):
 
     With an ascending list of alphas the model has an output for each. Its predictions are each
     row's raw scores in ascending order, so they never cross.
+
+    Parameters
+    ----------
+    alpha
+        A number between 0 and 1, or an ascending list of them.
+
+    Examples
+    --------
+    >>> import monoboost as mb
+    >>> X = [[0]] * 4  # with no feature to split on, the model is the best constant
+    >>> model = mb.train(X, [1, 2, 3, 10], mb.Params(loss=mb.Quantile([0.1, 0.9])))
+    >>> model.predict([[0]]).round(2)
+    array([[ 1., 10.]])
     """
 
     alpha: float | Sequence[float]

@@ -1,6 +1,6 @@
 """The trained model."""
 
-from typing import Any
+from typing import Any, Literal, Protocol, TypeAlias
 
 from monoboost._core.predict.forest import Forest
 from monoboost._core.tree.packed_tree import PackedTree
@@ -14,12 +14,22 @@ from monoboost._model.state import ModelState
 from monoboost._model.trees import Tree
 from monoboost._params import Params
 from monoboost._threads import checked_n_jobs, thread_count
+from monoboost._typing import MatrixLike, RowValues
 
 SERIAL_COST = 100_000  # nanoseconds of prediction that are done before threads could be counted
 
 
 class Model:
-    """A trained ensemble, from `train` or `load`. Immutable, and safe to share between threads."""
+    """A trained ensemble, from `train` or `load`. Immutable, and safe to share between threads.
+
+    Examples
+    --------
+    >>> import monoboost as mb
+    >>> X = {"income": [20, 40, 60, 80] * 10, "debt": [5, 9, 2, 4] * 10}
+    >>> model = mb.train(X, [1, 2, 3, 4] * 10, mb.Params(monotone={"income": +1}))
+    >>> model.feature_names, model.monotone
+    (('income', 'debt'), (1, 0))
+    """
 
     __slots__ = ("__weakref__", "_forest", "_plain", "_response", "_sha256", "_state", "_trees")
 
@@ -35,45 +45,86 @@ class Model:
 
     def predict(
         self,
-        X: Any,
+        X: MatrixLike,
         *,
         raw: bool = False,
-        offset: Any = None,
-        exposure: Any = None,
+        offset: RowValues | None = None,
+        exposure: RowValues | None = None,
         n_jobs: int | None = None,
     ) -> Floats:
         """Return a float64 prediction for each row, or a column of them for each class or quantile.
 
-        Args:
-            X: A table, which is matched by column name, or any other form that `train` takes.
-                A category is given by its labels.
-            raw: Return the score before the loss's transform and the bounds, such as log-odds. It
-                includes the offset and the logarithm of the exposure.
-            offset: A number, one for each row, or a column's name. A model that was trained with
-                one needs it, unless that was a column which X has too.
-            exposure: Likewise. The prediction is the total, so 1 gives the rate.
-            n_jobs: The most threads. None or -1 is every usable core.
+        Parameters
+        ----------
+        X
+            A table, which is matched by column name, or any other form that `train` takes. A
+            category is given by its labels.
+        raw
+            Return the score before the loss's transform and the bounds, such as log-odds. It
+            includes the offset and the logarithm of the exposure.
+        offset
+            A number, one for each row, or a column's name. A model that was trained with one needs
+            it, unless that was a column which X has too.
+        exposure
+            Likewise. The prediction is the total, so 1 gives the rate.
+        n_jobs
+            The most threads. None or -1 is every usable core.
+
+        Returns
+        -------
+        numpy.ndarray
+            Of shape (rows,), or (rows, classes) or (rows, quantiles).
+
+        Examples
+        --------
+        >>> import monoboost as mb
+        >>> X = {"income": [20, 40, 60, 80] * 10, "debt": [5, 9, 2, 4] * 10}
+        >>> model = mb.train(X, [1, 2, 3, 4] * 10, mb.Params(monotone={"income": +1}))
+        >>> model.predict(X)[:4].round(1)
+        array([1., 2., 3., 4.])
         """
         n_jobs = checked_n_jobs(n_jobs)
-        X = Input(X)
-        terms = self._response.terms(X, offset, exposure)
-        self._state.refuse_sparse(X)
+        inputs = Input(X)
+        terms = self._response.terms(inputs, offset, exposure)
+        self._state.refuse_sparse(inputs)
         schema = self._state.schema
-        columns = schema.rounded_columns(X)
+        columns = schema.rounded_columns(inputs)
         serial = columns.n_rows * self._forest.row_cost < SERIAL_COST
         threads = 1 if serial else thread_count(n_jobs)
         scores, has_rounding = self._forest.scores_and_doubt(columns, threads)
         if has_rounding:
-            scores = self._forest.raw_scores(schema.columns(X), threads)
+            scores = self._forest.raw_scores(schema.columns(inputs), threads)
         predictions: Floats = self._response.finish(scores, raw, *terms)
         return predictions
 
     def predict_cumulative(
-        self, X: Any, *, offset: Any = None, n_jobs: int | None = None
+        self, X: MatrixLike, *, offset: RowValues | None = None, n_jobs: int | None = None
     ) -> Floats:
         """Return P(y >= k) for each row and class, so the first column is 1. Ordinal only.
 
         Each is exactly monotone, which a sum of the classes' probabilities may not be.
+
+        Parameters
+        ----------
+        X
+            The rows, as for `predict`.
+        offset
+            As for `predict`.
+        n_jobs
+            As for `predict`.
+
+        Returns
+        -------
+        numpy.ndarray
+            Of shape (rows, classes).
+
+        Examples
+        --------
+        >>> import monoboost as mb
+        >>> X = {"income": [20, 40, 60, 80] * 10, "debt": [5, 9, 2, 4] * 10}
+        >>> model = mb.train(X, [0, 1, 1, 2] * 10, mb.Params(loss="ordinal"))
+        >>> model.predict_cumulative(X)[1].round()
+        array([1., 1., 0.])
         """
         if self.loss._task != "ordinal":
             raise ValueError(f"predict_cumulative needs the ordinal loss, not {self.loss.name!r}")
@@ -84,12 +135,30 @@ class Model:
     ) -> Any:
         """Return one row of `predict`, with the same bits: a float, or an array of several.
 
-        Args:
-            row: A mapping by name, or a sequence. If the model has no feature names, a short
-                sequence is missing in its last places.
-            raw: As for `predict`.
-            offset: A number, or a key of the row.
-            exposure: Likewise.
+        Parameters
+        ----------
+        row
+            A mapping by name, or a sequence. If the model has no feature names, a short sequence is
+            missing in its last places.
+        raw
+            As for `predict`.
+        offset
+            A number, or a key of the row.
+        exposure
+            Likewise.
+
+        Returns
+        -------
+        float or numpy.ndarray
+            An array if there are several classes or quantiles.
+
+        Examples
+        --------
+        >>> import monoboost as mb
+        >>> X = {"income": [20, 40, 60, 80] * 10, "debt": [5, 9, 2, 4] * 10}
+        >>> model = mb.train(X, [1, 2, 3, 4] * 10, mb.Params(monotone={"income": +1}))
+        >>> round(model.predict_one({"income": 60, "debt": 2}), 1)
+        3.0
         """
         score = self._forest.raw_score(row) if self._plain else None
         if score is None:
@@ -109,31 +178,113 @@ class Model:
             score = self._forest.raw_score(schema.row(row, plain=False))
         return score
 
-    def encode(self, X: Any) -> Floats:
+    def encode(self, X: MatrixLike) -> Floats:
         """Return X as the trees read it: one float64 for each row and feature, in C order.
 
         A level is its position in `levels`, a time is seconds, and missing or unseen is NaN.
+
+        Parameters
+        ----------
+        X
+            The rows, as for `predict`.
+
+        Returns
+        -------
+        numpy.ndarray
+            Of shape (rows, features).
+
+        Examples
+        --------
+        >>> import monoboost as mb
+        >>> model = mb.train({"town": ["Oslo", "Bergen"] * 5}, [1, 2] * 5)
+        >>> model.encode({"town": ["Bergen", "Oslo", "Paris"]}).ravel()
+        array([ 0.,  1., nan])
         """
         return self._state.columns(Input(X)).by_feature().T.copy()
 
-    def feature_importance(self, kind: str = "gain") -> Floats:
-        """Return each feature's total "gain", or its number of "splits". Neither is normalised."""
+    def feature_importance(self, kind: Literal["gain", "splits"] = "gain") -> Floats:
+        """Return each feature's total "gain", or its number of "splits". Neither is normalised.
+
+        Parameters
+        ----------
+        kind
+            "gain" or "splits".
+
+        Returns
+        -------
+        numpy.ndarray
+            One number for each feature.
+
+        Examples
+        --------
+        >>> import monoboost as mb
+        >>> X = {"income": [20, 40, 60, 80] * 10, "debt": [5, 9, 2, 4] * 10}
+        >>> model = mb.train(X, [1, 2, 3, 4] * 10, mb.Params(monotone={"income": +1}))
+        >>> model.feature_names[model.feature_importance().argmax()]
+        'income'
+        """
         if kind not in ("gain", "splits"):
             raise ValueError(f"kind must be 'gain' or 'splits', not {kind!r}")
         trees = self._state.trees
         return PackedTree(trees.nodes, trees.members).importance(self.n_features, kind == "gain")
 
     def to_json(self) -> str:
-        """Return the text of the model's file."""
+        """Return the text of the model's file.
+
+        Returns
+        -------
+        str
+            One JSON object, in ASCII.
+
+        Examples
+        --------
+        >>> import monoboost as mb
+        >>> X = {"income": [20, 40, 60, 80] * 10, "debt": [5, 9, 2, 4] * 10}
+        >>> model = mb.train(X, [1, 2, 3, 4] * 10, mb.Params(monotone={"income": +1}))
+        >>> model.to_json()[:21]
+        '{"format":"monoboost"'
+        """
         return file_format.to_json(self._state).decode()
 
     @classmethod
     def from_json(cls, text: str | bytes) -> "Model":
-        """Return the model that `to_json` wrote. Raises ValueError if the text is damaged."""
+        """Return the model that `to_json` wrote. Raises ValueError if the text is damaged.
+
+        Parameters
+        ----------
+        text
+            The JSON, as text or bytes.
+
+        Returns
+        -------
+        Model
+            It predicts the same bits as the one that was written.
+
+        Examples
+        --------
+        >>> import monoboost as mb
+        >>> X = {"income": [20, 40, 60, 80] * 10, "debt": [5, 9, 2, 4] * 10}
+        >>> model = mb.train(X, [1, 2, 3, 4] * 10, mb.Params(monotone={"income": +1}))
+        >>> mb.Model.from_json(model.to_json()).sha256 == model.sha256
+        True
+        """
         return cls(file_format.from_json(text))
 
     def save(self, path_or_file: storage.PathOrFile) -> None:
-        """Write the model as JSON. A path is replaced atomically."""
+        """Write the model as JSON. A path is replaced atomically.
+
+        Parameters
+        ----------
+        path_or_file
+            A path, or a file that is open for writing.
+
+        Examples
+        --------
+        >>> import monoboost as mb
+        >>> X = {"income": [20, 40, 60, 80] * 10, "debt": [5, 9, 2, 4] * 10}
+        >>> model = mb.train(X, [1, 2, 3, 4] * 10, mb.Params(monotone={"income": +1}))
+        >>> model.save("model.json")
+        """
         storage.write(path_or_file, file_format.to_json(self._state))
 
     def __getstate__(self) -> dict[str, Any]:
@@ -249,8 +400,37 @@ class Model:
 
 
 def load(path_or_file: storage.PathOrFile) -> Model:
-    """Return the model in a file that `Model.save` wrote. Raises ValueError if it is damaged."""
+    """Return the model in a file that `Model.save` wrote. Raises ValueError if it is damaged.
+
+    Parameters
+    ----------
+    path_or_file
+        A path, or a file that is open for reading.
+
+    Returns
+    -------
+    Model
+        It predicts the same bits as the one that was saved.
+
+    Examples
+    --------
+    >>> import monoboost as mb
+    >>> X = {"income": [20, 40, 60, 80] * 10, "debt": [5, 9, 2, 4] * 10}
+    >>> model = mb.train(X, [1, 2, 3, 4] * 10, mb.Params(monotone={"income": +1}))
+    >>> model.save("model.json")
+    >>> mb.load("model.json").sha256 == model.sha256
+    True
+    """
     return Model.from_json(storage.read(path_or_file))
+
+
+class FittedEstimator(Protocol):
+    """One of the scikit-learn estimators, after `fit`."""
+
+    model_: Model
+
+
+ModelLike: TypeAlias = Model | FittedEstimator
 
 
 def as_model(source: Any) -> Model:

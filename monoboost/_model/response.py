@@ -19,9 +19,12 @@ WITHOUT = {"offset": "offset=0 leaves it out", "exposure": "exposure=1 gives the
 class Response:
     """One model's steps after its trees.
 
-    Attributes:
-        link: The transform of a single float, where it is known.
-        is_bare: Whether the link is all that there is to do.
+    Attributes
+    ----------
+    link
+        The transform of a single float, where it is known.
+    is_bare
+        Whether the link is all that there is to do.
     """
 
     def __init__(self, state: ModelState) -> None:

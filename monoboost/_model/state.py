@@ -16,12 +16,17 @@ from monoboost._typing import Array
 class Outcome(NamedTuple):
     """What the labels were.
 
-    Attributes:
-        classes: The label of each column of probabilities, under the ordinal or softmax loss.
-        offset: False if unused, else its column's name or True.
-        exposure: Likewise.
-        binary: Under a loss with one probability, the labels that stand for 0 and for 1. None if
-            the labels were those numbers.
+    Attributes
+    ----------
+    classes
+        The label of each column of probabilities, under the ordinal or softmax loss.
+    offset
+        False if unused, else its column's name or True.
+    exposure
+        Likewise.
+    binary
+        Under a loss with one probability, the labels that stand for 0 and for 1. None if the labels
+        were those numbers.
     """
 
     classes: tuple[Label, ...] | None = None

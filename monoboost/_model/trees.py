@@ -19,19 +19,39 @@ class Node:
     A set split sends a row left if its feature is one of the `members`. A special code is never
     compared with a threshold: it goes left if it is in `special_left`.
 
-    Attributes:
-        leaf: Whether this is a leaf.
-        value: What a leaf adds to the raw score, the learning rate included. 0 in a split.
-        feature: The position of the split's feature. -1 in a leaf.
-        threshold: +inf in a split of present against missing. 0 in a leaf or a set split.
-        default_left: Whether a missing value goes left.
-        left: The position of the left child among the tree's nodes. -1 in a leaf.
-        right: The position of the right child. -1 in a leaf.
-        gain: The fall in training loss from this split. 0 in a leaf.
-        cover: The weighted hessian of the training rows that reached this node.
-        members: The codes of the levels, or the special codes, that go left at a set split.
-            None in any other node.
-        special_left: The special codes that go left at a threshold split. None if none does.
+    Attributes
+    ----------
+    leaf
+        Whether this is a leaf.
+    value
+        What a leaf adds to the raw score, the learning rate included. 0 in a split.
+    feature
+        The position of the split's feature. -1 in a leaf.
+    threshold
+        +inf in a split of present against missing. 0 in a leaf or a set split.
+    default_left
+        Whether a missing value goes left.
+    left
+        The position of the left child among the tree's nodes. -1 in a leaf.
+    right
+        The position of the right child. -1 in a leaf.
+    gain
+        The fall in training loss from this split. 0 in a leaf.
+    cover
+        The weighted hessian of the training rows that reached this node.
+    members
+        The codes of the levels, or the special codes, that go left at a set split. None in any
+        other node.
+    special_left
+        The special codes that go left at a threshold split. None if none does.
+
+    Examples
+    --------
+    >>> import monoboost as mb
+    >>> model = mb.train([[1], [3]], [0, 10], mb.Params(learning_rate=1, reg_lambda=0))
+    >>> root = model.trees[0].nodes[0]
+    >>> root.feature, root.threshold
+    (0, 2.0)
     """
 
     leaf: bool
@@ -48,7 +68,17 @@ class Node:
 
 
 class Tree:
-    """One tree of a model. `print` shows it as nested conditions."""
+    """One tree of a model. `print` shows it as nested conditions.
+
+    Examples
+    --------
+    >>> import monoboost as mb
+    >>> model = mb.train([[1], [3]], [0, 10], mb.Params(learning_rate=1, reg_lambda=0))
+    >>> print(model.trees[0])
+    all rows  (cover 2)
+      x[0] <= 2.0 or missing: -5  (cover 1)
+      x[0] > 2.0: +5  (cover 1)
+    """
 
     def __init__(self, packed: PackedTree, schema: Schema) -> None:
         self._packed = packed

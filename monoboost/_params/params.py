@@ -3,7 +3,7 @@
 import math
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, field
-from typing import Any
+from typing import Any, Literal, TypeAlias, get_args
 
 from monoboost._by_feature import ByFeature, checked_dict
 from monoboost._checks import boolean, real_number, whole_number
@@ -20,7 +20,8 @@ from monoboost._params.interactions import checked_interactions
 from monoboost._threads import checked_n_jobs
 
 MAX_DEPTH = 1000
-TREE_METHODS = ("auto", "hist", "exact")
+TreeMethod: TypeAlias = Literal["auto", "hist", "exact"]
+TREE_METHODS = get_args(TreeMethod)
 WHOLE_NUMBERS = {
     "n_estimators": (1, 10_000_000),
     "max_depth": (1, MAX_DEPTH),
@@ -71,48 +72,86 @@ def _checked_bounds(bounds: Any) -> tuple[float | None, float | None] | None:
 class Params:
     """The parameters of `train`, checked as soon as they are made.
 
-    Attributes:
-        loss: A `Loss`, or the name of one that needs no parameter. None is squared error, or the
-            loss of `init_model`.
-        monotone: One direction per feature, or a dict by name or position. A direction is
-            +1, -1, 0, "increasing" or "decreasing".
-        n_estimators: The number of rounds; with early stopping, the most. A round adds a tree
-            for each output.
-        learning_rate: The factor on every leaf value.
-        max_depth: The most splits between the root and a leaf.
-        reg_lambda: The L2 penalty on leaf values, in units of weighted hessian.
-        min_child_weight: The least weighted hessian in a child.
-        min_split_gain: A split needs more gain than this. Gain includes the factor 1/2.
-        subsample: The share of rows drawn for each tree, without replacement.
-        colsample_bytree: The share of features drawn for each tree.
-        random_state: The seed of the sampling and of `validation_fraction`.
-        tree_method: "hist", "exact", or "auto", which is exact up to 2,000 rows unless `max_bins`
-            is lowered.
-        max_bins: The most bins for one feature's values under "hist".
-        base_score: The starting raw score. None asks the loss.
-        early_stopping_rounds: Stop after this many rounds without a better validation metric,
-            and keep the trees up to the best round.
-        validation_fraction: The share of rows held out when `train` gets no `validation`.
-        refit: The number of older trees whose leaves are fitted again in each round. None
-            chooses, and is 0 without a constraint. 0 is plain gradient boosting.
-        refit_lambda: The ridge of the refit, in units of weighted hessian. None chooses.
-        categories: By name or position: a feature's levels from lowest to highest, or
-            "unordered". It overrides what the column's type says.
-        special: By name or position: a feature's codes that have effects of their own, outside
-            its order. One list of codes serves every column of numbers.
-        edges: By name or position: the only thresholds allowed for a feature.
-        interactions: Groups of features, by name or position, that may share a branch; any other
-            feature acts alone. Or the most features in a branch.
-        bounds: (low, high), to which predictions are clipped. None leaves an end open.
-        max_delta_step: The greatest size of a leaf before the learning rate. 0 sets no limit.
-        reg_alpha: The L1 penalty on leaf values, in units of weighted gradient.
-        colsample_bylevel: The share of a tree's features drawn for each depth.
-        colsample_bynode: The share of a depth's features drawn for each node.
-        positive: Of two classes, the one whose probability the model gives, and the directions
-            are about. Labels of 0 and 1, booleans and an ordered type need none.
-        balance: Whether a log-link model is shifted so that its predictions add up to the total
-            of the training labels.
-        n_jobs: The most threads. None or -1 is every usable core. It never changes the model.
+    Attributes
+    ----------
+    loss
+        A `Loss`, or the name of one that needs no parameter. None is squared error, or the loss of
+        `init_model`.
+    monotone
+        One direction per feature, or a dict by name or position. A direction is +1, -1, 0,
+        "increasing" or "decreasing".
+    n_estimators
+        The number of rounds; with early stopping, the most. A round adds a tree for each output.
+    learning_rate
+        The factor on every leaf value.
+    max_depth
+        The most splits between the root and a leaf.
+    reg_lambda
+        The L2 penalty on leaf values, in units of weighted hessian.
+    min_child_weight
+        The least weighted hessian in a child.
+    min_split_gain
+        A split needs more gain than this. Gain includes the factor 1/2.
+    subsample
+        The share of rows drawn for each tree, without replacement.
+    colsample_bytree
+        The share of features drawn for each tree.
+    random_state
+        The seed of the sampling and of `validation_fraction`. An estimator also takes None or a
+        `RandomState`.
+    tree_method
+        "hist", "exact", or "auto", which is exact up to 2,000 rows unless `max_bins` is lowered.
+    max_bins
+        The most bins for one feature's values under "hist".
+    base_score
+        The starting raw score. None asks the loss.
+    early_stopping_rounds
+        Stop after this many rounds without a better validation metric, and keep the trees up to the
+        best round.
+    validation_fraction
+        The share of rows held out when `train` gets no `validation`.
+    refit
+        The number of older trees whose leaves are fitted again in each round. None chooses, and is
+        0 without a constraint. 0 is plain gradient boosting.
+    refit_lambda
+        The ridge of the refit, in units of weighted hessian. None chooses.
+    categories
+        By name or position: a feature's levels from lowest to highest, or "unordered". It overrides
+        what the column's type says.
+    special
+        By name or position: a feature's codes that have effects of their own, outside its order.
+        One list of codes serves every column of numbers.
+    edges
+        By name or position: the only thresholds allowed for a feature.
+    interactions
+        Groups of features, by name or position, that may share a branch; any other feature acts
+        alone. Or the most features in a branch.
+    bounds
+        (low, high), to which predictions are clipped. None leaves an end open.
+    max_delta_step
+        The greatest size of a leaf before the learning rate. 0 sets no limit.
+    reg_alpha
+        The L1 penalty on leaf values, in units of weighted gradient.
+    colsample_bylevel
+        The share of a tree's features drawn for each depth.
+    colsample_bynode
+        The share of a depth's features drawn for each node.
+    positive
+        Of two classes, the one whose probability the model gives, and the directions are about.
+        Labels of 0 and 1, booleans and an ordered type need none.
+    balance
+        Whether a log-link model is shifted so that its predictions add up to the total of the
+        training labels.
+    n_jobs
+        The most threads. None or -1 is every usable core. It never changes the model.
+
+    Examples
+    --------
+    >>> import monoboost as mb
+    >>> from dataclasses import replace
+    >>> params = mb.Params(loss="logistic", monotone={"income": +1})
+    >>> replace(params, max_depth=3).max_depth
+    3
     """
 
     loss: Loss | str | None = None
@@ -126,7 +165,7 @@ class Params:
     subsample: float = 1.0
     colsample_bytree: float = 1.0
     random_state: int = 0
-    tree_method: str = "auto"
+    tree_method: TreeMethod = "auto"
     max_bins: int = 256
     base_score: float | None = None
     early_stopping_rounds: int | None = None

@@ -14,7 +14,7 @@ from monoboost._data.inputs import named_table
 from monoboost._data.labels import refuse_rows
 from monoboost._sklearn.base import ModelEstimator, label_vector, refuse_unpaired
 from monoboost._sklearn.thresholds import with_xgboosts_thresholds
-from monoboost._typing import Array
+from monoboost._typing import Array, MatrixLike, VectorLike
 
 # Each parameter's default, and its other spellings.
 PARAMETERS: dict[str, tuple[Any, tuple[str, ...]]] = {
@@ -53,8 +53,17 @@ class XGBoostRegressor(RegressorMixin, ModelEstimator):
     `eta`. `learning_rate` must be in (0, 1]. A split needs more gain than `gamma`, and gain
     includes the factor 1/2. NaN and infinities are refused.
 
-    Attributes:
-        model_: The fitted `Model`.
+    Attributes
+    ----------
+    model_
+        The fitted `Model`.
+
+    Examples
+    --------
+    >>> import monoboost as mb
+    >>> regressor = mb.XGBoostRegressor(eta=0.5).fit([[1], [2]] * 20, [5, 7] * 20)
+    >>> regressor.predict([[1], [2]]).round(1)
+    array([5., 7.])
     """
 
     __module__ = "monoboost.sklearn"  # the public path, for pickles
@@ -88,7 +97,7 @@ class XGBoostRegressor(RegressorMixin, ModelEstimator):
         super().set_params(**by_name(params))
         return self
 
-    def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
+    def fit(self, X: MatrixLike, y: VectorLike, sample_weight: VectorLike | None = None) -> Self:
         """Fit to finite features and labels."""
         fields = {name: getattr(self, name) for name in PARAMETERS}
         fields |= {"tree_method": "exact", "refit": 0}
@@ -101,11 +110,11 @@ class XGBoostRegressor(RegressorMixin, ModelEstimator):
         self.model_ = with_xgboosts_thresholds(self.model_, X)
         return self
 
-    def predict(self, X: Any) -> Array:
+    def predict(self, X: MatrixLike) -> Array:
         """Return one prediction for each row."""
         return self._predict(X)
 
-    def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
+    def score(self, X: MatrixLike, y: VectorLike, sample_weight: VectorLike | None = None) -> float:
         """Return R²."""
         refuse_unpaired(X, y, sample_weight)
         return float(super().score(X, y, sample_weight))

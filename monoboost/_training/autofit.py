@@ -5,7 +5,7 @@ from collections import Counter
 from collections.abc import Iterator
 from contextlib import closing
 from dataclasses import replace
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
@@ -29,7 +29,7 @@ from monoboost._training.setup.fit_start import FitResult, FitStart, checked_sta
 from monoboost._training.setup.holdout import draw_folds
 from monoboost._training.total_calibration import TotalCalibration, is_balanced
 from monoboost._training.train import boost
-from monoboost._typing import Array
+from monoboost._typing import Array, MatrixLike, RowValues, VectorLike
 from monoboost._warnings import warn
 
 MAX_FOLDS = 100
@@ -46,34 +46,57 @@ class Trial(NamedTuple):
 
 
 def autofit(
-    X: Any,
-    y: Any,
+    X: MatrixLike,
+    y: VectorLike,
     params: Params | None = None,
     *,
-    weight: Any = None,
+    weight: VectorLike | None = None,
     folds: int = 5,
     progress: bool | None = None,
-    offset: Any = None,
-    exposure: Any = None,
-    group: Any = None,
+    offset: RowValues | None = None,
+    exposure: RowValues | None = None,
+    group: RowValues | None = None,
 ) -> Model:
     """Cross-validate a few settings with early stopping, and average the best into one Model.
 
     Its `best_score` is the loss's metric out of fold. Its `params` are the leading setting's.
 
-    Args:
-        X: The features, as for `train`.
-        y: One finite label for each row.
-        params: The loss, the directions and the like. The rounds, the rate, the depth, the
-            regularisation, the sampling and the refit are chosen here, where they are left at
-            their defaults. Any other `n_estimators` is the most rounds of each fit.
-        weight: One non-negative weight for each row. Rows of weight 0 are dropped.
-        folds: Into how many parts the rows are dealt, at random and stratified by class. A
-            query stays whole.
-        progress: Whether to show a bar, as for `train`.
-        offset: As for `train`.
-        exposure: As for `train`.
-        group: As for `train`.
+    Parameters
+    ----------
+    X
+        The features, as for `train`.
+    y
+        One finite label for each row.
+    params
+        The loss, the directions and the like. The rounds, the rate, the depth, the regularisation,
+        the sampling and the refit are chosen here, where they are left at their defaults. Any other
+        `n_estimators` is the most rounds of each fit.
+    weight
+        One non-negative weight for each row. Rows of weight 0 are dropped.
+    folds
+        Into how many parts the rows are dealt, at random and stratified by class. A query stays
+        whole.
+    progress
+        Whether to show a bar, as for `train`.
+    offset
+        As for `train`.
+    exposure
+        As for `train`.
+    group
+        As for `train`.
+
+    Returns
+    -------
+    Model
+        The average of the best settings' fits, as one model.
+
+    Examples
+    --------
+    >>> import monoboost as mb
+    >>> X = {"income": [20, 40, 60, 80] * 10, "debt": [5, 9, 2, 4] * 10}
+    >>> model = mb.autofit(X, [1, 2, 3, 4] * 10, mb.Params(monotone={"income": +1}))
+    >>> model.best_score < 0.1
+    True
     """
     started = time.monotonic()
     folds = whole_number("folds", folds, 2, MAX_FOLDS)

@@ -4,12 +4,11 @@ import time
 from collections.abc import Callable
 from contextlib import closing
 from dataclasses import replace
-from typing import Any
 
 import numpy as np
 
 from monoboost._data.dataset import Dataset
-from monoboost._model.model import Model, as_model
+from monoboost._model.model import Model, ModelLike, as_model
 from monoboost._model.rows import RawData
 from monoboost._model.state import ModelState
 from monoboost._params import Params
@@ -25,44 +24,70 @@ from monoboost._training.setup.fit_start import FitResult, checked_start
 from monoboost._training.setup.holdout import Validation, hold_out
 from monoboost._training.setup.warm_start import same_params
 from monoboost._training.total_calibration import TotalCalibration
+from monoboost._typing import MatrixLike, RowValues, VectorLike
 from monoboost._warnings import warn
 
 Callback = Callable[[int, float | None], object]
 
 
 def train(
-    X: Any,
-    y: Any,
+    X: MatrixLike,
+    y: VectorLike,
     params: Params | None = None,
     *,
-    weight: Any = None,
+    weight: VectorLike | None = None,
     validation: Validation | None = None,
     progress: bool | None = None,
     callback: Callback | None = None,
-    offset: Any = None,
-    exposure: Any = None,
-    group: Any = None,
-    init_model: Any = None,
+    offset: RowValues | None = None,
+    exposure: RowValues | None = None,
+    group: RowValues | None = None,
+    init_model: ModelLike | None = None,
 ) -> Model:
     """Fit boosted trees that keep the directions in `params.monotone`.
 
-    Args:
-        X: A pandas, polars or Arrow table, a 2-D array, a list of rows, or a SciPy sparse matrix.
-            NaN is missing; infinities are ordinary values.
-        y: One finite label for each row; under a loss for classes, its class.
-        params: The parameters; None takes the defaults, or those of `init_model`.
-        weight: One non-negative weight for each row. Rows of weight 0 are dropped.
-        validation: Held-out rows for the history and for early stopping.
-        progress: Whether to show a bar. None shows one in a terminal or a notebook, once the
-            fit has run for a second.
-        callback: Called after each round with its number, from 0, and the validation metric or
-            None. If it returns True, the fit stops and keeps the trees so far.
-        offset: What is added to each row's raw score. It may be the name of a column, which is
-            then no feature; so may the next two.
-        exposure: Under a log-link loss, the time or the units that each row's y is the total of.
-        group: Under the ranking loss, each row's query id, in any order.
-        init_model: A Model or a fitted estimator to add trees to. Its loss, directions and
-            reading of the columns are inherited. Its categories learn new levels.
+    Parameters
+    ----------
+    X
+        A pandas, polars or Arrow table, a 2-D array, a list of rows, or a SciPy sparse matrix. NaN
+        is missing; infinities are ordinary values.
+    y
+        One finite label for each row; under a loss for classes, its class.
+    params
+        The parameters; None takes the defaults, or those of `init_model`.
+    weight
+        One non-negative weight for each row. Rows of weight 0 are dropped.
+    validation
+        Held-out rows for the history and for early stopping.
+    progress
+        Whether to show a bar. None shows one in a terminal or a notebook, once the fit has run for
+        a second.
+    callback
+        Called after each round with its number, from 0, and the validation metric or None. If it
+        returns True, the fit stops and keeps the trees so far.
+    offset
+        What is added to each row's raw score. It may be the name of a column, which is then no
+        feature; so may the next two.
+    exposure
+        Under a log-link loss, the time or the units that each row's y is the total of.
+    group
+        Under the ranking loss, each row's query id, in any order.
+    init_model
+        A Model or a fitted estimator to add trees to. Its loss, directions and reading of the
+        columns are inherited. Its categories learn new levels.
+
+    Returns
+    -------
+    Model
+        The trained model.
+
+    Examples
+    --------
+    >>> import monoboost as mb
+    >>> X = {"income": [20, 40, 60, 80] * 10, "debt": [5, 9, 2, 4] * 10}
+    >>> model = mb.train(X, [1, 2, 3, 4] * 10, mb.Params(monotone={"income": +1}))
+    >>> model.predict({"income": [30, 90], "debt": [5, 5]}).argmax().item()
+    1
     """
     if callback is not None and not callable(callback):
         raise TypeError(

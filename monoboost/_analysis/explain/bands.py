@@ -13,10 +13,14 @@ from monoboost._typing import Array
 class Bands:
     """Ordinary bands or levels come first, then each special code, and last missing.
 
-    Attributes:
-        edges: The upper end of each ordinary band but the last, which it includes.
-        values: An encoded value in each band.
-        n_ordinary: The number of ordinary bands or levels.
+    Attributes
+    ----------
+    edges
+        The upper end of each ordinary band but the last, which it includes.
+    values
+        An encoded value in each band.
+    n_ordinary
+        The number of ordinary bands or levels.
     """
 
     def __init__(self, feature: Feature, thresholds: Any) -> None:

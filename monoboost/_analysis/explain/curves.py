@@ -9,22 +9,37 @@ import numpy as np
 from monoboost._analysis.explain.bands import Bands
 from monoboost._core.binning.columns import Columns
 from monoboost._data.inputs import Input
-from monoboost._model.model import Model, as_model
+from monoboost._model.model import Model, ModelLike, as_model
 from monoboost._model.row_checks import checked_weights
 from monoboost._threads import thread_count
-from monoboost._typing import Array
+from monoboost._typing import Array, MatrixLike, VectorLike
 
 
 class Curve:
     """One feature's partial dependence. With several outputs, each array has a last axis for them.
 
-    Attributes:
-        feature: The feature's name.
-        edges: The thresholds between the steps. A step includes its upper one. Empty for levels.
-        grid: A number or time within each step, or each level.
-        mean: The mean prediction of the rows, with the feature set to each of those.
-        special: The same for each special code. They are outside the order.
-        missing: The same with the feature missing.
+    Attributes
+    ----------
+    feature
+        The feature's name.
+    edges
+        The thresholds between the steps. A step includes its upper one. Empty for levels.
+    grid
+        A number or time within each step, or each level.
+    mean
+        The mean prediction of the rows, with the feature set to each of those.
+    special
+        The same for each special code. They are outside the order.
+    missing
+        The same with the feature missing.
+
+    Examples
+    --------
+    >>> import monoboost as mb
+    >>> X = {"income": [20, 40, 60, 80] * 10, "debt": [5, 9, 2, 4] * 10}
+    >>> model = mb.train(X, [1, 2, 3, 4] * 10, mb.Params(monotone={"income": +1}))
+    >>> mb.curve(model, "income", X).edges
+    array([30., 50., 70.])
     """
 
     def __init__(
@@ -84,23 +99,50 @@ class Curve:
         )
 
 
-def curve(model: Any, feature: Any, X: Any, *, weight: Any = None, raw: bool = False) -> Curve:
+def curve(
+    model: ModelLike,
+    feature: Any,
+    X: MatrixLike,
+    *,
+    weight: VectorLike | None = None,
+    raw: bool = False,
+) -> Curve:
     """Return a feature's partial dependence over the rows of X, and each row's own curve.
 
     It is per unit of exposure, and for ordered classes it is of each P(y >= k).
 
-    Args:
-        model: A Model or a fitted estimator.
-        feature: A name or a position.
-        X: The rows. A single one gives its own curve.
-        weight: Each row's weight in the mean.
-        raw: Use the raw score.
+    Parameters
+    ----------
+    model
+        A Model or a fitted estimator.
+    feature
+        A name or a position.
+    X
+        The rows. A single one gives its own curve.
+    weight
+        Each row's weight in the mean.
+    raw
+        Use the raw score.
+
+    Returns
+    -------
+    Curve
+        The mean prediction at each of the model's steps along the feature.
+
+    Examples
+    --------
+    >>> import monoboost as mb
+    >>> X = {"income": [20, 40, 60, 80] * 10, "debt": [5, 9, 2, 4] * 10}
+    >>> model = mb.train(X, [1, 2, 3, 4] * 10, mb.Params(monotone={"income": +1}))
+    >>> mean = mb.curve(model, "income", X).mean
+    >>> bool((mean[1:] >= mean[:-1]).all())
+    True
     """
     model = as_model(model)
-    X = Input(X)
+    inputs = Input(X)
     schema = model._state.schema
-    offset = model._response.terms_if_any(X, None, None)[0]
-    weight = checked_weights(weight, X)
+    offset = model._response.terms_if_any(inputs, None, None)[0]
+    weight = checked_weights(weight, inputs)
     position = schema.position(feature)
-    columns = model._state.columns(X)
+    columns = model._state.columns(inputs)
     return Curve(model, position, columns, weight, offset, raw)

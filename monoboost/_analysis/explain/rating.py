@@ -7,10 +7,10 @@ import numpy as np
 from monoboost._analysis.explain.bands import Bands
 from monoboost._core.loss.losses import exps
 from monoboost._data.inputs import Input
-from monoboost._model.model import Model, as_model
+from monoboost._model.model import Model, ModelLike, as_model
 from monoboost._model.row_checks import checked_weights
 from monoboost._model.trees import Node
-from monoboost._typing import Array
+from monoboost._typing import Array, MatrixLike, RowValues, VectorLike
 
 Path = tuple[tuple[Node, bool], ...]  # each split on the way to a leaf, and whether it goes left
 
@@ -18,13 +18,29 @@ Path = tuple[tuple[Node, bool], ...]  # each split on the way to a leaf, and whe
 class RatingTable(NamedTuple):
     """The table of one feature or two. Each array has an axis for each.
 
-    Attributes:
-        features: Their names.
-        bands: For each, its bands or levels in words, then its special codes, then "missing".
-        edges: For each, the thresholds between its bands. A band includes its upper one.
-        base: For each, the position of its base level: the band with the most exposure.
-        effects: What each cell adds to the raw score. It is 0 along a base level.
-        exposure: The exposure in each cell, or without one its weight or its rows.
+    Attributes
+    ----------
+    features
+        Their names.
+    bands
+        For each, its bands or levels in words, then its special codes, then "missing".
+    edges
+        For each, the thresholds between its bands. A band includes its upper one.
+    base
+        For each, the position of its base level: the band with the most exposure.
+    effects
+        What each cell adds to the raw score. It is 0 along a base level.
+    exposure
+        The exposure in each cell, or without one its weight or its rows.
+
+    Examples
+    --------
+    >>> import monoboost as mb
+    >>> X = {"area": ["city", "town", "town"] * 20}
+    >>> model = mb.train(X, [4, 2, 2] * 20, mb.Params(loss="poisson"))
+    >>> table = mb.tables(model, X)["area"]
+    >>> table.bands[0][:2], table.relativities[:2].round(1)
+    (['city', 'town'], array([2., 1.]))
     """
 
     features: tuple[str, ...]
@@ -57,8 +73,18 @@ class RatingTable(NamedTuple):
 class RatingTables(dict[Any, RatingTable]):
     """Each table, by its feature's name or position, or by a pair of those in column order.
 
-    Attributes:
-        base_score: The raw score with every feature at its base level.
+    Attributes
+    ----------
+    base_score
+        The raw score with every feature at its base level.
+
+    Examples
+    --------
+    >>> import monoboost as mb
+    >>> X = {"area": ["city", "town", "town"] * 20}
+    >>> model = mb.train(X, [4, 2, 2] * 20, mb.Params(loss="poisson"))
+    >>> round(float(mb.tables(model, X).base_rate), 1)
+    2.0
     """
 
     def __init__(self, model: Model, base_score: float, bands: dict[Any, dict[int, Bands]]) -> None:
@@ -102,25 +128,49 @@ class RatingTables(dict[Any, RatingTable]):
         return "\n".join(lines)
 
 
-def tables(model: Any, X: Any, *, exposure: Any = None, weight: Any = None) -> RatingTables:
+def tables(
+    model: ModelLike,
+    X: MatrixLike,
+    *,
+    exposure: RowValues | None = None,
+    weight: VectorLike | None = None,
+) -> RatingTables:
     """Return tables whose effects add up to the raw score, or whose relativities multiply.
 
-    Args:
-        model: A Model or a fitted estimator, with one raw score and two-way interactions at most.
-        X: The rows that choose the base levels and fill the exposures.
-        exposure: As for `predict`.
-        weight: Each row's weight, which multiplies its exposure.
+    Parameters
+    ----------
+    model
+        A Model or a fitted estimator, with one raw score and two-way interactions at most.
+    X
+        The rows that choose the base levels and fill the exposures.
+    exposure
+        As for `predict`.
+    weight
+        Each row's weight, which multiplies its exposure.
+
+    Returns
+    -------
+    RatingTables
+        A table for each feature that the model uses, and for each pair that shares a branch.
+
+    Examples
+    --------
+    >>> import monoboost as mb
+    >>> X = {"area": ["city", "town", "town"] * 20}
+    >>> model = mb.train(X, [4, 2, 2] * 20, mb.Params(loss="poisson"))
+    >>> list(mb.tables(model, X))
+    ['area']
     """
     model = as_model(model)
-    X = Input(X)
+    inputs = Input(X)
     schema = model._state.schema
     leaves = _leaves(model)
-    weight = checked_weights(weight, X)
-    sizes = np.ones(X.n_rows) if weight is None else weight
+    weight = checked_weights(weight, inputs)
+    sizes = np.ones(inputs.n_rows) if weight is None else weight
     any_offset = None if model._state.outcome.offset is False else 0.0
-    if (exposure := model._response.terms(X, any_offset, exposure)[1]) is not None:
+    if (exposure := model._response.terms(inputs, any_offset, exposure)[1]) is not None:
         sizes = sizes * exposure
-    data = model._state.columns(X).by_feature()
+    data = model._state.columns(inputs).by_feature()
     trees = model._state.trees
     used = sorted({j for features in leaves for j in features})
     bands: dict[tuple[int, ...], dict[int, Bands]] = {

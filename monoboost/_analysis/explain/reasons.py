@@ -9,16 +9,16 @@ from monoboost._analysis.explain.shapley import explain
 from monoboost._checks import whole_number
 from monoboost._data.schema import Schema
 from monoboost._data.tables import table_like
-from monoboost._model.model import as_model
-from monoboost._typing import Array
+from monoboost._model.model import ModelLike, as_model
+from monoboost._typing import Array, MatrixLike
 
 ROUNDING = 1e-12  # of a row's largest contribution; a smaller one is no reason
 
 
 def reasons(
-    model: Any,
-    X: Any,
-    reference: Any,
+    model: ModelLike,
+    X: MatrixLike,
+    reference: MatrixLike,
     *,
     top: int = 4,
     adverse: str = "high",
@@ -31,15 +31,38 @@ def reasons(
     Its columns are reason_1, contribution_1, reason_2 and so on. They are null where a row has
     fewer adverse contributions. For an array, it is a structured array.
 
-    Args:
-        model: A Model or a fitted estimator.
-        X: The rows.
-        reference: The population that they are compared with, such as approved applicants.
-        top: The most reasons for a row.
-        adverse: "high" if a high score is bad, as for default, or "low".
-        groups: For each further reason, the columns whose contributions add up to it.
-        output: The class or quantile, if the model has several.
-        n_jobs: The most threads.
+    Parameters
+    ----------
+    model
+        A Model or a fitted estimator.
+    X
+        The rows.
+    reference
+        The population that they are compared with, such as approved applicants.
+    top
+        The most reasons for a row.
+    adverse
+        "high" if a high score is bad, as for default, or "low".
+    groups
+        For each further reason, the columns whose contributions add up to it.
+    output
+        The class or quantile, if the model has several.
+    n_jobs
+        The most threads.
+
+    Returns
+    -------
+    table
+        A row for each row of X.
+
+    Examples
+    --------
+    >>> import monoboost as mb
+    >>> X = {"income": [20, 40, 60, 80] * 10, "debt": [5, 9, 2, 4] * 10}
+    >>> model = mb.train(X, [1, 2, 3, 4] * 10, mb.Params(monotone={"income": +1}))
+    >>> applicant = {"income": [20], "debt": [5]}
+    >>> str(mb.reasons(model, applicant, X, top=1, adverse="low")["reason_1"][0])
+    'income'
     """
     model = as_model(model)
     top = whole_number("top", top, 1, 1000)

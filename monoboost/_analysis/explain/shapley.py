@@ -15,9 +15,9 @@ from monoboost._core.numeric.statistics import mean
 from monoboost._data.inputs import Input
 from monoboost._data.schema import Schema
 from monoboost._extras import extra
-from monoboost._model.model import Model, as_model
+from monoboost._model.model import Model, ModelLike, as_model
 from monoboost._threads import checked_n_jobs, thread_count
-from monoboost._typing import Array
+from monoboost._typing import Array, MatrixLike, RowValues
 
 FEW_ROWS = 8  # are done before threads could be counted
 
@@ -28,10 +28,23 @@ _explainers = WeakKeyDictionary[Model, Explainer]()
 class Explanation:
     """Each row's raw score is its base value plus its values.
 
-    Attributes:
-        values: Rows by features; with several outputs, by those too.
-        base_values: For each row, the mean score plus its own offset and log exposure.
-        data: The rows, as `Model.encode` gives them.
+    Attributes
+    ----------
+    values
+        Rows by features; with several outputs, by those too.
+    base_values
+        For each row, the mean score plus its own offset and log exposure.
+    data
+        The rows, as `Model.encode` gives them.
+
+    Examples
+    --------
+    >>> import monoboost as mb
+    >>> X = {"income": [20, 40, 60, 80] * 10, "debt": [5, 9, 2, 4] * 10}
+    >>> model = mb.train(X, [1, 2, 3, 4] * 10, mb.Params(monotone={"income": +1}))
+    >>> explanation = mb.explain(model, X)
+    >>> (explanation.base_values + explanation.values.sum(axis=1))[:4].round(1)
+    array([1., 2., 3., 4.])
     """
 
     values: Array
@@ -67,32 +80,52 @@ class Explanation:
 
 
 def explain(
-    model: Any,
-    X: Any,
-    reference: Any = None,
+    model: ModelLike,
+    X: MatrixLike,
+    reference: MatrixLike | None = None,
     *,
-    offset: Any = None,
-    exposure: Any = None,
+    offset: RowValues | None = None,
+    exposure: RowValues | None = None,
     n_jobs: int | None = None,
 ) -> Explanation:
     """Return each row's exact Shapley values, one for each of the model's columns.
 
-    Args:
-        model: A Model or a fitted estimator.
-        X: The rows, in any form that `predict` takes.
-        reference: The population to compare with, all of which is used. With None, a feature that
-            is left out follows the trees' cover.
-        offset: As for `predict`, but 0 if there is none. It only moves the base values.
-        exposure: Likewise, or 1.
-        n_jobs: The most threads. None or -1 is every usable core.
+    Parameters
+    ----------
+    model
+        A Model or a fitted estimator.
+    X
+        The rows, in any form that `predict` takes.
+    reference
+        The population to compare with, all of which is used. With None, a feature that is left out
+        follows the trees' cover.
+    offset
+        As for `predict`, but 0 if there is none. It only moves the base values.
+    exposure
+        Likewise, or 1.
+    n_jobs
+        The most threads. None or -1 is every usable core.
+
+    Returns
+    -------
+    Explanation
+        Its base values and values add up to the raw scores.
+
+    Examples
+    --------
+    >>> import monoboost as mb
+    >>> X = {"income": [20, 40, 60, 80] * 10, "debt": [5, 9, 2, 4] * 10}
+    >>> model = mb.train(X, [1, 2, 3, 4] * 10, mb.Params(monotone={"income": +1}))
+    >>> mb.explain(model, X).values.shape
+    (40, 2)
     """
     model = as_model(model)
-    X = Input(X)
+    inputs = Input(X)
     n_jobs = checked_n_jobs(n_jobs)
     explainer = _explainers.get(model) or _explainers.setdefault(model, Explainer(model._forest))
-    columns = model._state.columns(X)
-    terms = model._response.terms_if_any(X, offset, exposure)
-    threads = 1 if reference is None and X.n_rows <= FEW_ROWS else thread_count(n_jobs)
+    columns = model._state.columns(inputs)
+    terms = model._response.terms_if_any(inputs, offset, exposure)
+    threads = 1 if reference is None and inputs.n_rows <= FEW_ROWS else thread_count(n_jobs)
     if reference is None:
         values = explainer.by_cover(columns, threads)
         centre = explainer.means
@@ -101,7 +134,9 @@ def explain(
         scores = np.atleast_2d(model._forest.raw_scores(others, threads).T)
         centre = np.reshape([mean(own.copy(), None) for own in scores], explainer.means.shape)
         values = against_reference(explainer, columns, others, threads)
-    base_values = model._response.finish(np.full((X.n_rows, *centre.shape), centre), True, *terms)
+    base_values = model._response.finish(
+        np.full((inputs.n_rows, *centre.shape), centre), True, *terms
+    )
     return Explanation(values, base_values, columns.by_feature().T, model._state.schema)
 
 

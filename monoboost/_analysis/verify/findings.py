@@ -14,13 +14,26 @@ HEADER = ("Feature", "Direction", "Status", "Because")
 class Finding(NamedTuple):
     """The verdict on one feature.
 
-    Attributes:
-        status: "proved" for all inputs, "violated", "unused" if no tree splits between its
-            ordinary values, or "undecided".
-        direction: +1 or -1.
-        reason: How it was settled, in words.
-        witness: If violated, two rows that `predict_one` takes. They differ in this feature
-            alone, and the lower value comes first.
+    Attributes
+    ----------
+    status
+        "proved" for all inputs, "violated", "unused" if no tree splits between its ordinary values,
+        or "undecided".
+    direction
+        +1 or -1.
+    reason
+        How it was settled, in words.
+    witness
+        If violated, two rows that `predict_one` takes. They differ in this feature alone, and the
+        lower value comes first.
+
+    Examples
+    --------
+    >>> import monoboost as mb
+    >>> X = {"income": [20, 40, 60, 80] * 10, "debt": [5, 9, 2, 4] * 10}
+    >>> model = mb.train(X, [1, 2, 3, 4] * 10, mb.Params(monotone={"income": +1}))
+    >>> mb.verify(model, {"income": -1}).features["income"].status
+    'violated'
     """
 
     status: Status
@@ -43,8 +56,19 @@ class Findings(dict[str | int, Finding]):
 class Verification:
     """The result of `verify`.
 
-    Attributes:
-        features: A `Finding` for each constrained feature, by name or position.
+    Attributes
+    ----------
+    features
+        A `Finding` for each constrained feature, by name or position.
+
+    Examples
+    --------
+    >>> import monoboost as mb
+    >>> X = {"income": [20, 40, 60, 80] * 10, "debt": [5, 9, 2, 4] * 10}
+    >>> model = mb.train(X, [1, 2, 3, 4] * 10, mb.Params(monotone={"income": +1}))
+    >>> verification = mb.verify(model)
+    >>> verification.holds, list(verification.features)
+    (True, ['income'])
     """
 
     def __init__(self, model: Model, found: dict[int, Finding], is_limited: bool = False) -> None:

@@ -14,7 +14,7 @@ from monoboost._checks import real_number
 from monoboost._core.verify.regions import Region
 from monoboost._core.verify.violation_bounds import ViolationBounds
 from monoboost._losses.registry import refuse_falling_transform
-from monoboost._model.model import Model, as_model
+from monoboost._model.model import Model, ModelLike, as_model
 from monoboost._model.state import ModelState, refuse_conflicts
 from monoboost._params.declarations import (
     checked_special,
@@ -28,17 +28,35 @@ SLIGHT = 1e-3  # of the total gain
 
 
 def verify(
-    model: Any, monotone: Any = None, *, special: Any = None, time_limit: float = 10.0
+    model: ModelLike, monotone: Any = None, *, special: Any = None, time_limit: float = 10.0
 ) -> Verification:
     """Settle, for every possible input, whether the predictions keep each direction.
 
-    Args:
-        model: A Model or a fitted estimator. For another library's, see `import_model`.
-        monotone: Directions in any form that `Params` takes. None means the model's own, or the
-            constraints that an imported model was trained with. Without any, this raises.
-        special: Codes to leave out of the order beside the model's own, as `Params` takes them.
-        time_limit: The seconds to search, where single trees break a direction and their sum
-            may not. A feature that is still open then is "undecided".
+    Parameters
+    ----------
+    model
+        A Model or a fitted estimator. For another library's, see `import_model`.
+    monotone
+        Directions in any form that `Params` takes. None means the model's own, or the constraints
+        that an imported model was trained with. Without any, this raises.
+    special
+        Codes to leave out of the order beside the model's own, as `Params` takes them.
+    time_limit
+        The seconds to search, where single trees break a direction and their sum may not. A feature
+        that is still open then is "undecided".
+
+    Returns
+    -------
+    Verification
+        A verdict on each direction, with a counterexample for any that is violated.
+
+    Examples
+    --------
+    >>> import monoboost as mb
+    >>> X = {"income": [20, 40, 60, 80] * 10, "debt": [5, 9, 2, 4] * 10}
+    >>> model = mb.train(X, [1, 2, 3, 4] * 10, mb.Params(monotone={"income": +1}))
+    >>> mb.verify(model).holds
+    True
     """
     model = as_model(model)
     seconds = real_number("time_limit", time_limit, "[0, inf]")

@@ -20,9 +20,12 @@ class PeerLostError(RuntimeError):
 class Mailbox:
     """A worker's handler for the messages of one job.
 
-    Attributes:
-        steps: What the job has counted so far, for the client to show.
-        started: Whether this worker has begun its part.
+    Attributes
+    ----------
+    steps
+        What the job has counted so far, for the client to show.
+    started
+        Whether this worker has begun its part.
     """
 
     def __init__(self) -> None:

@@ -72,8 +72,10 @@ def mark_of(X: Any) -> str:
 class Partitions:
     """Some labelled rows on a cluster. Each pass over X computes it again, unless it is persisted.
 
-    Attributes:
-        marks: The hash of each partition that has rows to use, once it has been read.
+    Attributes
+    ----------
+    marks
+        The hash of each partition that has rows to use, once it has been read.
     """
 
     def __init__(self, cluster: Cluster, given: RawData, name: str) -> None:

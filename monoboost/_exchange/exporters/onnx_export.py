@@ -12,21 +12,37 @@ from monoboost._exchange.exporters.links import link_of, term_names
 from monoboost._exchange.exporters.onnx_graph import ML, Graph
 from monoboost._exchange.exporters.onnx_inputs import TreeInputs
 from monoboost._losses.links import LinkName
-from monoboost._model.model import Model, as_model
+from monoboost._model.model import Model, ModelLike, as_model
 from monoboost._model.trees import Tree
 
 AT_MAX, MEMBER = 0, 6  # the modes of TreeEnsemble's nodes
 
 
-def to_onnx(model: Any, raw: bool = False) -> Any:
+def to_onnx(model: ModelLike, raw: bool = False) -> Any:
     """Return an `onnx.ModelProto` whose one output has the shape of `predict`'s.
 
     A model with names has an input of shape (rows, 1) for each column: strings for text labels,
     and else doubles. One without has the double matrix "X". docs/exchange.md has the details.
 
-    Args:
-        model: A Model or a fitted estimator.
-        raw: Give the raw score, as `predict` does.
+    Parameters
+    ----------
+    model
+        A Model or a fitted estimator.
+    raw
+        Give the raw score, as `predict` does.
+
+    Returns
+    -------
+    onnx.ModelProto
+        The graph.
+
+    Examples
+    --------
+    >>> import monoboost as mb
+    >>> X = {"income": [20, 40, 60, 80] * 10, "debt": [5, 9, 2, 4] * 10}
+    >>> model = mb.train(X, [1, 2, 3, 4] * 10, mb.Params(monotone={"income": +1}))
+    >>> [column.name for column in mb.to_onnx(model).graph.input]
+    ['income', 'debt']
     """
     model = as_model(model)
     link = link_of(model, raw)

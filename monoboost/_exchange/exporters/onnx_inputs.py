@@ -17,8 +17,10 @@ from monoboost._model.trees import Node
 class TreeInputs:
     """Adds the columns of the trees' matrix as the splits ask for them.
 
-    Attributes:
-        refusals: Boolean columns that mark the rows which `predict` would refuse.
+    Attributes
+    ----------
+    refusals
+        Boolean columns that mark the rows which `predict` would refuse.
     """
 
     def __init__(self, graph: Graph, schema: Schema) -> None:

@@ -11,9 +11,12 @@ from monoboost._exchange.exporters.sql_dialects import Dialect
 class SqlColumn:
     """One feature's column.
 
-    Attributes:
-        value: The expression that the splits compare.
-        checks: Conditions that fail for a value which `predict` would refuse.
+    Attributes
+    ----------
+    value
+        The expression that the splits compare.
+    checks
+        Conditions that fail for a value which `predict` would refuse.
     """
 
     def __init__(self, feature: Feature, column: str, where: str, sql: Dialect) -> None:

@@ -3,7 +3,6 @@
 from collections import Counter
 from collections.abc import Iterable, Sequence
 from itertools import pairwise
-from typing import Any
 
 import numpy as np
 
@@ -13,14 +12,14 @@ from monoboost._exchange.exporters.links import EXP_LIMIT, link_of, term_names
 from monoboost._exchange.exporters.sql_columns import SqlColumn
 from monoboost._exchange.exporters.sql_dialects import DIALECTS, Dialect
 from monoboost._losses.links import LinkName
-from monoboost._model.model import Model, as_model
+from monoboost._model.model import Model, ModelLike, as_model
 from monoboost._model.trees import Node
 
 GROUP = 50  # terms in one sum. The engines fail near 1,000
 
 
 def to_sql(
-    model: Any,
+    model: ModelLike,
     dialect: str,
     *,
     table: str | Sequence[str] | None = None,
@@ -29,12 +28,33 @@ def to_sql(
 ) -> str:
     """Return an expression for the prediction, over columns that are named as in training.
 
-    Args:
-        model: A Model or a fitted estimator. Without names, its columns are x0, x1 and so on.
-        dialect: "duckdb", "postgresql" or "sqlite".
-        table: The name or alias that qualifies each column; or its parts, as (schema, table).
-        raw: Give the raw score, as `predict` does.
-        output: The position of one class or quantile. Without it, several come as an array.
+    Parameters
+    ----------
+    model
+        A Model or a fitted estimator. Without names, its columns are x0, x1 and so on.
+    dialect
+        "duckdb", "postgresql" or "sqlite".
+    table
+        The name or alias that qualifies each column; or its parts, as (schema, table).
+    raw
+        Give the raw score, as `predict` does.
+    output
+        The position of one class or quantile. Without it, several come as an array.
+
+    Returns
+    -------
+    str
+        One SQL expression.
+
+    Examples
+    --------
+    >>> import monoboost as mb
+    >>> X = {"income": [20, 40, 60, 80] * 10, "debt": [5, 9, 2, 4] * 10}
+    >>> model = mb.train(X, [1, 2, 3, 4] * 10, mb.Params(monotone={"income": +1}))
+    >>> import sqlite3
+    >>> query = f"SELECT {mb.to_sql(model, 'sqlite')} FROM (SELECT 60 AS income, 2 AS debt)"
+    >>> round(sqlite3.connect(":memory:").execute(query).fetchone()[0], 1)
+    3.0
     """
     model = as_model(model)
     if dialect not in DIALECTS:

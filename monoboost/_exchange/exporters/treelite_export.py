@@ -7,7 +7,7 @@ import numpy as np
 
 from monoboost._exchange.exporters.links import link_of, term_names
 from monoboost._extras import extra
-from monoboost._model.model import Model, as_model
+from monoboost._model.model import Model, ModelLike, as_model
 from monoboost._model.trees import Node
 
 POSTPROCESSORS = {
@@ -26,13 +26,29 @@ class Reaching(NamedTuple):
     has_others: bool = True
 
 
-def to_treelite(model: Any, *, raw: bool = False) -> Any:
+def to_treelite(model: ModelLike, *, raw: bool = False) -> Any:
     """Return a `treelite.Model` with the same raw scores, bit for bit. It takes `model.encode(X)`.
 
-    Args:
-        model: A Model or a fitted estimator.
-        raw: Give the trees' scores alone: no link, bounds, offset or exposure. Without it, what
-            treelite cannot express is refused.
+    Parameters
+    ----------
+    model
+        A Model or a fitted estimator.
+    raw
+        Give the trees' scores alone: no link, bounds, offset or exposure. Without it, what treelite
+        cannot express is refused.
+
+    Returns
+    -------
+    treelite.Model
+        The same trees.
+
+    Examples
+    --------
+    >>> import monoboost as mb
+    >>> X = {"income": [20, 40, 60, 80] * 10, "debt": [5, 9, 2, 4] * 10}
+    >>> model = mb.train(X, [1, 2, 3, 4] * 10, mb.Params(monotone={"income": +1}))
+    >>> mb.to_treelite(model).num_feature
+    2
     """
     model = as_model(model)
     parts = extra("treelite.model_builder", "to_treelite")

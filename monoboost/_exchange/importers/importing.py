@@ -17,11 +17,27 @@ def import_model(source: Any, *, categorical: Any = None) -> Model:
 
     It remembers the constraints that the source records, and `verify` checks those.
 
-    Args:
-        source: A booster or estimator of XGBoost or LightGBM, the path of one's saved file, or
-            a scikit-learn HistGradientBoostingRegressor or HistGradientBoostingClassifier.
-        categorical: The names or positions of the columns that had pandas categories. Only
-            LightGBM does not record them, and it needs them only where several could be meant.
+    Parameters
+    ----------
+    source
+        A booster or estimator of XGBoost or LightGBM, the path of one's saved file, or a
+        scikit-learn HistGradientBoostingRegressor or HistGradientBoostingClassifier.
+    categorical
+        The names or positions of the columns that had pandas categories. Only LightGBM does not
+        record them, and it needs them only where several could be meant.
+
+    Returns
+    -------
+    Model
+        With the source's feature names and labels.
+
+    Examples
+    --------
+    >>> import monoboost as mb
+    >>> import xgboost
+    >>> theirs = xgboost.XGBRegressor().fit([[1], [2]] * 20, [5, 7] * 20)
+    >>> mb.import_model(theirs).predict([[1], [2]]).round(1)
+    array([5., 7.])
     """
     if isinstance(categorical, str):
         raise TypeError(f"categorical must be a list of columns, such as [{categorical!r}]")

@@ -36,8 +36,10 @@ def is_exact(params: Params, n_rows: int) -> bool:
 class Binner:
     """The split method, the bins and the threads that suit some rows.
 
-    Attributes:
-        features: The position of each feature that has bins. A sparse one with no entry has none.
+    Attributes
+    ----------
+    features
+        The position of each feature that has bins. A sparse one with no entry has none.
     """
 
     def __init__(self, rows: Dataset, spec: FitSpec) -> None:

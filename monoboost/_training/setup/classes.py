@@ -16,10 +16,14 @@ SELF_EVIDENT = ((0, 1), (-1, 1))  # negative and positive; False and True equal 
 class Classes(NamedTuple):
     """How y names its classes.
 
-    Attributes:
-        classes: As in Outcome.
-        binary: Likewise.
-        is_presumed: Whether the positive class is only the label that sorts last.
+    Attributes
+    ----------
+    classes
+        As in Outcome.
+    binary
+        Likewise.
+    is_presumed
+        Whether the positive class is only the label that sorts last.
     """
 
     classes: tuple[Label, ...] | None = None
@@ -49,12 +53,18 @@ def read_classes(
 ) -> Classes:
     """Return the classes of the training labels.
 
-    Args:
-        column: The labels.
-        loss: The loss.
-        positive: As in Params.
-        may_presume: Whether to follow scikit-learn, where the label that sorts last is positive.
-        validated: The labels of the validation rows.
+    Parameters
+    ----------
+    column
+        The labels.
+    loss
+        The loss.
+    positive
+        As in Params.
+    may_presume
+        Whether to follow scikit-learn, where the label that sorts last is positive.
+    validated
+        The labels of the validation rows.
     """
     has_columns = loss._has_classes
     labels = classes_in(column, loss._task == "ordinal", validated if has_columns else ())

@@ -35,11 +35,16 @@ from monoboost._typing import Array
 class FitSpec(NamedTuple):
     """All that is settled before rows are held out.
 
-    Attributes:
-        prior: The model to continue.
-        presumes_positive: Whether the positive class is only the label that sorts last.
-        warnings: About the labels.
-        noise_shares: As in `Pooling`.
+    Attributes
+    ----------
+    prior
+        The model to continue.
+    presumes_positive
+        Whether the positive class is only the label that sorts last.
+    warnings
+        About the labels.
+    noise_shares
+        As in `Pooling`.
     """
 
     params: Params

@@ -18,13 +18,29 @@ from monoboost._typing import Array
 class Validation(RawData):
     """Held-out rows, scored with the loss's metric after every round.
 
-    Attributes:
-        X: The features, in any form that `Model.predict` takes.
-        y: The labels.
-        weight: One non-negative weight for each row, or None.
-        offset: As for `train`. Where that named a column, None means the same column here.
-        exposure: Likewise.
-        group: Likewise.
+    Attributes
+    ----------
+    X
+        The features, in any form that `Model.predict` takes.
+    y
+        The labels.
+    weight
+        One non-negative weight for each row, or None.
+    offset
+        As for `train`. Where that named a column, None means the same column here.
+    exposure
+        Likewise.
+    group
+        Likewise.
+
+    Examples
+    --------
+    >>> import monoboost as mb
+    >>> X = {"income": [20, 40, 60, 80] * 10, "debt": [5, 9, 2, 4] * 10}
+    >>> y = [1, 2, 3, 4] * 10
+    >>> model = mb.train(X, y, mb.Params(n_estimators=5), validation=mb.Validation(X, y))
+    >>> len(model.history)
+    5
     """
 
 

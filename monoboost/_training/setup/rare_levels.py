@@ -39,10 +39,14 @@ MIXER = np.uint64(0x9E3779B97F4A7C15)
 class Evidence(NamedTuple):
     """For each level of one category, what some rows show.
 
-    Attributes:
-        lowest: The least hash of its rows.
-        highest: The greatest. They are equal if the rows are copies of one.
-        size: In that case, the number of units that they stand for, times UNIT².
+    Attributes
+    ----------
+    lowest
+        The least hash of its rows.
+    highest
+        The greatest. They are equal if the rows are copies of one.
+    size
+        In that case, the number of units that they stand for, times UNIT².
     """
 
     lowest: Array
@@ -137,10 +141,14 @@ def _row_hashes(columns: Columns, y: Array) -> Array:
 class TableFacts(NamedTuple):
     """What pooling needs to know of the whole table.
 
-    Attributes:
-        n_rows: With whole weights as repeats.
-        has_whole_weights: Whether the rows' sizes are counts of repeats.
-        has_single_outcomes: Whether the labels are classes or mostly 0, as no group's mean is.
+    Attributes
+    ----------
+    n_rows
+        With whole weights as repeats.
+    has_whole_weights
+        Whether the rows' sizes are counts of repeats.
+    has_single_outcomes
+        Whether the labels are classes or mostly 0, as no group's mean is.
     """
 
     n_rows: int
@@ -172,12 +180,18 @@ def pooled(
 ) -> Pooling:
     """Return the schema with only the levels that are evidence.
 
-    Args:
-        schema: Has every level that the rows hold.
-        evidence: For each of its categories.
-        table: The training table.
-        declared: The features that are in `Params.categories`, which may have similar labels.
-        n_known: For each category of a model that is being continued, its levels. Those stay.
+    Parameters
+    ----------
+    schema
+        Has every level that the rows hold.
+    evidence
+        For each of its categories.
+    table
+        The training table.
+    declared
+        The features that are in `Params.categories`, which may have similar labels.
+    n_known
+        For each category of a model that is being continued, its levels. Those stay.
     """
     changed = {}
     noise_shares = {}
