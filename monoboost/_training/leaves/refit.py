@@ -1,4 +1,4 @@
-"""Which trees are refitted in a round, and how strongly. docs/refit.md gives the reasons."""
+"""Which trees are refitted in a round, and how strongly. docs/method.md gives the reasons."""
 
 import math
 from collections.abc import Callable, Iterator
