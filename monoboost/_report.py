@@ -136,7 +136,9 @@ def _facts(model: Model) -> dict[str, Any]:
         "Best validation metric": None if model.best_score is None else f"{model.best_score:.6g}",
     }
     return {
-        name: "given with the rows" if own is True else own for name, own in facts.items() if own
+        name: "given with the rows" if fact is True else fact
+        for name, fact in facts.items()
+        if fact
     }
 
 
@@ -148,7 +150,7 @@ def _params(model: Model) -> dict[str, Any]:
     left_out = {"loss", "n_jobs"}
     if state.out_of_fold is not None:
         left_out |= {*CHOSEN, "n_estimators", "early_stopping_rounds"}
-    names = [own.name for own in fields(model.params) if own.name not in left_out]
+    names = [field.name for field in fields(model.params) if field.name not in left_out]
     return {name: getattr(model.params, name) for name in names}
 
 

@@ -63,7 +63,10 @@ def _quota_files(root: Path) -> list[tuple[Path, ...]]:
             continue
         mount = root / "sys/fs/cgroup" / ("cpu" if controllers else "")
         names = ("cpu.cfs_quota_us", "cpu.cfs_period_us") if controllers else ("cpu.max",)
-        own = Path(group.lstrip("/"))
-        found += [tuple(mount / folder / name for name in names) for folder in (own, *own.parents)]
+        relative = Path(group.lstrip("/"))
+        found += [
+            tuple(mount / folder / name for name in names)
+            for folder in (relative, *relative.parents)
+        ]
     # Unlike Path.exists, os.access does not raise for a folder that may not be entered.
     return [files for files in found if os.access(files[0], os.R_OK)]

@@ -144,7 +144,7 @@ def predict(
     """
     model = as_model(model)
     X = whole_rows(X, "X")
-    terms = [lined_up(own, X, name) for name, own in (("offset", offset), ("exposure", exposure))]
+    terms = [lined_up(term, X, name) for name, term in (("offset", offset), ("exposure", exposure))]
     shared = dask.delayed(model, traverse=False)
     shape = _row_shape(model, raw)
     if not hasattr(X, "chunks"):
@@ -166,15 +166,17 @@ def predict(
     from dask import array
 
     parts = [
-        [own] * X.numblocks[0] if not hasattr(own, "to_delayed") else np.ravel(own.to_delayed())
-        for own in (X, *terms)
+        [collection] * X.numblocks[0]
+        if not hasattr(collection, "to_delayed")
+        else np.ravel(collection.to_delayed())
+        for collection in (X, *terms)
     ]
     blocks = [
         dask.delayed(_predict)(rows, shared, raw, *more) for rows, *more in zip(*parts, strict=True)
     ]
     sized = zip(blocks, X.chunks[0], strict=True)
     return array.concatenate(
-        [array.from_delayed(own, (n, *shape), np.float64) for own, n in sized],
+        [array.from_delayed(block, (n, *shape), np.float64) for block, n in sized],
         allow_unknown_chunksizes=True,
     )
 

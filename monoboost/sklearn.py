@@ -57,7 +57,7 @@ class _MonoBoost(_Fields, ModelEstimator):
         self, given: RawData, held: Validation, callback: Callback | None, init_model: Any
     ) -> Self:
         """Fit to rows as `fit` got them. Without validation rows, `held` holds only None."""
-        if any(own is not None for own in vars(held).values()) and (
+        if any(value is not None for value in vars(held).values()) and (
             held.X is None or held.y is None
         ):
             raise ValueError("a validation set needs both X_val and y_val")
@@ -72,7 +72,7 @@ class _MonoBoost(_Fields, ModelEstimator):
         validation = None
         if held.X is not None:
             validation = replace(held, X=self._features(held.X), y=y_val)
-        options = {name: own for name, own in vars(given).items() if name not in ("X", "y")}
+        options = {name: value for name, value in vars(given).items() if name not in ("X", "y")}
         options |= {"validation": validation, "callback": callback, "init_model": prior}
         self._train(X, y, params, **options)
         self._describe_labels(given.y, y)

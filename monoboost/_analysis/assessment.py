@@ -69,14 +69,14 @@ class Assessment:
         if self.model.classes:
             found["accuracy"] = self._mean(predictions.argmax(axis=1) == y)
         elif loss._quantiles:
-            for alpha, own in self._quantiles():
-                found[f"share at or under the {alpha:g} quantile"] = self._mean(y <= own)
+            for alpha, quantile in self._quantiles():
+                found[f"share at or under the {alpha:g} quantile"] = self._mean(y <= quantile)
         elif loss._task != "ranking" and predictions.ndim == 1:
             found["mean actual"] = self._mean(y)
             found["mean expected"] = self._mean(predictions)
         if loss._task == "binary" and 0 < self._mean(y) < 1:
             places = np.unique(predictions, return_inverse=True)[1]
-            ones, zeros = (np.bincount(places, self.weight * own) for own in (y, 1 - y))
+            ones, zeros = (np.bincount(places, self.weight * share) for share in (y, 1 - y))
             found["AUC"] = float(
                 (ones * (zeros.cumsum() - zeros / 2)).sum() / ones.sum() / zeros.sum()
             )
@@ -87,11 +87,11 @@ class Assessment:
         names = output_names(self.model)
         y = self.y
         if self.model.classes:
-            pairs = [(own, y == k) for k, own in enumerate(self.predictions.T)]
+            pairs = [(column, y == k) for k, column in enumerate(self.predictions.T)]
         elif self.model.loss._quantiles:
-            pairs = [(own, y <= own) for _, own in self._quantiles()]
+            pairs = [(column, y <= column) for _, column in self._quantiles()]
         else:
-            pairs = [(own, y) for own in np.atleast_2d(self.predictions.T)]
+            pairs = [(column, y) for column in np.atleast_2d(self.predictions.T)]
         return [self._series(name, *pair, groups) for name, pair in zip(names, pairs, strict=True)]
 
     def _series(self, name: str, expected: Array, actual: Array, groups: int) -> Series:
@@ -102,7 +102,7 @@ class Assessment:
         )
         group = np.unique(parts, return_inverse=True)[1][places]
         weight, expected, actual = (
-            np.bincount(group, self.weight * own) for own in (1, expected, actual)
+            np.bincount(group, self.weight * values) for values in (1, expected, actual)
         )
         return Series(name, expected / weight, actual / weight, weight)
 

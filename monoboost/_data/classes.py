@@ -83,7 +83,7 @@ class ClassLabels:
     def __init__(self, y: Any, n_rows: int, dropped: Array | None, name: str = "y") -> None:
         self._name = name
         self.column = distinct(vector_column(y, name, n_rows), dropped)
-        blank = self.column.mapped([label_of(own) is None for own in self.column.values])
+        blank = self.column.mapped([label_of(value) is None for value in self.column.values])
         _refuse_missing(blank != 0, dropped, name)
 
     def positions(self, classes: tuple[Label, ...]) -> Array:

@@ -22,7 +22,7 @@ class Targets(NamedTuple):
 
     def take(self, rows: Array) -> "Targets":
         """Return these rows only."""
-        return Targets._make(None if own is None else read_only(own[rows]) for own in self)
+        return Targets._make(None if field is None else read_only(field[rows]) for field in self)
 
     def positions(self) -> Array | None:
         """Return each row's position among all the workers' rows; None on one machine."""

@@ -57,7 +57,7 @@ class Levels:
         if isinstance(value, enum.Enum):
             # Training may have seen the member itself, its value or its name.
             forms = (str(value), value.value, value.name)
-            value = next((own for own in forms if _is_among(own, self.codes)), value)
+            value = next((form for form in forms if _is_among(form, self.codes)), value)
         label = label_of(value)
         if label is None or not self._labels:
             return math.nan

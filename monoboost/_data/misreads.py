@@ -48,10 +48,10 @@ def refuse_misread_text(column: Distinct, where: str, name: str | None) -> None:
         ("dates", "Parse the column as dates, with their format"),
         ("numbers", "Parse the column as numbers, with its decimal mark and its words for missing"),
     ):
-        rows = sum(count for (_, count), own in zip(held, looks, strict=True) if own == kind)
+        rows = sum(count for (_, count), look in zip(held, looks, strict=True) if look == kind)
         if 2 * rows > sum(count for _, count in held) or 2 * looks.count(kind) > len(held):
-            alike = [value for (value, _), own in zip(held, looks, strict=True) if own == kind]
-            odd = [value for (value, _), own in zip(held, looks, strict=True) if own != kind]
+            alike = [value for (value, _), look in zip(held, looks, strict=True) if look == kind]
+            odd = [value for (value, _), look in zip(held, looks, strict=True) if look != kind]
             odd += [v for v in column.values if isinstance(v, str) and not v.strip()]
             shown = ", ".join(f"{v!r:.60}" for v in [min(alike, key=is_plain_number), *odd[:2]])
             raise ValueError(

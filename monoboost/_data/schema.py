@@ -40,13 +40,17 @@ class Schema:
     def encoded(self) -> dict[int, tuple[Feature, str]]:
         """The features whose values are not plain numbers, each with its description."""
         features = enumerate(self.features)
-        return {j: (own, self.describe(j)) for j, own in features if own.kind != "number"}
+        return {
+            j: (feature, self.describe(j)) for j, feature in features if feature.kind != "number"
+        }
 
     @cached_property
     def roundings(self) -> dict[int, list[float]]:
         """By feature, the float32 values that stand for a special code or an edge."""
         features = enumerate(self.features)
-        declared = ((j, own.roundings) for j, own in features if own.special or own.edges)
+        declared = (
+            (j, feature.roundings) for j, feature in features if feature.special or feature.edges
+        )
         return {j: list(roundings.meant) for j, roundings in declared if roundings.meant}
 
     @cached_property

@@ -124,7 +124,9 @@ def refuse_twins(labels: Iterable[Label], where: str, cure: str) -> None:
 def refuse_numbers_as_text(labels: list[Label], where: str) -> None:
     """Raise ValueError if the labels hold a number both as itself and as text."""
     numbers = {label for label in labels if not isinstance(label, str)}
-    for label in labels if numbers else ():
+    if not numbers:
+        return
+    for label in labels:
         if isinstance(label, str) and (number := number_in(label.strip())) in numbers:
             raise ValueError(
                 f"{where} has both the number {number} and the text {label!r}. Convert the "

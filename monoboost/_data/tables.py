@@ -81,10 +81,10 @@ class Table:
         native = self._native
         if library == "pandas":
             types = self._pandas_types
-            plain = [isinstance(own, np.dtype) and own.kind in "fiub" for own in types]
+            plain = [isinstance(dtype, np.dtype) and dtype.kind in "fiub" for dtype in types]
         elif library in ("polars", "pyarrow"):
             types = native.dtypes if library == "polars" else native.schema.types
-            plain = [str(own) in MACHINE_TYPES for own in types]
+            plain = [str(dtype) in MACHINE_TYPES for dtype in types]
         else:
             return {}
         return {name: (j, types[j]) for j, name in enumerate(self.names) if plain[j]}
@@ -201,7 +201,7 @@ def table_like(other: Any, columns: dict[str, Array]) -> Any:
     NaN and None become null. If the other is no table, this is a structured array.
     """
     if not is_table(other):
-        types = [(name, own.dtype) for name, own in columns.items()]
+        types = [(name, column.dtype) for name, column in columns.items()]
         return np.rec.fromarrays(list(columns.values()), np.dtype(types)).view(np.ndarray)
     import narwhals.stable.v2 as nw
 
@@ -209,10 +209,13 @@ def table_like(other: Any, columns: dict[str, Array]) -> Any:
     if frame.implementation.is_pandas_like():  # narwhals would turn None into "None"
         return frame.__native_namespace__().DataFrame(columns, index=other.index)
     schema = {
-        name: nw.String() if own.dtype == object else nw.Float64() for name, own in columns.items()
+        name: nw.String() if column.dtype == object else nw.Float64()
+        for name, column in columns.items()
     }
     table = nw.from_dict(
-        {name: own.tolist() for name, own in columns.items()}, schema, backend=frame.implementation
+        {name: column.tolist() for name, column in columns.items()},
+        schema,
+        backend=frame.implementation,
     )
     return table.with_columns(nw.selectors.numeric().fill_nan(None)).to_native()
 

@@ -24,5 +24,5 @@ def read_term(name: str, given: Any, X: Input, outputs: int | None = None) -> Ar
 
 def check_offset(offset: Array, rows: Array | None) -> None:
     """Raise ValueError for a bad offset, under its row's number in `rows` if those are given."""
-    for own in offset.T if offset.ndim == 2 else [offset]:
-        refuse_rows(~np.isfinite(own), own, rows, "offset", "it must be finite")
+    for column in offset.T if offset.ndim == 2 else [offset]:
+        refuse_rows(~np.isfinite(column), column, rows, "offset", "it must be finite")

@@ -93,7 +93,7 @@ def join(parts: list[dict[int, Answer]]) -> dict[int, Answer]:
     """Return the answers of several partitions together."""
     joined = {}
     for j in parts[0]:
-        values, weights, rows, missing = zip(*(own[j] for own in parts), strict=True)
+        values, weights, rows, missing = zip(*(part[j] for part in parts), strict=True)
         if len(rows[0]):
             joined[j] = Answer(NONE, np.add.reduce(weights), np.add.reduce(rows), any(missing))
         elif any(map(len, weights)):
@@ -156,7 +156,7 @@ class Summary:
             (found.values, found.weights, np.array(1)),
             strict=True,
         )
-        self._keep(*(np.insert(own, places, new) for own, new in entries))
+        self._keep(*(np.insert(array, places, new) for array, new in entries))
 
     def _next(self) -> Question | None:
         gaps = np.isnan(self._values)
@@ -220,12 +220,14 @@ def find_bin_specs(
     features = enumerate(schema.features)
     fixed = {j: feature.edges for j, feature in features if feature.edges is not None}
     summaries = {
-        j: Summary(own, n_rows, bins, len(bin_specs))
-        for j, own in enumerate(bin_specs)
-        if not own.n_levels and j not in fixed
+        j: Summary(bin_spec, n_rows, bins, len(bin_specs))
+        for j, bin_spec in enumerate(bin_specs)
+        if not bin_spec.n_levels and j not in fixed
     }
     flags = dict.fromkeys(fixed, Question(NONE, NONE, 0))  # only whether any value is missing
-    while questions := flags | {j: own.question for j, own in summaries.items() if own.question}:
+    while questions := flags | {
+        j: summary.question for j, summary in summaries.items() if summary.question
+    }:
         answers = ask(questions)
         for j in flags:
             bin_specs[j] = bin_specs[j]._replace(

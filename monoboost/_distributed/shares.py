@@ -91,10 +91,10 @@ class Prepared(NamedTuple):
 
 
 def prepare(
-    mailbox: Mailbox, spec: FitSpec, own: Surveys, others: Surveys | None, empty: list[Targets]
+    mailbox: Mailbox, spec: FitSpec, surveys: Surveys, others: Surveys | None, empty: list[Targets]
 ) -> Prepared:
     """Check the labels and hold rows out. `others` are the caller's validation rows."""
-    rows = _rows(spec, own, "", empty[0])
+    rows = _rows(spec, surveys, "", empty[0])
     labels = rows.labels
     warnings = []
     assert labels.part is not None
@@ -104,7 +104,7 @@ def prepare(
     observed = {}
     if categories_of(spec.schema):
         sizes = row_sizes(labels, spec.loss)
-        for part, choice in _share(rows, own, False).choices.items():
+        for part, choice in _share(rows, surveys, False).choices.items():
             in_part = slice(*labels.part.searchsorted([part, part + 1]))
             observed[part] = Observed(choice, labels.y[in_part], sizes[in_part])
     table = TableFacts.of(labels, spec.outcome)
@@ -114,8 +114,8 @@ def prepare(
     else:
         held = _rows(spec, others, "validation: ", empty[1])
     shares = (
-        _share(rows, own, True),
-        held and _share(held, own if others is None else others, False),
+        _share(rows, surveys, True),
+        held and _share(held, surveys if others is None else others, False),
     )
     return Prepared(shares, observed, table, warnings)
 
@@ -147,7 +147,7 @@ def _rows(spec: FitSpec, parts: Surveys, name: str, empty: Targets) -> Dataset:
         )
     fields = zip(*(found[1:] or found), strict=True)
     labels = Targets._make(
-        None if own[0] is None else read_only(np.concatenate(own)) for own in fields
+        None if field[0] is None else read_only(np.concatenate(field)) for field in fields
     )
     exposure = np.concatenate(exposures) if spec.outcome.exposure is not False else None
     return Dataset(Columns([np.concatenate(places)]), exposed(labels, exposure, spec.loss))
@@ -162,11 +162,11 @@ def _share(rows: Dataset, parts: Surveys, weighs: bool) -> Share:
         weights = RowWeights(labels.weight, len(places)).integers(len(places))
     assert labels.part is not None
     for part, (_, given) in parts.items():
-        own = slice(*labels.part.searchsorted([part, part + 1]))
+        in_part = slice(*labels.part.searchsorted([part, part + 1]))
         chosen = np.zeros(len(given.X), bool)
-        chosen[places[own]] = True
+        chosen[places[in_part]] = True
         choices[part] = Choice(
-            np.packbits(chosen), None if weights is None else weights[own].copy()
+            np.packbits(chosen), None if weights is None else weights[in_part].copy()
         )
     return Share(labels, choices)
 
@@ -185,11 +185,11 @@ def join_codes(bin_specs: list[BinSpec], pieces: list[Array]) -> Array:
     """Return the partitions' bins side by side."""
     if "pyarrow" in sys.modules:  # it keeps the memory of the files that it has read
         sys.modules["pyarrow"].default_memory_pool().release_unused()
-    bins = BinnedMatrix.room(BinMapper(bin_specs), sum(own.shape[1] for own in pieces))
+    bins = BinnedMatrix.room(BinMapper(bin_specs), sum(piece.shape[1] for piece in pieces))
     start = 0
-    for own in pieces:
-        bins[:, start : start + own.shape[1]] = own
-        start += own.shape[1]
+    for piece in pieces:
+        bins[:, start : start + piece.shape[1]] = piece
+        start += piece.shape[1]
     return bins
 
 
@@ -225,7 +225,7 @@ def fit_share(
     ]
     blank = [np.broadcast_to(0.0, (len(labels.y), spec.schema.n_features)) for labels, *_ in sets]
     rows, *held = (
-        Dataset(Columns([own]), labels) for own, (labels, *_) in zip(blank, sets, strict=True)
+        Dataset(Columns([values]), labels) for values, (labels, *_) in zip(blank, sets, strict=True)
     )
 
     def count(round_: int, metric: float | None) -> None:

@@ -83,7 +83,7 @@ def survey(
         offset = read_term("offset", offset, X)
     exposure = None if given.exposure is None else read_term("exposure", given.exposure, X)
     y = per_row(y, "y", X.n_rows) if classes is None else classes
-    own = (
+    vectors = (
         None if v is None else v if isinstance(v, Distinct) else np.array(v)
         for v in (y, weight, offset, exposure)
     )
@@ -91,7 +91,7 @@ def survey(
     found = Findings(
         n_rows, mark_of(given.X), X.names, X.n_features, columns, classes and _tally(classes)
     )
-    return found, RawData(np.empty((X.n_rows, 0)), *own)
+    return found, RawData(np.empty((X.n_rows, 0)), *vectors)
 
 
 def _summary(column: Distinct, labelled: bool, where: str) -> Column:
@@ -113,24 +113,29 @@ def _tally(column: Distinct) -> Tally:
 
 def merged(parts: list[Column], where: str) -> Column:
     """Return a column that teaches what all these parts of it would together."""
-    tallies = [own for own in parts if isinstance(own, Distinct) and (own.examples() or own.typed)]
-    kinds = {own.kind for own in parts if type(own) is Numbers}
+    tallies = [
+        part for part in parts if isinstance(part, Distinct) and (part.examples() or part.typed)
+    ]
+    kinds = {part.kind for part in parts if type(part) is Numbers}
     is_blank = not tallies and not kinds
     if is_blank:
-        kinds = {own.kind for own in parts if isinstance(own, Blank)} - {"number"}
+        kinds = {part.kind for part in parts if isinstance(part, Blank)} - {"number"}
     if not tallies and len(kinds) < 2:
         return Numbers(np.array([np.nan if is_blank else 0.0]), next(iter(kinds), "number"))
-    found = {kind for own in tallies for kind in own.examples()}
+    found = {kind for tally in tallies for kind in tally.examples()}
     orders = {
-        tuple(map(label_of, own.values)) if own.typed == "ordered" else None for own in tallies
+        tuple(map(label_of, tally.values)) if tally.typed == "ordered" else None
+        for tally in tallies
     }
-    if len(orders) > 1 or (kinds and (len(kinds | found) > 1 or any(own.typed for own in tallies))):
+    if len(orders) > 1 or (
+        kinds and (len(kinds | found) > 1 or any(tally.typed for tally in tallies))
+    ):
         raise TypeError(
             f"{where} has one type or order of levels in some partitions, and another in others"
         )
     counts = Counter[Any]()
-    for own in tallies:
-        for value, count in zip(own.values, own.counts(), strict=True):
+    for tally in tallies:
+        for value, count in zip(tally.values, tally.counts(), strict=True):
             counts[value] += count
     return Tally(list(counts), np.array(list(counts.values()), np.int64), tallies[0].typed)
 
@@ -139,12 +144,12 @@ def learn_schema(found: list[Findings], params: Params) -> Schema:
     """Return the schema that the partitions have together."""
     names = found[0].names
     count = found[0].n_features
-    if any((own.names, own.n_features) != (names, count) for own in found):
+    if any((findings.names, findings.n_features) != (names, count) for findings in found):
         raise ValueError("the partitions of X do not all have the same columns")
     declared = by_position("categories", params.categories, count, names)
     features = [NUMBER] * count
-    for j in {j for own in found for j in own.columns}:
+    for j in {j for findings in found for j in findings.columns}:
         where = describe(j, names)
-        column = merged([own.columns[j] for own in found if j in own.columns], where)
+        column = merged([findings.columns[j] for findings in found if j in findings.columns], where)
         features[j] = learn(column, declared.get(j), where, names[j] if names else None, None)
     return declared_schema(Schema(tuple(features), names), params)

@@ -52,7 +52,7 @@ class Surveyed(NamedTuple):
     def dealt(self, workers: list[str]) -> dict[str, list[int]]:
         """Return each worker's partitions."""
         return deal(
-            {part: own.n_rows for part, own in self.findings.items()}, self.holders, workers
+            {part: finding.n_rows for part, finding in self.findings.items()}, self.holders, workers
         )
 
 
@@ -75,8 +75,8 @@ def fit(
 ) -> Model:
     """Return the model that `train` would give on all the rows."""
     reads_classes = _reads_classes(given.y, params, loss)
-    own = _survey(cluster, Partitions(cluster, given, ""), params, reads_classes)
-    schema = learn_schema(list(own.findings.values()), params)
+    training = _survey(cluster, Partitions(cluster, given, ""), params, reads_classes)
+    schema = learn_schema(list(training.findings.values()), params)
     others = None
     spec = posed(params, schema, loss, Classes(), given, None)
     if validation is not None:
@@ -85,8 +85,8 @@ def fit(
             held = Partitions(cluster, validation_rows, "validation: ")
             others = _survey(cluster, held, None, _reads_classes(validation.y, params, loss))
     if reads_classes:
-        spec = posed(params, schema, loss, _classes(own, others, params, loss), given, None)
-    spec, sides, n_rows = _prepare(cluster, spec, own, others, [given, validation or given])
+        spec = posed(params, schema, loss, _classes(training, others, params, loss), given, None)
+    spec, sides, n_rows = _prepare(cluster, spec, training, others, [given, validation or given])
     if is_exact(params, n_rows):
         whole = [in_one_piece(rows) if rows else None for rows in (given, validation)]
         return _model(*cluster.results([dask.delayed(_train_whole)(*whole, _opaque(params))])[0])
@@ -130,12 +130,12 @@ def _survey(
     cluster: Cluster, partitions: Partitions, params: Params | None, reads_classes: bool
 ) -> Surveyed:
     both = cluster.compute(partitions.first_pass(survey, _opaque(params), reads_classes))
-    found = cluster.results([dask.delayed(_first)(own) for own in both])
-    findings = {part: own for part, own in enumerate(found) if own is not None}
-    n_rows = sum(own.n_rows for own in findings.values())
+    found = cluster.results([dask.delayed(_first)(pair) for pair in both])
+    findings = {part: finding for part, finding in enumerate(found) if finding is not None}
+    n_rows = sum(finding.n_rows for finding in findings.values())
     if not 0 < n_rows <= MAX_ROWS:
         raise ValueError(f"X has {n_rows} rows of weight above 0, and must have 1 to {MAX_ROWS}")
-    partitions.marks = {part: own.mark for part, own in findings.items()}
+    partitions.marks = {part: finding.mark for part, finding in findings.items()}
     stored = cluster.client.who_has(both)
     holders = {part: next(iter(stored[both[part].key]), "") for part in findings}
     return Surveyed(partitions, findings, {part: both[part] for part in findings}, holders)
@@ -145,31 +145,35 @@ def _first(pair: Any) -> Any:
     return pair and pair[0]
 
 
-def _classes(own: Surveyed, others: Surveyed | None, params: Params, loss: Loss) -> Classes:
+def _classes(training: Surveyed, others: Surveyed | None, params: Params, loss: Loss) -> Classes:
     def tallies(rows: Surveyed | None) -> list[Any]:
         findings = rows.findings.values() if rows else ()
         return [found.classes for found in findings if found.classes is not None]
 
-    column = merged(tallies(own), "y")
+    column = merged(tallies(training), "y")
     assert isinstance(column, Distinct)
     validated = {label_of(value) for tally in tallies(others) for value, _ in tally.held()}
     return read_classes(column, loss, params.positive, False, validated)
 
 
 def _prepare(
-    cluster: Cluster, spec: FitSpec, own: Surveyed, others: Surveyed | None, given: list[RawData]
+    cluster: Cluster,
+    spec: FitSpec,
+    training: Surveyed,
+    others: Surveyed | None,
+    given: list[RawData],
 ) -> tuple[FitSpec, list[Side], int]:
     """Check the labels, pool rare levels and hold rows out.
 
     Return the spec as it then is, the sides, and the number of training rows.
     """
-    dealt = own.dealt(sorted(cluster.workers()))
+    dealt = training.dealt(sorted(cluster.workers()))
     held = dealt if others is None else {worker: [] for worker in dealt} | others.dealt(list(dealt))
     empty = [_no_labels(spec, rows) for rows in given]
     arguments = {
         worker: (
             spec,
-            {part: own.labels[part] for part in parts},
+            {part: training.labels[part] for part in parts},
             others and {part: others.labels[part] for part in held[worker]},
             empty,
         )
@@ -186,8 +190,8 @@ def _prepare(
             for worker in dealt
             for part in dealt[worker]
         }
-        spec = spec.pooled(_evidence(cluster, spec, own, observed), tables[0])
-    sources = [(own, dealt), (others or own, held)][
+        spec = spec.pooled(_evidence(cluster, spec, training, observed), tables[0])
+    sources = [(training, dealt), (others or training, held)][
         : 2 if others or spec.params.validation_fraction else 1
     ]
     sides = [
@@ -207,22 +211,27 @@ def _prepare(
     cluster.wait(
         [
             *sizes,
-            *(own for side in sides for own in (*side.labels.values(), *side.choices.values())),
+            *(
+                future
+                for side in sides
+                for future in (*side.labels.values(), *side.choices.values())
+            ),
         ]
     )
     cluster.release(
-        [*shares.values(), *own.labels.values(), *(others.labels.values() if others else ())]
+        [*shares.values(), *training.labels.values(), *(others.labels.values() if others else ())]
     )
     return spec, sides, sum(cluster.fetch(sizes))
 
 
 def _evidence(
-    cluster: Cluster, spec: FitSpec, own: Surveyed, observed: dict[int, Any]
+    cluster: Cluster, spec: FitSpec, training: Surveyed, observed: dict[int, Any]
 ) -> dict[int, Evidence]:
     """Make a pass over the rows, given a future of each partition's `Observed`."""
     schema = _opaque(spec.schema)
     tasks = [
-        own.partitions.later_pass(part, evidence, rows, schema) for part, rows in observed.items()
+        training.partitions.later_pass(part, evidence, rows, schema)
+        for part, rows in observed.items()
     ]
     found: dict[int, Evidence] = cluster.reduce(tasks, join_evidence)
     cluster.release(observed.values())

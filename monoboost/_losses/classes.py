@@ -78,8 +78,8 @@ class Softmax(CompiledLoss):
         return shares - np.equal.outer(y, np.arange(raw.shape[1])), shares * (1 - shares)
 
     def metric(self, y: Floats, raw: Floats, weight: Floats | None = None) -> float:
-        own = self.transform(raw)[np.arange(len(y)), np.asarray(y, np.intp)]
-        return -mean(logs(own), weights(weight))
+        of_true_class = self.transform(raw)[np.arange(len(y)), np.asarray(y, np.intp)]
+        return -mean(logs(of_true_class), weights(weight))
 
     def transform(self, raw: Floats) -> Floats:
         shares = np.array(np.atleast_2d(raw).T, np.float64, order="C")

@@ -236,21 +236,21 @@ class Quantile(Pinball):
         return LossKernel("quantile", self.alpha)
 
     def init_score(self, y: Floats, weight: Floats | None = None) -> Any:
-        return tuple(own.init_score(y, weight) for own in self._each()) or super().init_score(
-            y, weight
-        )
+        if each := self._each():
+            return tuple(loss.init_score(y, weight) for loss in each)
+        return super().init_score(y, weight)
 
     def grad_hess(self, y: Floats, raw: Floats) -> tuple[Floats, Floats]:
         if not (each := self._each()):
             return super().grad_hess(y, raw)
-        grad = [own.grad_hess(y, scores)[0] for own, scores in zip(each, raw.T, strict=True)]
+        grad = [loss.grad_hess(y, scores)[0] for loss, scores in zip(each, raw.T, strict=True)]
         return np.column_stack(grad), np.ones(raw.shape)
 
     def metric(self, y: Floats, raw: Floats, weight: Floats | None = None) -> float:
         if not (each := self._each()):
             return super().metric(y, raw, weight)
         columns = zip(each, self.transform(raw).T, strict=True)
-        return math.fsum(own.metric(y, scores, weight) for own, scores in columns) / len(each)
+        return math.fsum(loss.metric(y, scores, weight) for loss, scores in columns) / len(each)
 
     def transform(self, raw: Floats) -> Floats:
         return np.sort(raw) if isinstance(self.alpha, tuple) else raw

@@ -344,7 +344,7 @@ class Model:
 
     @property
     def monotone(self) -> tuple[int, ...]:
-        """Each feature's direction: +1, -1 or 0."""
+        """Each feature's direction, which is +1, -1 or 0."""
         return self._state.monotone
 
     @property

@@ -61,8 +61,8 @@ class Response:
         used = self._outcome.offset, self._outcome.exposure
         terms = zip((offset, exposure), used, (0.0, 1.0), strict=True)
         given = (
-            neutral if own is None and used is not False and used not in (X.names or ()) else own
-            for own, used, neutral in terms
+            neutral if term is None and used is not False and used not in (X.names or ()) else term
+            for term, used, neutral in terms
         )
         return self.terms(X, *given)
 

@@ -27,9 +27,9 @@ class RawData:
         """Return these rows with the same terms as others. A column's name need not be repeated."""
         terms = {}
         for name in ("offset", "exposure"):
-            own = getattr(self, name)
+            passed = getattr(self, name)
             used = getattr(outcome, name)
-            terms[name] = used if own is None and isinstance(used, str) else own
+            terms[name] = used if passed is None and isinstance(used, str) else passed
             if (terms[name] is None) != (used is False):
                 has = (
                     f"no {name}, but these rows do" if used is False else f"an {name}, so pass one"

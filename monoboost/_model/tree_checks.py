@@ -29,7 +29,7 @@ def _check_depth(trees: StoredTrees) -> None:
 def _check_sets(trees: StoredTrees, schema: Schema) -> None:
     splits = trees.nodes[trees.nodes["left"] >= 0]
     members = trees.members
-    categories = [j for j, (own, _) in schema.encoded.items() if own.kind == "category"]
+    categories = [j for j, (feature, _) in schema.encoded.items() if feature.kind == "category"]
     if np.isin(splits["feature"][splits["is_set"] == 0], categories).any():
         raise ValueError("a split on an unordered category has no members")
     owner = np.repeat(np.arange(len(splits)), splits["n_members"])
@@ -37,8 +37,8 @@ def _check_sets(trees: StoredTrees, schema: Schema) -> None:
         raise ValueError("the members of a split must ascend")
     features = splits["feature"][owner]
     for j in set(splits["feature"][splits["n_members"] > 0].tolist()):
-        own = schema.features[j]
-        known = np.arange(len(own.levels)) if own.kind == "category" else own.special
+        feature = schema.features[j]
+        known = np.arange(len(feature.levels)) if feature.kind == "category" else feature.special
         if not np.isin(members[features == j], known).all():
             raise ValueError(
                 f"a split has a member that is no level or special code of feature {j}"

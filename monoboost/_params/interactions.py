@@ -20,8 +20,8 @@ def checked_interactions(given: Any) -> int | Groups | None:
             "interactions must be the most features in a branch, or a list of groups such as "
             f"[['age', 'power'], ['area']], not {given!r:.60}"
         )
-    keys = [checked_dict("interactions", dict.fromkeys(own), lambda *_: None) for own in groups]
-    return tuple(tuple(own or ()) for own in keys)
+    keys = [checked_dict("interactions", dict.fromkeys(group), lambda *_: None) for group in groups]
+    return tuple(tuple(group_keys or ()) for group_keys in keys)
 
 
 def _is_list(value: object) -> bool:
@@ -35,5 +35,6 @@ def interactions_by_position(
     if given is None or isinstance(given, int):
         return given
     return tuple(
-        tuple(by_position("interactions", dict.fromkeys(own), n_features, names)) for own in given
+        tuple(by_position("interactions", dict.fromkeys(group), n_features, names))
+        for group in given
     )

@@ -12,10 +12,10 @@ def draw_calibration(ax: Any, assessment: Assessment, bins: int) -> Any:
     loss = assessment.model.loss
     colours = [BLUE] if len(series) == 1 else [f"C{k}" for k in range(len(series))]
     lines = [
-        ax.plot(own.expected, own.actual, "o-", color=c, markersize=4)[0]
-        for own, c in zip(series, colours, strict=True)
+        ax.plot(line.expected, line.actual, "o-", color=c, markersize=4)[0]
+        for line, c in zip(series, colours, strict=True)
     ]
-    legend(ax, lines, [own.name for own in series])
+    legend(ax, lines, [line.name for line in series])
     guide = {"color": GREY, "linestyle": "--", "linewidth": 0.8}
     if loss._quantiles:
         for alpha in loss._quantiles:

@@ -34,16 +34,16 @@ def draw_curve(ax: Any, curve: Curve, rows: int) -> Any:
     seen = np.flatnonzero(np.diff(ends) > 0)  # the steps within the picture
     ends = ends[[*seen, seen[-1] + 1]] if len(seen) else ends
     if rows and curve.mean.ndim == 1 and not unordered:
-        for own in curve._of_rows(slice(None, None, -(-curve._data.shape[1] // rows))):
-            ax.stairs(own[seen], ends, baseline=None, color=GREY, alpha=0.3, linewidth=0.6)
+        for values in curve._of_rows(slice(None, None, -(-curve._data.shape[1] // rows))):
+            ax.stairs(values[seen], ends, baseline=None, color=GREY, alpha=0.3, linewidth=0.6)
     lines = []
-    for k, own in enumerate(means.T):
+    for k, values in enumerate(means.T):
         colour = BLUE if len(names) == 1 else f"C{k}"
-        lines += ax.plot(apart, own[count:], "D", color=colour)
+        lines += ax.plot(apart, values[count:], "D", color=colour)
         if unordered:
-            ax.plot(np.arange(count), own[:count], "o", color=colour)
+            ax.plot(np.arange(count), values[:count], "o", color=colour)
         else:
-            ax.stairs(own[seen], ends, baseline=None, color=colour, linewidth=2)
+            ax.stairs(values[seen], ends, baseline=None, color=colour, linewidth=2)
     ax.axvline((ends[-1] + apart[0]) / 2, color=GREY, linestyle=":", linewidth=0.8)
     _mark(ax, curve, ends, apart)
     legend(ax, lines, names)

@@ -24,7 +24,9 @@ def draw_tree(ax: Any, tree: Tree, depth: int) -> Any:
             box["edgecolor"] = GREY if not node.leaf else RED if node.value > 0 else BLUE
         else:
             sides = zip((node.left, node.right), tree._conditions(node, 4), strict=True)
-            top, bottom = (draw(child, level + 1, own) for child, own in sides)
+            top, bottom = (
+                draw(child, level + 1, child_condition) for child, child_condition in sides
+            )
             height = (top + bottom) / 2
             path = [level + 1, level + 0.1, level + 0.1, level + 1], [top, top, bottom, bottom]
             ax.plot(*path, color=GREY, linewidth=0.8)

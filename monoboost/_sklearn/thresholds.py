@@ -27,10 +27,12 @@ def with_xgboosts_thresholds(model: Model, X: Any) -> Model:
     values = np.empty((1, columns.n_rows))
     for feature in np.unique(features[features >= 0]):
         columns.copy_to(feature, values)
-        own = np.flatnonzero((features == feature) & np.isfinite(reach))
+        splits = np.flatnonzero((features == feature) & np.isfinite(reach))
         seen = np.unique(values)
-        low, high = (seen.searchsorted(thresholds[own] + side * reach[own]) for side in (-1, 1))
-        free = own[high - low < 2]
+        low, high = (
+            seen.searchsorted(thresholds[splits] + side * reach[splits]) for side in (-1, 1)
+        )
+        free = splits[high - low < 2]
         thresholds[free] = float64_thresholds(rounded[free])
     nodes.flags.writeable = False
     return Model(replace(state, trees=replace(state.trees, nodes=nodes)))

@@ -105,7 +105,7 @@ def autofit(
     first_setting = portfolio(spec.params, rows.labels, spec.loss)[0]
     fit_start = checked_start(spec, rows, first_setting)
     settings = portfolio(fit_start.spec.params, rows.labels, fit_start.loss)
-    trials = [Trial(own, [], fit_start.start(rows)) for own in settings]
+    trials = [Trial(setting, [], fit_start.start(rows)) for setting in settings]
     binner = Binner(rows, spec)
     with closing(Progress(folds * len(trials), "fit", progress, started)) as bar:
         for fold in range(folds):

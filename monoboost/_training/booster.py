@@ -88,9 +88,11 @@ class Booster:
         context = self._contexts[0]
         if loss._renews_leaves:
             starts = zip(loss._by_output(), np.ravel(fit_start.base_score).tolist(), strict=True)
-            for k, (own, start) in enumerate(starts):
-                self._renewals.append(Renewal(own, labels.of_output(k), directions, start))
-        for _ in self._raw if count else ():
+            for k, (output_loss, start) in enumerate(starts):
+                self._renewals.append(Renewal(output_loss, labels.of_output(k), directions, start))
+        if count == 0:
+            return
+        for _ in range(len(self._raw)):
             refitter = Refitter(binned, context.gradients, directions, params)
             refitter.max_value = self._max_value
             refitter.damping = self._bound_loss.damping
@@ -123,7 +125,9 @@ class Booster:
 
     def checkpoint(self) -> Checkpoint:
         """Return what `fit` needs to go back to this round."""
-        return Checkpoint([own.entries.copy() for own in self._ensembles], self._bound_loss.loss)
+        return Checkpoint(
+            [ensemble.entries.copy() for ensemble in self._ensembles], self._bound_loss.loss
+        )
 
     def fit(self, checkpoint: Checkpoint) -> FitResult:
         """Return the model as of a checkpoint."""
@@ -177,11 +181,11 @@ class Booster:
                     self._bound_loss.refresh(self._raw)
                     self._bound_loss.load(context.gradients, output)
                     waiting = []
-                own = self._refits[output].revise(
+                batch_moves = self._refits[output].revise(
                     ensemble, batch, steps if self._renewals else None
                 )
-                waiting = waiting + own
-                moves = moves + own
+                waiting = waiting + batch_moves
+                moves = moves + batch_moves
         context.binned.add_trees(waiting, self._raw[output])
         return moves
 

@@ -43,6 +43,6 @@ class ScoreTracker:
     def of(self, fit: FitResult) -> Array:
         """Return the scores of a whole model, added up as `predict` would."""
         raw = fit.fit_start.start(self._rows)
-        for output, own in enumerate(raw):
-            self._binned.add_trees(fit.trees[output :: len(raw)], own)
+        for output, scores in enumerate(raw):
+            self._binned.add_trees(fit.trees[output :: len(raw)], scores)
         return self.labels.with_offset(raw)

@@ -46,4 +46,4 @@ class TotalCalibration:
 
     def _total(self, values: list[Array]) -> float:
         each = zip(values, self._parts, strict=True)
-        return sum(total(part.labels.exposed(own), part.labels.weight) for own, part in each)
+        return sum(total(part.labels.exposed(array), part.labels.weight) for array, part in each)

@@ -62,9 +62,9 @@ class Curve:
         self.feature = schema.labels()[j]
         self.edges = bands.edges
         count = bands.n_ordinary
-        self.grid = [bands.feature.decode_value(own) for own in bands.values[:count].tolist()]
+        self.grid = [bands.feature.decode_value(value) for value in bands.values[:count].tolist()]
         means = np.array(
-            [np.average(own, 0, weight) for own in self._sweep(bands.values, slice(None))]
+            [np.average(step, 0, weight) for step in self._sweep(bands.values, slice(None))]
         )
         self.mean = means[:count]
         self.missing = means[-1]
@@ -72,7 +72,7 @@ class Curve:
 
     @cached_property
     def individual(self) -> Array:
-        """Each row's own curve: rows by steps."""
+        """Each row's own curve, of shape (rows, steps)."""
         return self._of_rows(slice(None))
 
     def _of_rows(self, rows: slice) -> Array:

@@ -52,7 +52,7 @@ class RatingTable(NamedTuple):
 
     @property
     def relativities(self) -> Array:
-        """The exponential of the effects: factors on the mean under a log link, or on the odds."""
+        """The exponentiated effects, as factors on the mean under a log link, or on the odds."""
         return exps(self.effects)
 
     def records(self) -> list[dict[str, Any]]:
@@ -64,8 +64,8 @@ class RatingTable(NamedTuple):
         }
         names = [f"{name} band" if name in numbers else name for name in self.features]
         return [
-            {name: own[k] for name, own, k in zip(names, self.bands, cell, strict=True)}
-            | {name: own[cell].item() for name, own in numbers.items()}
+            {name: labels[k] for name, labels, k in zip(names, self.bands, cell, strict=True)}
+            | {name: array[cell].item() for name, array in numbers.items()}
             for cell in np.ndindex(self.effects.shape)
         ]
 
@@ -106,7 +106,7 @@ class RatingTables(dict[Any, RatingTable]):
         data = self._model._state.columns(X).by_feature()
         scores = np.full(X.n_rows, self.base_score)
         for key, table in self.items():
-            scores += table.effects[tuple(own.of(data[j]) for j, own in self._bands[key].items())]
+            scores += table.effects[tuple(axis.of(data[j]) for j, axis in self._bands[key].items())]
         return np.asarray(response.finish(scores, raw, *response.terms(X, offset, exposure)))
 
     def __repr__(self) -> str:
@@ -176,13 +176,13 @@ def tables(
     bands: dict[tuple[int, ...], dict[int, Bands]] = {
         (j,): {j: Bands(schema.features[j], trees.thresholds(j))} for j in used
     }
-    for pair in sorted(own for own in leaves if len(own) == 2):
+    for pair in sorted(branch for branch in leaves if len(branch) == 2):
         bands[pair] = {
             j: Bands(schema.features[j], list(_thresholds(leaves[pair], j))) for j in pair
         }
-    exposures = {key: _exposure(own, data, sizes) for key, own in bands.items()}
+    exposures = {key: _exposure(axes, data, sizes) for key, axes in bands.items()}
     bases = {j: bands[j,][j].values[exposures[j,].argmax(0, keepdims=True)] for j in used}
-    effects = {key: _effects(own, leaves.get(key, [])) for key, own in bands.items()}
+    effects = {key: _effects(axes, leaves.get(key, [])) for key, axes in bands.items()}
     constant = sum(value for _, value in leaves.get((), [])) + np.sum(model.base_score).item()
     base_score = constant + _normalise(effects, bands, bases)
 
@@ -190,12 +190,14 @@ def tables(
         keys = tuple(schema.names[j] for j in features) if schema.names else features
         return keys if len(keys) == 2 else keys[0]
 
-    found = RatingTables(model, base_score, {key_of(k): own for k, own in bands.items()})
+    found = RatingTables(
+        model, base_score, {key_of(k): table_axes for k, table_axes in bands.items()}
+    )
     names = schema.labels()
-    for key, own in bands.items():
+    for key, table_axes in bands.items():
         axes = [
             (names[j], axis.labels(), axis.edges, axis.of(bases[j]).item())
-            for j, axis in own.items()
+            for j, axis in table_axes.items()
         ]
         found[key_of(key)] = RatingTable._make(
             [*zip(*axes, strict=True), effects[key], exposures[key]]
@@ -233,9 +235,9 @@ def _thresholds(leaves: list[tuple[Path, float]], feature: int) -> set[float]:
 
 
 def _effects(axes: dict[int, Bands], leaves: list[tuple[Path, float]]) -> Array:
-    effects = np.zeros([len(own.values) for own in axes.values()])
+    effects = np.zeros([len(axis.values) for axis in axes.values()])
     for path, value in leaves:
-        inside = {j: np.ones(len(own.values), bool) for j, own in axes.items()}
+        inside = {j: np.ones(len(axis.values), bool) for j, axis in axes.items()}
         for node, left in path:
             values = axes[node.feature].values
             if node.members:
@@ -251,8 +253,8 @@ def _effects(axes: dict[int, Bands], leaves: list[tuple[Path, float]]) -> Array:
 
 
 def _exposure(axes: dict[int, Bands], data: Array, sizes: Array) -> Array:
-    shape = [len(own.values) for own in axes.values()]
-    cells = np.ravel_multi_index([own.of(data[j]) for j, own in axes.items()], shape)
+    shape = [len(axis.values) for axis in axes.values()]
+    cells = np.ravel_multi_index([axis.of(data[j]) for j, axis in axes.items()], shape)
     return np.bincount(cells, sizes, np.prod(shape)).reshape(shape)
 
 

@@ -72,7 +72,9 @@ def reasons(
         raise ValueError(f"adverse must be 'high' or 'low', not {adverse!r}")
     members = _members(model._state.schema, groups or {})
     told = explain(model, X, reference, n_jobs=n_jobs).of_output(output)
-    values = np.column_stack([told.values[:, own].sum(axis=1) for own in members.values()])
+    values = np.column_stack(
+        [told.values[:, positions].sum(axis=1) for positions in members.values()]
+    )
     harm = values if adverse == "high" else -values
     names = np.array([*members, None], object)
     order = np.argsort(-harm, axis=1, kind="stable")
@@ -89,7 +91,7 @@ def reasons(
 
 def _members(schema: Schema, groups: Mapping[str, Any]) -> dict[str, list[int]]:
     """Return the features of each reason, in the order of their first."""
-    if not isinstance(groups, Mapping) or any(isinstance(own, str) for own in groups.values()):
+    if not isinstance(groups, Mapping) or any(isinstance(names, str) for names in groups.values()):
         raise TypeError("groups must be a dict from a reason's name to a list of columns")
     owners: dict[int, str] = {}
     for name, features in groups.items():

@@ -132,7 +132,7 @@ def explain(
     else:
         others = _reference_columns(model, reference)
         scores = np.atleast_2d(model._forest.raw_scores(others, threads).T)
-        centre = np.reshape([mean(own.copy(), None) for own in scores], explainer.means.shape)
+        centre = np.reshape([mean(column.copy(), None) for column in scores], explainer.means.shape)
         values = against_reference(explainer, columns, others, threads)
     base_values = model._response.finish(
         np.full((inputs.n_rows, *centre.shape), centre), True, *terms

@@ -76,14 +76,14 @@ class Verification:
         self._model = model
         self._is_limited = is_limited
         self.features = Findings(
-            {names[j] if names else j: own for j, own in sorted(found.items())}
+            {names[j] if names else j: finding for j, finding in sorted(found.items())}
         )
         self.features.names = names
 
     @property
     def holds(self) -> bool:
         """Whether nothing is violated and nothing undecided."""
-        return all(own.status in ("proved", "unused") for own in self.features.values())
+        return all(finding.status in ("proved", "unused") for finding in self.features.values())
 
     @property
     def model_hash(self) -> str:
@@ -99,13 +99,15 @@ class Verification:
         return self.holds
 
     def _headline(self) -> str:
-        statuses = [own.status for own in self.features.values()]
+        statuses = [finding.status for finding in self.features.values()]
         if self.holds and self._is_limited:
             return "Every direction holds, for all inputs but those that are named below."
         if self.holds:
             return "Every direction holds, for all inputs."
         counts = (
-            f"{statuses.count(own)} {own}" for own in ("violated", "undecided") if own in statuses
+            f"{statuses.count(status)} {status}"
+            for status in ("violated", "undecided")
+            if status in statuses
         )
         return f"The directions are not proved: {', '.join(counts)}."
 
@@ -130,8 +132,13 @@ class Verification:
 
     def _rows(self) -> list[tuple[str, ...]]:
         return [
-            (str(key), "increasing" if own.direction > 0 else "decreasing", own.status, own.reason)
-            for key, own in self.features.items()
+            (
+                str(key),
+                "increasing" if finding.direction > 0 else "decreasing",
+                finding.status,
+                finding.reason,
+            )
+            for key, finding in self.features.items()
         ]
 
     def __repr__(self) -> str:

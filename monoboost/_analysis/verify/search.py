@@ -68,18 +68,18 @@ class Search:
         feature = int(self._features[falling[0]])
         low, high, _ = self._region.holds(feature)
         gaps = self._gaps
-        own = np.flatnonzero(
+        on_feature = np.flatnonzero(
             (self._features == feature) & (low <= gaps[:, 0]) & (gaps[:, 1] <= high)
         )
-        belows = np.unique(gaps[own, 0])
-        aboves = np.unique(gaps[own, 1])
+        belows = np.unique(gaps[on_feature, 0])
+        aboves = np.unique(gaps[on_feature, 1])
         cells = np.column_stack([[low, *aboves], [*belows, high]])
-        keys = belows.searchsorted(gaps[own, 0]) + len(belows) * self._outputs[own]
+        keys = belows.searchsorted(gaps[on_feature, 0]) + len(belows) * self._outputs[on_feature]
         order = keys.argsort(kind="stable")
         steps = []
         bounds = []
-        for key in np.unique(keys[own.searchsorted(falling)]).tolist():
-            splits = own[order[slice(*keys.searchsorted([key, key + 1], sorter=order))]]
+        for key in np.unique(keys[on_feature.searchsorted(falling)]).tolist():
+            splits = on_feature[order[slice(*keys.searchsorted([key, key + 1], sorter=order))]]
             steps.append(Step(splits, cells[key % len(belows) :][:2]))
             self._steps.focus(splits, direction)
             bounds.append(self._steps.bound()[0] if time.monotonic() < deadline else 0)

@@ -145,21 +145,29 @@ def _findings(
     falling = dict[int, list[int]]()
     for split in steps.falling(np.array(directions, np.int8)):
         falling.setdefault(int(nodes["feature"][split]), []).append(split)
-    ranges = np.array([region.holds(j)[:2] if own else (0, 0) for j, own in enumerate(directions)])
+    ranges = np.array(
+        [region.holds(j)[:2] if direction else (0, 0) for j, direction in enumerate(directions)]
+    )
     lows, highs = ranges[nodes["feature"]].T
     # Only a split between two ordinary values says anything about a direction.
     ordering = nodes[(lows <= gaps[:, 0]) & (gaps[:, 1] <= highs)]
     n_splits = np.bincount(ordering["feature"], minlength=len(directions))
     gains: Array = np.bincount(ordering["feature"], ordering["gain"], len(directions))
     total = nodes["gain"].sum()
-    found = {j: _kept(own, n_splits[j], gains[j], total) for j, own in enumerate(directions) if own}
+    found = {
+        j: _kept(direction, n_splits[j], gains[j], total)
+        for j, direction in enumerate(directions)
+        if direction
+    }
     if falling:
         search = Search(model, region, steps)
         for _ in range(2):  # the time that one feature leaves goes to those still open
             for left, j in zip(range(len(falling), 0, -1), list(falling), strict=True):
                 now = time.monotonic()
                 found[j] = search.settle(falling[j], directions[j], now + (deadline - now) / left)
-            falling = {j: own for j, own in falling.items() if found[j].status == "undecided"}
+            falling = {
+                j: violation for j, violation in falling.items() if found[j].status == "undecided"
+            }
     return found
 
 

@@ -49,10 +49,10 @@ class Witnesses:
         """Return two encoded rows, whose values of this feature lie in these two (low, high)."""
         row = []
         features = self._schema.features
-        for j, own in enumerate(features):
+        for j, definition in enumerate(features):
             low, high, codes = self._region.holds(j)
             other = float(codes[0]) if len(codes) else math.nan
-            row.append(plainest(low, high, self._typical[j], own) if low <= high else other)
+            row.append(plainest(low, high, self._typical[j], definition) if low <= high else other)
         (first, below), (above, last) = cells.tolist()
         lower = row.copy()
         upper = row
@@ -82,7 +82,8 @@ class Witnesses:
         features = self._schema.features
         schema = self._schema
         lower, upper = (
-            [own.decode_value(v) for own, v in zip(features, row, strict=True)] for row in rows
+            [feature.decode_value(v) for feature, v in zip(features, row, strict=True)]
+            for row in rows
         )
         fall = self.fall(
             (schema.row(lower, plain=False), schema.row(upper, plain=False)), direction
@@ -90,7 +91,7 @@ class Witnesses:
         if fall is None:
             return Finding("undecided", direction, "it breaks only at times that no date can hold")
         digits = next(n for n in range(6, 18) if f"{fall[0]:.{n}g}" != f"{fall[1]:.{n}g}")
-        first, second = (f"{own:.{digits}g}" for own in fall)
+        first, second = (f"{prediction:.{digits}g}" for prediction in fall)
         moves = f"{'falls' if direction > 0 else 'rises'} from {first} to {second}"
         reason = f"from {lower[feature]} to {upper[feature]}, a prediction {moves}"
         return Finding("violated", direction, reason, (lower, upper))

@@ -41,7 +41,7 @@ cdef Py_ssize_t merge_equal(double* values, const int64_t* weights, Py_ssize_t c
     cdef Py_ssize_t kept = 0
     cdef int64_t weight
     cdef int64_t total = 0
-    cdef int64_t own = 0
+    cdef int64_t value_weight = 0
     cdef int64_t most = 0
     cdef double value
     cdef double previous = values[0]
@@ -52,11 +52,11 @@ cdef Py_ssize_t merge_equal(double* values, const int64_t* weights, Py_ssize_t c
         new = value > previous
         kept = kept + new
         total = total + weight
-        own = (own & (new - 1)) + weight
+        value_weight = (value_weight & (new - 1)) + weight
         values[kept] = value
         totals[kept + 1] = total
         previous = value
-        most = max(most, own)
+        most = max(most, value_weight)
     heaviest[0] = most
     return kept + 1
 

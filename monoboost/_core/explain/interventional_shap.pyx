@@ -151,23 +151,23 @@ cdef class Worker:
 
     cdef void credit(self, double value, const uint64_t* failed, int width) noexcept nogil:
         cdef Groups* others = self.groups
-        cdef Groups* own = self.groups + 1
+        cdef Groups* row_groups = self.groups + 1
         cdef Py_ssize_t i, g
         cdef Py_ssize_t count = self.count
         cdef double* shapley
         cdef const double* parts
         cdef int bit
         make_groups(others, failed, self.n_reference, width)
-        make_groups(own, failed + self.n_reference, count, width)
+        make_groups(row_groups, failed + self.n_reference, count, width)
         for i in range(self.n_reference):
             others.sizes[others.group_of[i]] += 1
-        for g in range(own.count):
-            self.pair(own.patterns[g], value, width, self.parts + g, own.count)
+        for g in range(row_groups.count):
+            self.pair(row_groups.patterns[g], value, width, self.parts + g, row_groups.count)
         for bit in range(width):
             shapley = self.shapley + self.path[bit] * self.stride
-            parts = self.parts + bit * own.count
+            parts = self.parts + bit * row_groups.count
             for i in range(count):
-                shapley[i] += parts[own.group_of[i]]
+                shapley[i] += parts[row_groups.group_of[i]]
 
     cdef void pair(self, uint64_t pattern, double value, int width, double* parts,
                    Py_ssize_t stride) noexcept nogil:

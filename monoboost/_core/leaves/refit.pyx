@@ -31,7 +31,7 @@ cdef class Refitter:
         unit: The leaf value that a Newton step of 1 stands for, in a new tree.
         max_value: The greatest size of a leaf.
         max_step: The greatest size of a leaf's Newton step.
-        damping: How many times over the steps of all the outputs may answer one error.
+        damping: The outputs share one error, so each takes 1 / damping of its step.
     """
 
     cdef BinnedMatrix binned

@@ -62,7 +62,7 @@ cdef void share_ridge(const Node* nodes, Py_ssize_t count, double ridge,
     follows its neighbours, where a ridge on leaves alone would hold it still.
     """
     cdef Py_ssize_t at, left, child
-    cdef double own
+    cdef double own_share
     for at in reversed(range(count)):
         left = nodes[at].left
         if left >= 0:
@@ -74,5 +74,7 @@ cdef void share_ridge(const Node* nodes, Py_ssize_t count, double ridge,
             points[at].weight += ridge
             continue
         for child in range(nodes[at].left, nodes[at].left + 2):
-            own = share(points[child].weight, ridge_at(nodes + child, ridge))
-            points[child].target = own * points[child].target + (1 - own) * points[at].target
+            own_share = share(points[child].weight, ridge_at(nodes + child, ridge))
+            points[child].target = own_share * points[child].target + (
+                1 - own_share
+            ) * points[at].target

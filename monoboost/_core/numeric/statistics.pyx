@@ -88,8 +88,8 @@ def largest(const double[::1] values):
     return greatest(kernels.largest(start_of(values), NULL, values.shape[0]))
 
 
-cdef double greatest(double own) except? -1:
-    return np.max(allgather(own)) if is_distributed() else own
+cdef double greatest(double local) except? -1:
+    return np.max(allgather(local)) if is_distributed() else local
 
 
 cdef tuple scaled_sum(const double* values, Py_ssize_t count, Weights weights, int bits):

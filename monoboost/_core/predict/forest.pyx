@@ -56,16 +56,16 @@ cdef tuple byte_columns(nodes, dict bin_specs):
     used, firsts = np.unique(nodes["feature"][splits], return_index=True)
     columns = np.zeros(len(nodes), np.intp)
     chosen = []
-    for feature, own in zip(used.tolist(), np.split(splits, firsts[1:])):
+    for feature, feature_splits in zip(used.tolist(), np.split(splits, firsts[1:])):
         bin_spec = bin_specs[feature]
-        columns[own] = len(chosen)
+        columns[feature_splits] = len(chosen)
         if bin_spec.n_levels:
             chosen.append(bin_spec)
             continue
         # A set split's threshold of 0 takes a bin too, which does no harm.
-        thresholds, ranks = np.unique(nodes["threshold"][own], return_inverse=True)
+        thresholds, ranks = np.unique(nodes["threshold"][feature_splits], return_inverse=True)
         room = COLUMN_EDGES - len(bin_spec.special)
-        columns[own] += ranks // room
+        columns[feature_splits] += ranks // room
         for first in range(0, len(thresholds), room):
             chosen.append(bin_spec._replace(edges=thresholds[first:first + room], missing=True))
     return BinMapper(chosen), columns

@@ -25,25 +25,30 @@ cdef class Region:
         cdef Py_ssize_t j, t, at
         cdef Py_ssize_t first = 0
         cdef Fork* fork
-        cdef Py_ssize_t[::1] n_levels = np.array([len(own.levels) * (own.kind == "ordered")
-                                                  for own in features], np.intp)
+        cdef Py_ssize_t[::1] n_levels = np.array(
+            [len(definition.levels) * (definition.kind == "ordered") for definition in features],
+            np.intp,
+        )
         self.arena = Arena()
         self.roots = stored.starts
         self.n_forks = len(stored.nodes)
         self.codes = []
         self.trail = np.empty(1024, np.uint64)
         self.sides = <Side*>self.arena.take(len(features), sizeof(Side))
-        cdef uint64_t* words = <uint64_t*>self.arena.take_zeros(
-            sum([(len(own.levels) + len(own.special)) // 64 + 1 for own in features]), 8)
+        n_bits = [len(definition.levels) + len(definition.special) for definition in features]
+        n_words = sum([count // 64 + 1 for count in n_bits])
+        cdef uint64_t* words = <uint64_t*>self.arena.take_zeros(n_words, 8)
         no_codes = np.empty(0)
-        for j, own in enumerate(features):
-            codes = range(len(own.levels)) if own.kind == "category" else own.special
+        for j, definition in enumerate(features):
+            codes = range(
+                len(definition.levels)
+            ) if definition.kind == "category" else definition.special
             self.codes.append(np.array(codes, np.float64) if codes else no_codes)
             self.sides[j] = Side(-INFINITY, INFINITY, words, len(codes) // 64 + 1)
             for at in range(len(codes) + 1):
                 words[at // 64] |= 1ULL << at % 64
             words += self.sides[j].n_words
-            if own.kind in ("ordered", "category"):
+            if definition.kind in ("ordered", "category"):
                 self.sides[j].low = 0
                 self.sides[j].high = n_levels[j] - 1
         self.forks = <Fork*>self.arena.take(self.n_forks, sizeof(Fork))
@@ -59,7 +64,10 @@ cdef class Region:
                     fork.least = min(self.forks[fork.left].least, self.forks[fork.left + 1].least)
                     fork.most = max(self.forks[fork.left].most, self.forks[fork.left + 1].most)
                     self.forks[fork.left].parent = self.forks[fork.left + 1].parent = at
-        cdef unsigned char[::1] binned = np.array([len(own) > 0 for own in self.codes], np.uint8)
+        cdef unsigned char[::1] binned = np.array(
+            [len(definition) > 0 for definition in self.codes],
+            np.uint8,
+        )
         for at in range(self.n_forks):
             if nodes[at].feature < 0:
                 continue
@@ -97,49 +105,51 @@ cdef class Region:
     cdef bint reaches(self, Py_ssize_t at, int side) noexcept:
         """Whether any input of the region goes to this side of a split."""
         cdef const Fork* fork = self.forks + at
-        cdef const Side* own = self.sides + fork.feature
+        cdef const Side* bounds = self.sides + fork.feature
         cdef Py_ssize_t k
-        if own.low <= own.high and (fork.above <= own.high if side else own.low <= fork.below):
+        if bounds.low <= bounds.high and (
+            fork.above <= bounds.high if side else bounds.low <= fork.below
+        ):
             return True
-        for k in range(own.n_words):
-            if own.bits[k] & (~fork.left_bits[k] if side else fork.left_bits[k]):
+        for k in range(bounds.n_words):
+            if bounds.bits[k] & (~fork.left_bits[k] if side else fork.left_bits[k]):
                 return True
         return False
 
     cpdef int narrow(self, Py_ssize_t at, int side) except -1:
         """Keep the inputs that go to this side of a split."""
         cdef const Fork* fork = self.forks + at
-        cdef Side* own = self.sides + fork.feature
+        cdef Side* bounds = self.sides + fork.feature
         cdef Py_ssize_t k
-        if self.trail_end + own.n_words + 3 > self.trail.shape[0]:
-            self.trail = np.resize(self.trail, 2 * (self.trail_end + own.n_words + 3))
-        memcpy(&self.trail[self.trail_end], own, 2 * sizeof(double))
-        for k in range(own.n_words):
-            self.trail[self.trail_end + 2 + k] = own.bits[k]
-            own.bits[k] &= ~fork.left_bits[k] if side else fork.left_bits[k]
-        self.trail_end += own.n_words + 3
+        if self.trail_end + bounds.n_words + 3 > self.trail.shape[0]:
+            self.trail = np.resize(self.trail, 2 * (self.trail_end + bounds.n_words + 3))
+        memcpy(&self.trail[self.trail_end], bounds, 2 * sizeof(double))
+        for k in range(bounds.n_words):
+            self.trail[self.trail_end + 2 + k] = bounds.bits[k]
+            bounds.bits[k] &= ~fork.left_bits[k] if side else fork.left_bits[k]
+        self.trail_end += bounds.n_words + 3
         self.trail[self.trail_end - 1] = fork.feature
-        if side and own.low == own.low and not fork.above <= own.low:
-            own.low = fork.above
-        if not side and own.high == own.high and not own.high <= fork.below:
-            own.high = fork.below
+        if side and bounds.low == bounds.low and not fork.above <= bounds.low:
+            bounds.low = fork.above
+        if not side and bounds.high == bounds.high and not bounds.high <= fork.below:
+            bounds.high = fork.below
         return 0
 
     cpdef int widen(self) noexcept:
         """Undo the last narrowing."""
-        cdef Side* own = self.sides + self.trail[self.trail_end - 1]
-        self.trail_end -= own.n_words + 3
-        memcpy(own, &self.trail[self.trail_end], 2 * sizeof(double))
-        memcpy(own.bits, &self.trail[self.trail_end + 2], own.n_words * 8)
+        cdef Side* bounds = self.sides + self.trail[self.trail_end - 1]
+        self.trail_end -= bounds.n_words + 3
+        memcpy(bounds, &self.trail[self.trail_end], 2 * sizeof(double))
+        memcpy(bounds.bits, &self.trail[self.trail_end + 2], bounds.n_words * 8)
         return 0
 
     def holds(self, Py_ssize_t feature):
         """The least and the greatest ordinary value, and the codes. Else it holds only missing."""
-        cdef const Side* own = self.sides + feature
+        cdef const Side* bounds = self.sides + feature
         codes = self.codes[feature]
-        bits = np.asarray(<uint8_t[:8 * own.n_words]><uint8_t*>own.bits)
+        bits = np.asarray(<uint8_t[:8 * bounds.n_words]><uint8_t*>bounds.bits)
         held = np.unpackbits(bits, bitorder="little")[1:len(codes) + 1].view(bool)
-        return own.low, own.high, codes[held]
+        return bounds.low, bounds.high, codes[held]
 
     def limit(self, Py_ssize_t feature, double low, double high):
         """Keep only these ordinary values of a feature, both included, for good."""

@@ -47,10 +47,10 @@ cdef class ViolationBounds:
         cdef const Fork* fork = self.forks + at
         if fork.least == fork.most:
             return 0
-        cdef const Side* own = self.region.sides + fork.feature
+        cdef const Side* bounds = self.region.sides + fork.feature
         cdef int side
         cdef int down = directions[fork.feature] < 0
-        if directions[fork.feature] and own.low <= fork.below and fork.above <= own.high:
+        if directions[fork.feature] and bounds.low <= fork.below and fork.above <= bounds.high:
             self.feature = fork.feature
             self.least = 0
             self.values[down] = fork.below

@@ -105,8 +105,8 @@ class Cluster:
         try:
             self._run(open_mailbox, job, addresses)
             futures = [
-                self.on(own, take_part, job, addresses, function, *args)
-                for own, args in arguments.items()
+                self.on(worker, take_part, job, addresses, function, *args)
+                for worker, args in arguments.items()
             ]
             self.wait(futures, watch)
             return futures
@@ -126,13 +126,13 @@ class Cluster:
         while True:
             pause = min(POLL_SECONDS + (time.monotonic() - started) / 2, LONGEST_PAUSE)
             _sleep_until_done(futures, pause)
-            states = [own.status for own in futures]
+            states = [future.status for future in futures]
             if set(states) <= {"finished"}:
                 return
             self._refuse_lost_workers()
             errors = [
-                own.exception()
-                for own, state in zip(futures, states, strict=True)
+                future.exception()
+                for future, state in zip(futures, states, strict=True)
                 if state == "error"
             ]
             for error in errors:
@@ -189,7 +189,7 @@ def deal(
     fair = sum(sizes.values()) / len(workers)
     loads = dict.fromkeys(workers, 0)
     dealt: dict[str, list[int]] = {}
-    for part in sorted(sizes, key=lambda own: -sizes[own]):
+    for part in sorted(sizes, key=lambda number: -sizes[number]):
         owner = holders[part]
         if owner not in loads or loads[owner] + sizes[part] / 2 > fair:
             owner = min(loads, key=loads.__getitem__)

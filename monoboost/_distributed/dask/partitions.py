@@ -51,12 +51,16 @@ def _delayed(collection: Any) -> list[Any]:
 def in_one_piece(given: RawData) -> dict[str, Any]:
     """Return the fields of a small table, with each collection delayed as a single partition."""
 
-    def joined(own: Any) -> Any:
-        if hasattr(own, "chunks"):
-            return dask.delayed(np.concatenate)(_delayed(whole_rows(own, "X")))
-        return _delayed(own.repartition(npartitions=1))[0] if hasattr(own, "to_delayed") else own
+    def joined(vector: Any) -> Any:
+        if hasattr(vector, "chunks"):
+            return dask.delayed(np.concatenate)(_delayed(whole_rows(vector, "X")))
+        return (
+            _delayed(vector.repartition(npartitions=1))[0]
+            if hasattr(vector, "to_delayed")
+            else vector
+        )
 
-    return {name: joined(own) for name, own in vars(given).items()}
+    return {name: joined(vector) for name, vector in vars(given).items()}
 
 
 def mark_of(X: Any) -> str:
@@ -81,17 +85,19 @@ class Partitions:
     def __init__(self, cluster: Cluster, given: RawData, name: str) -> None:
         X = whole_rows(given.X, "X")
         self._name = name
-        vectors = {key: lined_up(own, X, key) for key, own in vars(given).items() if key != "X"}
+        vectors = {
+            key: lined_up(vector, X, key) for key, vector in vars(given).items() if key != "X"
+        }
         self._X = _delayed(X)
         self._vectors = {
-            key: _delayed(own) if hasattr(own, "to_delayed") else [own] * len(self._X)
-            for key, own in vectors.items()
+            key: _delayed(vector) if hasattr(vector, "to_delayed") else [vector] * len(self._X)
+            for key, vector in vectors.items()
         }
         self.marks = dict[int, str]()
         stored = (
             cluster.client.who_has(distributed.futures_of(X)) if distributed.futures_of(X) else {}
         )
-        self._holders = [list(stored.get(own.key, ()))[:1] for own in self._X]
+        self._holders = [list(stored.get(partition.key, ()))[:1] for partition in self._X]
         cluster.needed.update(*self._holders)
 
     def __len__(self) -> int:
@@ -105,7 +111,7 @@ class Partitions:
                 "",  # the caller names the rows in this pass
                 _first,
                 function,
-                {key: own[part] for key, own in self._vectors.items()},
+                {key: vector[part] for key, vector in self._vectors.items()},
                 *args,
             )
             for part in range(len(self))

@@ -108,8 +108,8 @@ def _ensemble(model: Model, inputs: TreeInputs) -> dict[str, Any]:
     bases = np.ravel(model.base_score).tolist()
     schema = model._state.schema
     given = [
-        own if len(own.nodes) > 1 else _stump(own.nodes["value"][0])
-        for own in model._state.trees.split()
+        packed if len(packed.nodes) > 1 else _stump(packed.nodes["value"][0])
+        for packed in model._state.trees.split()
     ]
     trees = StoredTrees.join([*map(_stump, bases), *given])
     nodes = trees.nodes

@@ -27,7 +27,7 @@ class Graph:
         """Declare a matrix of doubles or strings."""
         if not name:
             raise ValueError("ONNX cannot have an input whose name is empty")
-        if all(own.name != name for own in self._inputs):
+        if all(declared.name != name for declared in self._inputs):
             kind = self._onnx.TensorProto.STRING if text else self._onnx.TensorProto.DOUBLE
             self._inputs.append(
                 self._onnx.helper.make_tensor_value_info(name, kind, ["rows", width])
@@ -38,7 +38,9 @@ class Graph:
         """Add an operation, and return its first output. An attribute may be an array."""
         domain, _, operator = operator.rpartition(":")
         tensor = self._onnx.numpy_helper.from_array
-        names = [own if isinstance(own, str) else self._constant(own) for own in operands]
+        names = [
+            operand if isinstance(operand, str) else self._constant(operand) for operand in operands
+        ]
         results = [self._fresh(operator) for _ in range(outputs)]
         given = {k: tensor(v) if isinstance(v, np.ndarray) else v for k, v in attributes.items()}
         self._nodes.append(

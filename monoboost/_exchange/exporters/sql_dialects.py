@@ -75,7 +75,7 @@ class Dialect:
 
     def with_scores(self, scores: Sequence[str], body: str) -> str:
         """Return `body`, in which each score is worked out once."""
-        named = ", ".join(f"{own} AS s{k}" for k, own in enumerate(scores))
+        named = ", ".join(f"{score} AS s{k}" for k, score in enumerate(scores))
         return f"(SELECT {body} FROM (SELECT {named} LIMIT 1 OFFSET 0) AS scores)"
 
     def ranked(self, values: Sequence[str], rank: int) -> str:

@@ -65,15 +65,18 @@ def to_sql(
     link = link_of(model, raw)
     terms = term_names(model)
     names = model._state.schema.labels()
-    name, count = Counter(own.lower() for own in {*names, *terms.values()}).most_common(1)[0]
+    name, count = Counter(column.lower() for column in {*names, *terms.values()}).most_common(1)[0]
     if count > 1 and dialect != "postgresql":
         raise ValueError(f"two columns are called {name!r} but for case, which {dialect} ignores")
     parts = [table] if isinstance(table, str) else list(table or ())
-    columns = {own: ".".join(map(sql.name, [*parts, own])) for own in (*names, *terms.values())}
-    given = {
-        term: sql.without_nan(sql.value(columns[own], "number")) for term, own in terms.items()
+    columns = {
+        column: ".".join(map(sql.name, [*parts, column])) for column in (*names, *terms.values())
     }
-    trees = _Trees(model, sql, [columns[own] for own in names])
+    given = {
+        term: sql.without_nan(sql.value(columns[column], "number"))
+        for term, column in terms.items()
+    }
+    trees = _Trees(model, sql, [columns[column] for column in names])
     bases = np.ravel(model.base_score)
     scores = [
         _sum([sql.number(base), *(trees.case(tree.nodes) for tree in model.trees[k :: len(bases)])])
@@ -85,11 +88,12 @@ def to_sql(
     found = _linked(
         model, link, sql, list(map(sql.score, range(len(scores)))) if shared else scores
     )
-    found = [_finished(model, sql, own, given.get("exposure"), raw) for own in found]
+    found = [_finished(model, sql, expression, given.get("exposure"), raw) for expression in found]
     whole = _chosen(found, output, sql, isinstance(model.base_score, tuple) or link == "ordinal")
     whole = sql.with_scores(scores, whole) if shared else whole
     checks = [
-        f"{own} >= 0" if term == "exposure" else f"{own} IS NOT NULL" for term, own in given.items()
+        f"{expression} >= 0" if term == "exposure" else f"{expression} IS NOT NULL"
+        for term, expression in given.items()
     ]
     checks += trees.checks
     return f"CASE WHEN {_joined(checks, 'AND')} THEN {whole} END" if checks else whole
@@ -118,8 +122,8 @@ def _linked(model: Model, link: LinkName, sql: Dialect, scores: list[str]) -> li
         return [sql.ranked(scores, k) for k in range(len(scores))]
     if link == "softmax":
         return [
-            f"({one} / {_sum([exp(f'{other} - {own}', 700) for other in scores])})"
-            for own in scores
+            f"({one} / {_sum([exp(f'{other} - {score}', 700) for other in scores])})"
+            for score in scores
         ]
     if link == "ordinal":
         above = [

@@ -95,7 +95,7 @@ def _features(
     infos: list[str], params: dict[str, str], lists: Any, named: Collection[int] | None
 ) -> dict[int, Feature]:
     """Return the categories. `infos` has each feature's [range], its codes, or "none"."""
-    codes = {j: [*map(int, own.split(":"))] for j, own in enumerate(infos) if own[0] not in "[n"}
+    codes = {j: [*map(int, info.split(":"))] for j, info in enumerate(infos) if info[0] not in "[n"}
     declared = re.fullmatch(r"[\d,]+", params.get("categorical_feature", ""))
     unordered = {*codes, *map(int, declared[0].split(",") if declared else ())}
     features = {j: labelled("category", range(max(codes.get(j, [-1])) + 1), j) for j in unordered}
@@ -140,9 +140,9 @@ def _owners(
     if spare >= 0:
         tries = (sorted([*unordered, *more]) for more in combinations(maybe, spare))
     else:
-        tries = (list(own) for own in combinations(sorted(unordered), len(lists)))
+        tries = (list(candidate) for candidate in combinations(sorted(unordered), len(lists)))
     tried = list(islice(tries, 100_001))
-    found = [own for own in tried if all(map(fits, own, lists))]
+    found = [candidate for candidate in tried if all(map(fits, candidate, lists))]
     if len(found) != 1 or len(tried) > 100_000:
         raise ValueError(
             "it does not say which columns its pandas categories belong to, and their ranges do "

@@ -28,7 +28,9 @@ def sklearn_source(model: Any, treelite: Any) -> Source:
         columns = np.argsort(~model.is_categorical_, kind="stable")
         encoder = model._preprocessor.named_transformers_["encoder"]
         for j, labels in zip(columns.tolist(), encoder.categories_, strict=False):
-            features[j] = labelled("category", [own for own in labels if not is_missing(own)], j)
+            features[j] = labelled(
+                "category", [label for label in labels if not is_missing(label)], j
+            )
     # Treelite refuses text labels and some losses, and only the trees are needed of it.
     bare = copy(model)
     bare._preprocessor = None

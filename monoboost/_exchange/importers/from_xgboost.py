@@ -92,11 +92,11 @@ def _source(document: dict[str, Any], stops_at_best: bool, treelite: Any) -> Sou
     if loss._link.name == "sort" and document["version"] < SORTS_FROM:
         loss = Foreign("reg:quantileerror", len(loss._quantiles))
     encoders = model.pop("cats", {}).get("enc", [])  # treelite refuses a model that has these
-    bytes_ = (byte for own in encoders if "offsets" in own for byte in own["values"])
+    bytes_ = (byte for encoder in encoders if "offsets" in encoder for byte in encoder["values"])
     if document["version"] < [3, 4] and any(not 0 <= byte < 128 for byte in bytes_):
         raise ValueError("it has labels that are not ASCII, which XGBoost cut short before 3.4")
     kinds = learner.get("feature_types", [])
-    features = {j: _category(own, j) for j, own in enumerate(encoders) if kinds[j] == "c"}
+    features = {j: _category(encoder, j) for j, encoder in enumerate(encoders) if kinds[j] == "c"}
     best = learner["attributes"].get("best_iteration")
     n_trees = None
     if stops_at_best and best is not None:

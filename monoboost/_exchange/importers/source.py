@@ -143,15 +143,17 @@ def _schema(source: Source, trees: StoredTrees) -> Schema:
 
 def _tree(source: Source, position: int) -> PackedTree:
     accessor = source.trees.get_tree_accessor(position)
-    own = {name: np.array(accessor.get_field(name)) for name in FIELDS}
-    left = own["cleft"]
-    right = own["cright"]
-    default_left = own["default_left"] != 0
-    feature = own["split_index"] if source.columns is None else source.columns[own["split_index"]]
-    threshold = source.thresholds(own["threshold"]).astype(np.float64)
+    arrays = {name: np.array(accessor.get_field(name)) for name in FIELDS}
+    left = arrays["cleft"]
+    right = arrays["cright"]
+    default_left = arrays["default_left"] != 0
+    feature = (
+        arrays["split_index"] if source.columns is None else source.columns[arrays["split_index"]]
+    )
+    threshold = source.thresholds(arrays["threshold"]).astype(np.float64)
     sets = {}
     listed, starts, stops, rightwards = (accessor.get_field(name).tolist() for name in SET_FIELDS)
-    for node in np.flatnonzero(own["node_type"] == SET_SPLIT).tolist():
+    for node in np.flatnonzero(arrays["node_type"] == SET_SPLIT).tolist():
         members = sorted(listed[starts[node] : stops[node]])
         swap = rightwards[node]
         if not members:  # then every value goes the other way
@@ -174,7 +176,9 @@ def _tree(source: Source, position: int) -> PackedTree:
     nodes["feature"] = np.where(split, feature[order], -1)
     nodes["threshold"] = np.where(split, threshold[order], 0)
     nodes["default_left"] = split & default_left[order]
-    nodes["value"] = np.where(split, 0, source.scale * own["leaf_value"][order].astype(np.float64))
+    nodes["value"] = np.where(
+        split, 0, source.scale * arrays["leaf_value"][order].astype(np.float64)
+    )
     nodes["n_members"] = [len(sets.get(node, ())) for node in order]
     nodes["is_set"] = nodes["n_members"] > 0
     # Each library's gain lacks the factor 1/2. Only XGBoost records the hessian.

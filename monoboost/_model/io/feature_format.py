@@ -17,14 +17,14 @@ def write_features(schema: Schema, monotone: tuple[int, ...]) -> list[dict[str, 
     names = schema.names or [None] * schema.n_features
     written = []
     for name, feature, direction in zip(names, schema.features, monotone, strict=True):
-        own: dict[str, Any] = {"name": name, "kind": feature.kind, "direction": direction}
+        entry: dict[str, Any] = {"name": name, "kind": feature.kind, "direction": direction}
         if feature.kind in LABELLED:
-            own["levels"] = feature.levels
+            entry["levels"] = feature.levels
         elif feature.special:
-            own["special"] = feature.special
+            entry["special"] = feature.special
         if feature.is_empty:
-            own["empty"] = True
-        written.append(own)
+            entry["empty"] = True
+        written.append(entry)
     return written
 
 
@@ -33,14 +33,14 @@ def read_features(saved: Any) -> tuple[Schema, tuple[int, ...]]:
     names = []
     features = []
     directions = []
-    for position, own in enumerate(exactly(list, saved, "features")):
+    for position, entry in enumerate(exactly(list, saved, "features")):
         where = f"features[{position}]"
-        features.append(_read_feature(exactly(dict, own, where), where))
-        directions.append(whole_number(f"{where}.direction", own["direction"], -1, 1))
+        features.append(_read_feature(exactly(dict, entry, where), where))
+        directions.append(whole_number(f"{where}.direction", entry["direction"], -1, 1))
         if directions[-1] and features[-1].kind == "category":
             raise ValueError(f"{where} has a direction, but no order")
-        if own["name"] is not None:
-            names.append(exactly(str, own["name"], f"{where}.name"))
+        if entry["name"] is not None:
+            names.append(exactly(str, entry["name"], f"{where}.name"))
     if not features:
         raise ValueError("features is empty")
     if names and len(set(names)) != len(features):
@@ -55,13 +55,17 @@ def read_labels(labels: Any, where: str) -> tuple[Label, ...]:
     return tuple(labels)
 
 
-def _read_feature(own: dict[str, Any], where: str) -> Feature:
-    if own.get("kind") in LABELLED:
-        levels = record(own, (*KEYS, "levels"), where)["levels"]
-        return Feature(own["kind"], read_labels(levels, f"{where}.levels"))
-    if record(own, (*KEYS, *own.keys() & {"special", "empty"}), where)["kind"] not in MEASURED:
-        raise ValueError(f"{where} is of the unknown kind {own['kind']!r}")
-    special = numbers_from(own["special"], f"{where}.special").tolist() if "special" in own else []
-    if own.get("empty", True) is not True:
+def _read_feature(entry: dict[str, Any], where: str) -> Feature:
+    if entry.get("kind") in LABELLED:
+        levels = record(entry, (*KEYS, "levels"), where)["levels"]
+        return Feature(entry["kind"], read_labels(levels, f"{where}.levels"))
+    if record(entry, (*KEYS, *entry.keys() & {"special", "empty"}), where)["kind"] not in MEASURED:
+        raise ValueError(f"{where} is of the unknown kind {entry['kind']!r}")
+    special = (
+        numbers_from(entry["special"], f"{where}.special").tolist() if "special" in entry else []
+    )
+    if entry.get("empty", True) is not True:
         raise ValueError(f"{where}.empty must be true, or absent")
-    return Feature(own["kind"], special=checked_special(where, special), is_empty="empty" in own)
+    return Feature(
+        entry["kind"], special=checked_special(where, special), is_empty="empty" in entry
+    )

@@ -117,7 +117,10 @@ def _mapper(
         first = group * size
         values = copies[thread, : count - first]
         columns.copy_to(bin_specs[first].feature, values)
-        return [measure(bin_specs[first + j], own, weights, thread) for j, own in enumerate(values)]
+        return [
+            measure(bin_specs[first + j], column, weights, thread)
+            for j, column in enumerate(values)
+        ]
 
     groups = pool.map(some, -(-count // size), SORT_COST * columns.n_rows * count)
     return BinMapper([bin_spec for group in groups for bin_spec in group])

@@ -18,7 +18,7 @@ from monoboost._typing import Array
 
 def set_aside(X: Input, named: dict[str, str], params: Params) -> None:
     """Take the columns of the offset, the exposure and the group out of the features."""
-    keys = [key for own in vars(params).values() if isinstance(own, Mapping) for key in own]
+    keys = [key for value in vars(params).values() if isinstance(value, Mapping) for key in value]
     if isinstance(params.interactions, tuple):
         keys += chain.from_iterable(params.interactions)
     for role, name in named.items():

@@ -151,7 +151,8 @@ def posed(
     """Return the spec, if its parts suit each other."""
     monotone = schema_directions(schema, params.monotone)
     offset, exposure = (
-        own if isinstance(own, str) else own is not None for own in (given.offset, given.exposure)
+        term if isinstance(term, str) else term is not None
+        for term in (given.offset, given.exposure)
     )
     outcome = Outcome(classes.classes, offset, exposure, classes.binary)
     refuse_conflicts(loss, monotone, params, outcome)

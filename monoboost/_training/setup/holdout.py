@@ -96,10 +96,10 @@ def _draw_held_out(classes: Array, params: Params, labels: Targets) -> Array:
     keys = random_keys(len(classes), ("validation", params.random_state), labels.positions())
     held = np.zeros(len(classes), bool)
     for members in (classes == c for c in np.unique(np.concatenate(allgather(np.unique(classes))))):
-        own = keys[members]
+        class_keys = keys[members]
         count = allreduce_sum(int(members.sum()))
         size = min(max(1, round(params.validation_fraction * count)), count - 1)
-        held[members] = own <= np.int64(limit_for(own, size, True))
+        held[members] = class_keys <= np.int64(limit_for(class_keys, size, True))
     if not allreduce_sum(int(held.sum())):
         few = f"{allreduce_sum(len(held))} {_unit_name(labels)}"
         raise ValueError(f"validation_fraction: {few} are too few to hold any out")

@@ -71,8 +71,8 @@ def inherited_params(params: Params, prior: ModelState) -> Params:
     if params.base_score not in (None, prior.base_score, prior.params.base_score):
         raise ValueError("base_score differs from that of init_model. Leave it out.")
     for j, levels in by_position("categories", params.categories, *_named(prior)).items():
-        own = schema.features[j]
-        if levels != {"category": "unordered", "ordered": own.levels}.get(own.kind):
+        feature = schema.features[j]
+        if levels != {"category": "unordered", "ordered": feature.levels}.get(feature.kind):
             raise ValueError(f"categories: init_model reads {schema.describe(j)} otherwise")
     for j, codes in special_by_position(params.special, schema).items():
         if codes != schema.features[j].special:
