@@ -3,6 +3,7 @@
 import io
 import pickle
 import re
+from dataclasses import dataclass
 from pathlib import Path
 
 import numpy as np
@@ -64,6 +65,14 @@ def test_instances_of_a_subclass_differ():
     assert Weighted(1) != Weighted(3)
     assert Weighted(1) != mb.Logistic()
     assert mb.Params(loss=Weighted(1)) != mb.Params(loss=Weighted(3))
+
+
+def test_a_subclass_that_is_a_dataclass_compares_by_its_fields():
+    @dataclass(frozen=True)
+    class Focal(mb.Logistic):
+        gamma: float
+
+    assert Focal(2) == Focal(2) != Focal(3)
 
 
 def test_a_continued_fit_uses_the_custom_loss_that_is_passed():

@@ -87,7 +87,7 @@ class Softmax(CompiledLoss):
         return floats(shares.T).reshape(np.shape(raw))
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Ordinal(CompiledLoss):
     """For ordered classes: one raw score, with P(y >= k) = sigmoid(raw - cut_points[k - 1]).
 

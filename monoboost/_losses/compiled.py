@@ -1,6 +1,6 @@
 """The base of the built-in losses, whose arithmetic is compiled."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, fields
 from typing import Any
 
 import numpy as np
@@ -20,22 +20,30 @@ def weights(weight: Any) -> Floats | None:
     return None if weight is None else floats(weight)
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class CompiledLoss(Loss):
     """A loss whose results are the same on every CPU and for every order of the rows."""
 
     def __init_subclass__(cls, **options: Any) -> None:
-        """Keep a user's subclass from being saved as its parent, or from comparing as one."""
+        """Keep a user's subclass from being saved under its parent's name."""
         super().__init_subclass__(**options)
         if is_built_in(cls):
             return
         parent = next(filter(is_built_in, cls.__mro__))
         if getattr(cls, "name", None) == getattr(parent, "name", None):
             cls.name = cls.__name__
-        # The parent's equality would compare the parent's fields alone.
-        if is_built_in(next(kind for kind in cls.__mro__ if "__eq__" in vars(kind))):
-            cls.__eq__ = object.__eq__  # type: ignore[method-assign]
-            cls.__hash__ = object.__hash__  # type: ignore[method-assign]
+
+    def _identity(self) -> tuple[Any, ...]:
+        """Return what makes two losses equal. A user's subclass may hold more than its fields."""
+        if self._is_custom:
+            return (id(self),)
+        return type(self), *(getattr(self, field.name) for field in fields(self) if field.compare)
+
+    def __eq__(self, other: object) -> bool:
+        return isinstance(other, CompiledLoss) and self._identity() == other._identity()
+
+    def __hash__(self) -> int:
+        return hash(self._identity())
 
     def _kernels(self) -> list[LossKernel]:
         return [] if self._overrides("grad_hess") else [self._kernel()]

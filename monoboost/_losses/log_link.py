@@ -93,7 +93,7 @@ class Gamma(LogLink):
     power = 2.0
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Tweedie(LogLink):
     """For amounts that are often exactly 0. Its metric is the mean Tweedie deviance.
 

@@ -26,7 +26,7 @@ def ndcg_shortfall(queries: Queries, raw: Floats, weight: Floats | None) -> floa
     return 1 - mean(queries.ndcg(floats(raw)), (1 if weight is None else weight) / queries.sizes)
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Ranking(CompiledLoss):
     """LambdaMART for the NDCG of each query's top `k`, with a gain of 2^y - 1.
 

@@ -64,7 +64,7 @@ class SquaredError(CompiledLoss):
         return scale * math.sqrt(mean(errors, weights(weight)))
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Huber(CompiledLoss):
     """Squared error within `delta` of the label and absolute error beyond it.
 
@@ -173,7 +173,7 @@ class AbsoluteError(Pinball):
         return LossKernel("quantile", self.alpha, factor=2)
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Quantile(Pinball):
     """The pinball loss for the `alpha` quantile. Its metric is the mean loss.
 
