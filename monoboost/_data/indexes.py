@@ -25,7 +25,8 @@ def refuse_other_order(X: Any, vector: Any, name: str) -> None:
     table = "X"
     if is_dict_of_columns(X):  # its first Series sets the order
         key = next((key for key, column in X.items() if isinstance(column, indexed)), None)
-        X, table = X.get(key), f"X[{key!r}]"
+        X = X.get(key)
+        table = f"X[{key!r}]"
     if not isinstance(X, indexed):
         return
     ours = X.index

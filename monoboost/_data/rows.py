@@ -71,8 +71,10 @@ def _renamed_fields(row: Any, names: tuple[str, ...]) -> list[Any]:
     fields = row._fields[first:]
     if len(fields) == len(names):
         odd = [(field, name) for field, name in zip(fields, names, strict=True) if field != name]
-        if len(odd) == 1 and odd[0][0].startswith("_") and not _may_be_field(odd[0][1]):
-            return list(row)[first:]
+        if len(odd) == 1:
+            field, name = odd[0]
+            if field.startswith("_") and not _may_be_field(name):
+                return list(row)[first:]
     absent = next(name for name in names if name not in fields)
     raise ValueError(
         f"the row has no field {absent!r}, which the model needs; its fields are "

@@ -53,6 +53,9 @@ class Softmax(CompiledLoss):
     def _n_outputs(self, n_classes: int) -> int | None:
         return n_classes
 
+    def _kernels(self) -> list[LossKernel]:
+        return []  # BoundSoftmax makes them, once it knows the number of classes
+
     def _bind(self, labels: Targets, pool: ThreadPool) -> BoundLoss:
         return BoundSoftmax(self, labels, pool)
 
@@ -169,9 +172,6 @@ class BoundSoftmax(BoundLoss):
     """A round's trees all answer the same probabilities, so their steps are damped."""
 
     damping = 2.0  # one class rises as another falls
-
-    def _make_kernels(self) -> list[LossKernel]:
-        return []
 
     def refresh(self, raw: Array) -> None:
         if not self._kernels:

@@ -7,7 +7,7 @@ import numpy as np
 
 from monoboost._core.loss.losses import LossKernel
 from monoboost._core.numeric.statistics import mean
-from monoboost._losses.protocol import Floats, Loss, is_built_in
+from monoboost._losses.protocol import Floats, Loss, is_built_in, nearest_built_in
 
 
 def floats(values: Any) -> Floats:
@@ -29,7 +29,7 @@ class CompiledLoss(Loss):
         super().__init_subclass__(**options)
         if is_built_in(cls):
             return
-        parent = next(filter(is_built_in, cls.__mro__))
+        parent = nearest_built_in(cls)
         if getattr(cls, "name", None) == getattr(parent, "name", None):
             cls.name = cls.__name__
 

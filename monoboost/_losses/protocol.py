@@ -32,6 +32,11 @@ def is_built_in(kind: type) -> bool:
     return kind.__module__.partition(".")[0] == "monoboost"
 
 
+def nearest_built_in(kind: type) -> type:
+    """Return the class itself if it is built in, and else the first such class above it."""
+    return next(filter(is_built_in, kind.__mro__))
+
+
 class Loss(ABC):
     """A training objective. Every method takes whole, read-only float64 arrays.
 
@@ -102,7 +107,7 @@ class Loss(ABC):
 
     def _overrides(self, method: str) -> bool:
         """Tell whether the user has replaced a method of the nearest built-in class."""
-        built_in = next(filter(is_built_in, type(self).__mro__))
+        built_in = nearest_built_in(type(self))
         return getattr(getattr(self, method), "__func__", None) is not getattr(built_in, method)
 
     @property

@@ -14,16 +14,17 @@ from monoboost._threads import thread_count
 from monoboost._typing import Array
 
 
-def other_rows(given: RawData, schema: Schema, loss: Loss, outcome: Outcome) -> Dataset:
-    """Return labelled rows that are read as the training rows were."""
-    given, X = given.like(outcome, "training"), Input(given.X)
+def other_rows(given: RawData, X: Input, schema: Schema, loss: Loss, outcome: Outcome) -> Dataset:
+    """Return labelled rows that are read as the training rows were. X is `given.X`, read."""
+    given = given.like(outcome, "training")
     dropped = dropped_rows(given, X)
     return checked_rows(schema.columns(X, dropped), X, given, loss, outcome, dropped)
 
 
 def scored(model: Model, given: RawData) -> tuple[Dataset, Array]:
     """Return the rows, and the model's raw scores with their offsets, in a row for each output."""
-    model._state.refuse_sparse(Input(given.X))
-    rows = other_rows(given, model._state.schema, model.loss, model._state.outcome)
+    X = Input(given.X)
+    model._state.refuse_sparse(X)
+    rows = other_rows(given, X, model._state.schema, model.loss, model._state.outcome)
     scores = model._forest.raw_scores(rows.columns, thread_count(None))
     return rows, rows.labels.with_offset(np.atleast_2d(scores.T))

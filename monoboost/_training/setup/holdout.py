@@ -8,6 +8,7 @@ from monoboost._checks import about
 from monoboost._core.numeric.sampling import limit_for, random_keys
 from monoboost._core.runtime.collective import allgather, allreduce_sum
 from monoboost._data.dataset import Dataset, Targets
+from monoboost._data.inputs import Input
 from monoboost._model.evaluation import other_rows
 from monoboost._model.rows import RawData
 from monoboost._params import Params
@@ -56,7 +57,8 @@ def hold_out(
         if validation.group is None and isinstance(given.group, str):
             validation = replace(validation, group=given.group)
         with about("validation"):
-            return rows, other_rows(validation, spec.schema, spec.loss, spec.outcome)
+            X = Input(validation.X)
+            return rows, other_rows(validation, X, spec.schema, spec.loss, spec.outcome)
     if spec.params.validation_fraction > 0:
         strata, unit_of = _units(rows.labels, spec)
         held = _draw_held_out(strata, spec.params, rows.labels)[unit_of]
