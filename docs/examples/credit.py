@@ -1,4 +1,4 @@
-"""Score generated loan applications: named directions, a grade, special codes and filed bands.
+"""Score generated loan applications: named directions, a grade, special codes and fixed age bands.
 
 It goes on to the reasons for each decline, and a report for a validator. It needs pandas and the
 `plot` extra. polars and Arrow tables work the same way.
@@ -22,7 +22,8 @@ PURPOSES = {"car": -0.3, "home": -0.2, "medical": 0.2, "refinance": 0.1, "busine
 def applications(rows: int, seed: int) -> tuple[pd.DataFrame, np.ndarray]:
     """Return made-up applications, and whether each defaulted."""
     rng = np.random.default_rng(seed)
-    rank, months = rng.integers(len(GRADES), size=rows), rng.integers(0, 72, rows)
+    rank = rng.integers(len(GRADES), size=rows)
+    months = rng.integers(0, 72, rows)
     record = rng.choice([0, NEVER_LATE, NO_RECORD], rows, p=[0.5, 0.4, 0.1])
     table = pd.DataFrame(
         {
@@ -34,6 +35,7 @@ def applications(rows: int, seed: int) -> tuple[pd.DataFrame, np.ndarray]:
             "purpose": rng.choice(list(PURPOSES), rows),
         }
     )
+    # The true log-odds of default. No record is worse than never late, though both codes are low.
     history = np.select([record == NEVER_LATE, record == NO_RECORD], [-1.2, 0.5], 1 - months / 40)
     risk = history - np.log(table.income / 40_000) + 2 * table.utilisation - 0.35 * rank
     risk += table.purpose.map(PURPOSES) - 0.015 * table.age - 1
@@ -42,7 +44,8 @@ def applications(rows: int, seed: int) -> tuple[pd.DataFrame, np.ndarray]:
 
 
 def main() -> None:
-    (X, defaulted), (X_test, defaulted_test) = applications(30_000, 0), applications(10_000, 1)
+    X, defaulted = applications(30_000, seed=0)
+    X_test, defaulted_test = applications(10_000, seed=1)
     params = mb.Params(
         loss="logistic",
         monotone={"income": -1, "utilisation": +1, "grade": -1, "months_since_late": -1},
@@ -56,26 +59,29 @@ def main() -> None:
     )
     model = mb.train(X, defaulted, params)
     plain = mb.train(X, defaulted, replace(params, special=None))
-    for name, own in (("With special codes", model), ("With the codes as numbers", plain)):
-        loss = own.loss.metric(defaulted_test, own.predict(X_test, raw=True), None)
+    for name, fitted in (("With special codes", model), ("With the codes as numbers", plain)):
+        log_odds = fitted.predict(X_test, raw=True)
+        loss = fitted.loss.metric(defaulted_test, log_odds, np.ones(len(X_test)))
         print(f"{name}: test log loss {loss:.4f}")
 
     applicant = {"income": 42_000, "utilisation": 0.4, "age": 37, "grade": "C", "purpose": "car"}
     print("\nOne applicant's probability of default, by the months since a late payment:")
     for months in (1, 12, 36, 60, NEVER_LATE, NO_RECORD):
-        print(f"  {months:3}  {model.predict_one(applicant | {'months_since_late': months}):.1%}")
+        probability = model.predict_one(applicant | {"months_since_late": months})
+        print(f"  {months:3}  {probability:.1%}")
 
     by_grade = [model.predict(X_test.assign(grade=grade)) for grade in GRADES]
     assert (np.diff(by_grade, axis=0) <= 0).all()
     print("\nA better grade raises the risk of none of the 10,000 test applicants.")
     print(mb.verify(model))
 
-    # A reason is a reason against someone: here, the applicants who would be approved.
+    # Each declined applicant is compared with the applicants who would be approved.
     declined = model.predict(X_test) > CUT_OFF
     groups = {"credit history": ["grade", "months_since_late"]}
-    found = mb.reasons(model, X_test[declined], reference=X_test[~declined], top=3, groups=groups)
+    approved = X_test[~declined]
+    reasons = mb.reasons(model, X_test[declined], reference=approved, top=3, groups=groups)
     print(f"\nThe main reasons for the first of {declined.sum()} declines, in log-odds:")
-    print(found.head().round(2).to_string())
+    print(reasons.head().round(2).to_string())
 
     mb.report(model, X_test, defaulted_test, "credit-report.html", title="Probability of default")
     print("\nWrote credit-report.html")

@@ -34,22 +34,26 @@ def count_falls(model: mb.Model, stones: np.ndarray, column: int, values: np.nda
     """Give each stone every value in turn, and count the steps at which its price falls."""
     swept = np.repeat(stones, len(values), axis=0)
     swept[:, column] = np.tile(values, len(stones))
-    return int((np.diff(model.predict(swept).reshape(len(stones), -1)) < 0).sum())
+    curves = model.predict(swept).reshape(len(stones), len(values))
+    return int((np.diff(curves) < 0).sum())
 
 
 def main() -> None:
     X, price = read_diamonds()
     order = np.random.default_rng(0).permutation(len(X))
-    test, rest = order[:10_000], order[10_000:]
+    test = order[:10_000]
+    train = order[10_000:]
+    directions = {FEATURES.index(feature): +1 for feature in RISING}
 
     models = {}
-    for name, monotone in [("monotone", {FEATURES.index(f): +1 for f in RISING}), ("free", None)]:
+    for name, monotone in [("monotone", directions), ("free", None)]:
         params = mb.Params(
             monotone=monotone, n_estimators=5000, early_stopping_rounds=20, validation_fraction=0.15
         )
         started = time.perf_counter()
-        model = models[name] = mb.train(X[rest], np.log(price[rest]), params)
+        model = mb.train(X[train], np.log(price[train]), params)
         seconds = time.perf_counter() - started
+        models[name] = model
         error = model.predict(X[test]) - np.log(price[test])
         print(
             f"{name} model: stopped early at {len(model.trees)} trees, in {seconds:.2f} s; "
@@ -57,10 +61,11 @@ def main() -> None:
         )
 
     print("\nSteps at which the price falls, sweeping one feature of 200 stones:")
+    stones = X[test[:200]]
     for feature in RISING:
         column = FEATURES.index(feature)
         values = np.unique(X[:, column])
-        falls = {name: count_falls(m, X[test[:200]], column, values) for name, m in models.items()}
+        falls = {name: count_falls(models[name], stones, column, values) for name in models}
         print(f"  {feature:8} monotone {falls['monotone']}, free {falls['free']}")
         assert falls["monotone"] == 0
 

@@ -30,6 +30,7 @@ Tariff = Callable[[pd.DataFrame], np.ndarray]
 
 
 def simulate(count: int, seed: int) -> pd.DataFrame:
+    """Return made-up policies, with their claims, their cost and their true yearly premium."""
     rng = np.random.default_rng(seed)
     book = pd.DataFrame(
         {
@@ -50,36 +51,41 @@ def simulate(count: int, seed: int) -> pd.DataFrame:
 
 
 def frequency_times_severity(book: pd.DataFrame) -> Tariff:
+    """Fit the claims per year and the cost per claim, and price with their product."""
     params = replace(PARAMS, loss="poisson")
     frequency = mb.train(book[[*FACTORS, "years"]], book.claims, params, exposure="years")
     params = replace(PARAMS, loss="gamma")
     # Policies without a claim have no exposure here, so they are dropped.
     severity = mb.train(book[[*FACTORS, "claims"]], book.cost, params, exposure="claims")
-    return lambda quotes: (
-        frequency.predict(quotes, exposure=1) * severity.predict(quotes, exposure=1)
-    )
+
+    def premium(quotes: pd.DataFrame) -> np.ndarray:
+        claims_per_year = frequency.predict(quotes, exposure=1)
+        cost_per_claim = severity.predict(quotes, exposure=1)
+        return claims_per_year * cost_per_claim
+
+    return premium
 
 
 def tweedie(book: pd.DataFrame) -> Tariff:
+    """Fit the cost per year directly."""
     params = replace(PARAMS, loss=mb.Tweedie(1.5))
     model = mb.train(book[[*FACTORS, "years"]], book.cost, params, exposure="years")
-    print(
-        f"Paid {book.cost.sum():,.0f}; the Tweedie model expects {model.predict(book).sum():,.0f}"
-    )
+    expected = model.predict(book).sum()
+    print(f"Paid {book.cost.sum():,.0f}; the Tweedie model expects {expected:,.0f}")
     return lambda quotes: model.predict(quotes, exposure=1)
 
 
 def main() -> None:
-    book, quotes = simulate(150_000, seed=0), simulate(20_000, seed=1)
+    book = simulate(150_000, seed=0)
+    quotes = simulate(20_000, seed=1)
     flat = book.cost.sum() / book.years.sum()
     print(f"One price for all: off the true premium by {abs(flat / quotes.truth - 1).mean():.1%}")
     for fit in (frequency_times_severity, tweedie):
         tariff = fit(book)
         premiums = tariff(quotes)
         cheaper = tariff(quotes.assign(bonus_malus=quotes.bonus_malus + 1)) < premiums
-        print(
-            f"{fit.__name__}: off the true premium by {abs(premiums / quotes.truth - 1).mean():.1%}"
-        )
+        error = abs(premiums / quotes.truth - 1).mean()
+        print(f"{fit.__name__}: off the true premium by {error:.1%}")
         print(f"  With one more level of malus, {cheaper.sum()} of them get cheaper")
 
 
