@@ -8,7 +8,8 @@ from pathlib import Path
 import pytest
 
 ROOT = Path(__file__).parent.parent
-BLOCK = re.compile(r"^```python\n(.*?)^```", re.MULTILINE | re.DOTALL)
+# A block of Python, and the block of text right after it, if any, that shows what it prints.
+BLOCK = re.compile(r"^```python\n(.*?)^```\n(?:\n```text\n(.*?)^```)?", re.MULTILINE | re.DOTALL)
 PAGES = [
     page
     for page in (ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md")))
@@ -17,11 +18,14 @@ PAGES = [
 
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
-def test_a_page_runs_from_top_to_bottom(page, tmp_path, monkeypatch):
+def test_a_page_runs_from_top_to_bottom(page, tmp_path, monkeypatch, capsys):
     monkeypatch.chdir(tmp_path)
     names = {}
-    for block in BLOCK.findall(page.read_text("utf-8")):
-        exec(compile(block, str(page), "exec"), names)
+    for code, shown in BLOCK.findall(page.read_text("utf-8")):
+        exec(compile(code, str(page), "exec"), names)
+        printed = capsys.readouterr().out
+        # The page may cut the output short with "...", as it does for a hash.
+        assert printed.startswith(shown.removesuffix("...\n"))
 
 
 def test_the_credit_example(capsys, tmp_path, monkeypatch):
@@ -56,7 +60,7 @@ def test_shell_blocks_name_only_files_extras_and_options_that_exist():
     """They install, build or benchmark, which takes too long to do here."""
     pages = (ROOT / "README.md", *(ROOT / "docs").glob("*.md"))
     text = "".join(page.read_text("utf-8") for page in pages)
-    assert set(re.findall(r"^```(\w+)", text, re.MULTILINE)) == {"python", "cython", "sh"}
+    assert set(re.findall(r"^```(\w+)", text, re.MULTILINE)) == {"python", "cython", "sh", "text"}
     if not (ROOT / "meson.build").exists():
         pytest.skip("needs the source tree")
     shell = "".join(re.findall(r"^```sh\n(.*?)^```", text, re.MULTILINE | re.DOTALL))
