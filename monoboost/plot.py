@@ -18,7 +18,7 @@ from monoboost._model.model import ModelLike, as_model
 from monoboost._model.rows import RawData
 from monoboost._plots.calibration import draw_calibration
 from monoboost._plots.curve import draw_curve
-from monoboost._plots.style import BLUE, GREY, RED, dress, legend, plain
+from monoboost._plots.style import BLUE, GREY, RED, label_axes, label_text, legend
 from monoboost._plots.tree import draw_tree
 from monoboost._typing import MatrixLike, VectorLike
 
@@ -116,9 +116,9 @@ def importance(
     ax.bar_label(
         ax.barh(range(len(order)), shares, color=BLUE), fmt="%.1f", padding=3, fontsize="small"
     )
-    ax.set_yticks(range(len(order)), [plain(names[j]) for j in order])
+    ax.set_yticks(range(len(order)), [label_text(names[j]) for j in order])
     ax.set_ylim(len(order) - 0.4, -0.6)
-    return dress(ax, f"share of the {kind}, %", "")
+    return label_axes(ax, f"share of the {kind}, %", "")
 
 
 def history(model: ModelLike, *, ax: Any = None) -> Any:
@@ -153,7 +153,7 @@ def history(model: ModelLike, *, ax: Any = None) -> Any:
     ax.plot(model.history, color=BLUE)
     best = ax.plot([model.best_iteration], [model.best_score], "o", color=RED)
     legend(ax, best, [f"best: {model.best_score:.5g} in round {model.best_iteration}"])
-    return dress(ax, "round", f"validation {model.loss._metric_name}")
+    return label_axes(ax, "round", f"validation {model.loss._metric_name}")
 
 
 def calibration(
@@ -253,7 +253,7 @@ def waterfall(
     names = told.feature_names
     features = told._schema.features
     labels = [
-        f"{plain(names[j], 30)} = {plain(features[j].shown(told.data[row, j].item()), 20)}"
+        f"{label_text(names[j], 30)} = {label_text(features[j].shown(told.data[row, j].item()), 20)}"
         for j in shown
     ]
     steps = told.values[row, shown]
@@ -272,7 +272,7 @@ def waterfall(
     high = max(base, ends.max())
     margin = 0.2 * (high - low) or 1
     ax.set(xlim=(low - margin, high + margin), ylim=(len(steps) - 0.4, -0.6))
-    return dress(ax, "raw score", "", f"From {base:.4g} to {ends[-1]:.4g}")
+    return label_axes(ax, "raw score", "", f"From {base:.4g} to {ends[-1]:.4g}")
 
 
 def tree(model: ModelLike, index: int = 0, *, ax: Any = None, depth: int = 3) -> Any:

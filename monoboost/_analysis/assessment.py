@@ -14,7 +14,7 @@ from monoboost._model.rows import RawData
 from monoboost._typing import Array
 
 
-class Series(NamedTuple):
+class CalibrationSeries(NamedTuple):
     """Groups of rows with about equal weight, from the lowest prediction to the highest."""
 
     name: str
@@ -82,7 +82,7 @@ class Assessment:
             )
         return found
 
-    def calibration(self, groups: int) -> list[Series]:
+    def calibration(self, groups: int) -> list[CalibrationSeries]:
         """Return a series for each output. A quantile's actual is the share at or under it."""
         names = output_names(self.model)
         y = self.y
@@ -94,7 +94,7 @@ class Assessment:
             pairs = [(column, y) for column in np.atleast_2d(self.predictions.T)]
         return [self._series(name, *pair, groups) for name, pair in zip(names, pairs, strict=True)]
 
-    def _series(self, name: str, expected: Array, actual: Array, groups: int) -> Series:
+    def _series(self, name: str, expected: Array, actual: Array, groups: int) -> CalibrationSeries:
         places = np.unique(expected, return_inverse=True)[1]  # equal predictions stay together
         sizes = np.bincount(places, self.weight)
         parts = (
@@ -104,7 +104,7 @@ class Assessment:
         weight, expected, actual = (
             np.bincount(group, self.weight * values) for values in (1, expected, actual)
         )
-        return Series(name, expected / weight, actual / weight, weight)
+        return CalibrationSeries(name, expected / weight, actual / weight, weight)
 
     def _quantiles(self) -> list[tuple[float, Array]]:
         alphas = self.model.loss._quantiles

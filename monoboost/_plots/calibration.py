@@ -3,7 +3,7 @@
 from typing import Any
 
 from monoboost._analysis.assessment import Assessment
-from monoboost._plots.style import BLUE, GREY, dress, legend
+from monoboost._plots.style import BLUE, GREY, label_axes, legend
 
 
 def draw_calibration(ax: Any, assessment: Assessment, bins: int) -> Any:
@@ -20,8 +20,8 @@ def draw_calibration(ax: Any, assessment: Assessment, bins: int) -> Any:
     if loss._quantiles:
         for alpha in loss._quantiles:
             ax.axhline(alpha, **guide)
-        return dress(ax, "prediction", "share of labels at or under it")
+        return label_axes(ax, "prediction", "share of labels at or under it")
     if loss._task == "ranking":
-        return dress(ax, "score", "mean relevance")
+        return label_axes(ax, "score", "mean relevance")
     ax.axline((series[0].expected[0],) * 2, slope=1, **guide)
-    return dress(ax, "expected", "actual")
+    return label_axes(ax, "expected", "actual")

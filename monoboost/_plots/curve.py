@@ -7,7 +7,7 @@ import numpy as np
 from monoboost._analysis.assessment import output_names
 from monoboost._analysis.explain.curves import Curve
 from monoboost._data.feature import LABELLED
-from monoboost._plots.style import BLUE, GREY, dress, legend, plain
+from monoboost._plots.style import BLUE, GREY, label_axes, label_text, legend
 from monoboost._typing import Array
 
 MAX_TICKS = 30
@@ -48,7 +48,9 @@ def draw_curve(ax: Any, curve: Curve, rows: int) -> Any:
     _mark(ax, curve, ends, apart)
     legend(ax, lines, names)
     direction = {1: " (increasing)", -1: " (decreasing)", 0: ""}[model.monotone[curve._position]]
-    return dress(ax, plain(curve.feature) + direction, "raw score" if curve._raw else "prediction")
+    return label_axes(
+        ax, label_text(curve.feature) + direction, "raw score" if curve._raw else "prediction"
+    )
 
 
 def _ends(curve: Curve) -> Array:
@@ -77,7 +79,7 @@ def _mark(ax: Any, curve: Curve, ends: Array, apart: Array) -> None:
         ticks = unit * np.array(locator.tick_values(ends[0] / unit, ends[-1] / unit))
         ticks = ticks[(ends[0] <= ticks) & (ticks <= ends[-1])]
     values = [*ticks.tolist(), *bands.values[bands.n_ordinary :].tolist()]
-    labels = [plain(bands.feature.shown(value), 20) for value in values]
+    labels = [label_text(bands.feature.shown(value), 20) for value in values]
     crowded = len(labels) * max(map(len, labels[:-1]), default=0) > 50
     turned = {"rotation": 45, "ha": "right", "rotation_mode": "anchor"} if crowded else {}
     ax.set_xticks([*ticks, *apart], labels, **turned)

@@ -3,7 +3,7 @@
 from typing import Any
 
 from monoboost._model.trees import Tree
-from monoboost._plots.style import BLUE, GREY, RED, plain
+from monoboost._plots.style import BLUE, GREY, RED, label_text
 
 
 def draw_tree(ax: Any, tree: Tree, depth: int) -> Any:
@@ -14,7 +14,7 @@ def draw_tree(ax: Any, tree: Tree, depth: int) -> Any:
     def draw(at: int, level: int, condition: str) -> float:
         node = nodes[at]
         box = {"boxstyle": "round,pad=0.25", "facecolor": "white", "edgecolor": GREY}
-        text = plain(condition.removesuffix(" or missing"), 30) + "*" * condition.endswith(
+        text = label_text(condition.removesuffix(" or missing"), 30) + "*" * condition.endswith(
             " or missing"
         )
         if node.leaf or level == depth:

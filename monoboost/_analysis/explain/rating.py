@@ -12,7 +12,9 @@ from monoboost._model.row_checks import checked_weights
 from monoboost._model.trees import Node
 from monoboost._typing import Array, MatrixLike, RowValues, VectorLike
 
-Path = tuple[tuple[Node, bool], ...]  # each split on the way to a leaf, and whether it goes left
+LeafPath = tuple[
+    tuple[Node, bool], ...
+]  # each split on the way to a leaf, and whether it goes left
 
 
 class RatingTable(NamedTuple):
@@ -205,15 +207,15 @@ def tables(
     return found
 
 
-def _leaves(model: Model) -> dict[tuple[int, ...], list[tuple[Path, float]]]:
+def _leaves(model: Model) -> dict[tuple[int, ...], list[tuple[LeafPath, float]]]:
     """Return each leaf's path and value, by the features on that path."""
     if isinstance(model.base_score, tuple):
         raise ValueError(
             f"tables needs a model with one raw score, and this has {len(model.base_score)}"
         )
-    found: dict[tuple[int, ...], list[tuple[Path, float]]] = {}
+    found: dict[tuple[int, ...], list[tuple[LeafPath, float]]] = {}
     for tree in model.trees:
-        paths: list[Path] = [()]
+        paths: list[LeafPath] = [()]
         for node, path in zip(tree.nodes, paths, strict=True):
             features = tuple(sorted({split.feature for split, _ in path}))
             if len(features) > 2:
@@ -229,12 +231,12 @@ def _leaves(model: Model) -> dict[tuple[int, ...], list[tuple[Path, float]]]:
     return found
 
 
-def _thresholds(leaves: list[tuple[Path, float]], feature: int) -> set[float]:
+def _thresholds(leaves: list[tuple[LeafPath, float]], feature: int) -> set[float]:
     splits = (node for path, _ in leaves for node, _ in path)
     return {node.threshold for node in splits if node.feature == feature and not node.members}
 
 
-def _effects(axes: dict[int, Bands], leaves: list[tuple[Path, float]]) -> Array:
+def _effects(axes: dict[int, Bands], leaves: list[tuple[LeafPath, float]]) -> Array:
     effects = np.zeros([len(axis.values) for axis in axes.values()])
     for path, value in leaves:
         inside = {j: np.ones(len(axis.values), bool) for j, axis in axes.items()}

@@ -42,7 +42,7 @@ class Finding(NamedTuple):
     witness: Witness | None = None
 
 
-class Findings(dict[str | int, Finding]):
+class FindingsByFeature(dict[str | int, Finding]):
     """By name if the features have names. A position works too."""
 
     names: tuple[str, ...] | None = None
@@ -75,7 +75,7 @@ class Verification:
         names = model.feature_names
         self._model = model
         self._is_limited = is_limited
-        self.features = Findings(
+        self.features = FindingsByFeature(
             {names[j] if names else j: finding for j, finding in sorted(found.items())}
         )
         self.features.names = names

@@ -21,7 +21,7 @@ from monoboost._typing import Array
 FIRST_BUDGET = 300  # regions for each threshold, before the next gets its turn
 
 
-class Step(NamedTuple):
+class Crossing(NamedTuple):
     """One output's splits at one threshold, and the (low, high) of the values on either side."""
 
     splits: Array
@@ -29,7 +29,7 @@ class Step(NamedTuple):
     doubted: bool = False  # whether it has a region in which the trees' changes settle nothing
 
 
-class Search:
+class ViolationSearch:
     """Settles the features of one model."""
 
     def __init__(self, model: Model, region: Region, steps: ViolationBounds) -> None:
@@ -63,7 +63,7 @@ class Search:
             "proved", direction, "some trees break it, but others always make up for them"
         )
 
-    def _steps_at(self, falling: list[int], direction: int, deadline: float) -> list[Step]:
+    def _steps_at(self, falling: list[int], direction: int, deadline: float) -> list[Crossing]:
         """Return the steps of these splits, with those that may fall furthest first."""
         feature = int(self._features[falling[0]])
         low, high, _ = self._region.holds(feature)
@@ -80,14 +80,14 @@ class Search:
         bounds = []
         for key in np.unique(keys[on_feature.searchsorted(falling)]).tolist():
             splits = on_feature[order[slice(*keys.searchsorted([key, key + 1], sorter=order))]]
-            steps.append(Step(splits, cells[key % len(belows) :][:2]))
+            steps.append(Crossing(splits, cells[key % len(belows) :][:2]))
             self._steps.focus(splits, direction)
             bounds.append(self._steps.bound()[0] if time.monotonic() < deadline else 0)
         return [steps[k] for k in np.argsort(bounds, kind="stable")]
 
     def _search(
-        self, step: Step, direction: int, budget: int, deadline: float
-    ) -> Finding | Step | None:
+        self, step: Crossing, direction: int, budget: int, deadline: float
+    ) -> Finding | Crossing | None:
         """Return a violation; None if there is none; or the step, if it needs another turn.
 
         Rounding, sorting or clipping can make a prediction move otherwise than the exact sum. So

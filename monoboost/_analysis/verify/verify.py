@@ -9,7 +9,7 @@ import numpy as np
 
 from monoboost._analysis.verify.code_bands import ordinary_range
 from monoboost._analysis.verify.findings import Finding, Verification
-from monoboost._analysis.verify.search import Search
+from monoboost._analysis.verify.search import ViolationSearch
 from monoboost._checks import real_number
 from monoboost._core.verify.regions import Region
 from monoboost._core.verify.violation_bounds import ViolationBounds
@@ -160,7 +160,7 @@ def _findings(
         if direction
     }
     if falling:
-        search = Search(model, region, steps)
+        search = ViolationSearch(model, region, steps)
         for _ in range(2):  # the time that one feature leaves goes to those still open
             for left, j in zip(range(len(falling), 0, -1), list(falling), strict=True):
                 now = time.monotonic()

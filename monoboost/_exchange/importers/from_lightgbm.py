@@ -13,7 +13,7 @@ import numpy as np
 from monoboost._by_feature import by_position, checked_dict
 from monoboost._data.feature import Feature
 from monoboost._exchange.importers.source import (
-    Source,
+    ForeignModel,
     directions_in,
     labelled,
     log_link,
@@ -37,7 +37,7 @@ ZERO = float(np.float32(1e-35))  # LightGBM reads anything as small as this as 0
 ZERO_IS_MISSING = 1  # in bits 2 and 3 of a split's decision_type
 
 
-def lightgbm_source(text: str, treelite: Any, categorical: Any) -> Source:
+def lightgbm_source(text: str, treelite: Any, categorical: Any) -> ForeignModel:
     """Read the text form, since the JSON dump rewrites infinite thresholds."""
     text = text.replace("\r\n", "\n")
     head, _, body = text.partition("\nTree=")
@@ -61,7 +61,9 @@ def lightgbm_source(text: str, treelite: Any, categorical: Any) -> Source:
     lists = (listed and json.loads(listed[1])) or []
     features = _features(header["feature_infos"].split(), params, lists, positions)
     unnamed = names == [f"Column_{j}" for j in range(len(names))]
-    source = Source("LightGBM", trees, loss, None if unnamed else names, features, _thresholds)
+    source = ForeignModel(
+        "LightGBM", trees, loss, None if unnamed else names, features, _thresholds
+    )
     monotone = directions_in(header.get("monotone_constraints", ""))
     return source._replace(scale=scale, monotone=monotone)
 

@@ -6,11 +6,11 @@ from typing import Any
 import numpy as np
 
 from monoboost._data.arrays import is_missing
-from monoboost._exchange.importers.source import Source, labelled
+from monoboost._exchange.importers.source import ForeignModel, labelled
 from monoboost._losses.registry import BUILT_IN, decode_loss
 
 
-def sklearn_source(model: Any, treelite: Any) -> Source:
+def sklearn_source(model: Any, treelite: Any) -> ForeignModel:
     """Read a fitted HistGradientBoostingRegressor or HistGradientBoostingClassifier."""
     from sklearn.utils.validation import check_is_fitted
 
@@ -40,5 +40,7 @@ def sklearn_source(model: Any, treelite: Any) -> Source:
     monotone = () if model.monotonic_cst is None else model.monotonic_cst
     if isinstance(monotone, dict):
         monotone = [monotone.get(name, 0) for name in model.feature_names_in_]
-    source = Source("scikit-learn", trees, loss, names, features, classes=classes, columns=columns)
+    source = ForeignModel(
+        "scikit-learn", trees, loss, names, features, classes=classes, columns=columns
+    )
     return source._replace(monotone=[int(direction) for direction in monotone])

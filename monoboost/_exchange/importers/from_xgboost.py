@@ -9,7 +9,7 @@ from monoboost._data.arrays import is_missing
 from monoboost._data.feature import Feature
 from monoboost._exchange.importers.float32 import float64_thresholds
 from monoboost._exchange.importers.source import (
-    Source,
+    ForeignModel,
     directions_in,
     labelled,
     log_link,
@@ -39,7 +39,7 @@ WITHOUT_LINK = (
 )
 
 
-def xgboost_source(model: Any, treelite: Any) -> Source:
+def xgboost_source(model: Any, treelite: Any) -> ForeignModel:
     """Read a Booster, or an estimator, which predicts with the trees up to its best round."""
     estimator = hasattr(model, "get_booster")
     if estimator:
@@ -51,7 +51,7 @@ def xgboost_source(model: Any, treelite: Any) -> Source:
     return source._replace(monotone=directions_in(constraints[1] if constraints else ""))
 
 
-def xgboost_file(content: bytes, treelite: Any) -> Source:
+def xgboost_file(content: bytes, treelite: Any) -> ForeignModel:
     """Read a saved model as the kind of object that saved it would."""
     if LEGACY_BINARY.match(content):
         raise ValueError(
@@ -82,7 +82,7 @@ def _refuse_other_missing(missing: Any) -> None:
         )
 
 
-def _source(document: dict[str, Any], stops_at_best: bool, treelite: Any) -> Source:
+def _source(document: dict[str, Any], stops_at_best: bool, treelite: Any) -> ForeignModel:
     learner = document["learner"]
     booster = learner["gradient_booster"]
     if booster["name"] == "gblinear":
@@ -103,7 +103,9 @@ def _source(document: dict[str, Any], stops_at_best: bool, treelite: Any) -> Sou
         n_trees = _trees_in(int(best) + 1, model, learner["learner_model_param"])
     trees = treelite.frontend.from_xgboost_json(json.dumps(document))
     names = learner.get("feature_names") or None
-    return Source("XGBoost", trees, loss, names, features, float64_thresholds, n_trees=n_trees)
+    return ForeignModel(
+        "XGBoost", trees, loss, names, features, float64_thresholds, n_trees=n_trees
+    )
 
 
 def _trees_in(rounds: int, model: dict[str, Any], shape: dict[str, str]) -> int:

@@ -7,7 +7,7 @@ from typing import Any
 from monoboost._exchange.importers.from_lightgbm import lightgbm_source
 from monoboost._exchange.importers.from_sklearn import sklearn_source
 from monoboost._exchange.importers.from_xgboost import xgboost_file, xgboost_source
-from monoboost._exchange.importers.source import Source, converted
+from monoboost._exchange.importers.source import ForeignModel, converted
 from monoboost._extras import extra
 from monoboost._model.model import Model
 
@@ -52,7 +52,7 @@ def import_model(source: Any, *, categorical: Any = None) -> Model:
         raise ValueError(f"cannot import the model: {error}") from error
 
 
-def _read(source: Any, treelite: Any, categorical: list[Any] | None) -> Source:
+def _read(source: Any, treelite: Any, categorical: list[Any] | None) -> ForeignModel:
     if isinstance(source, str | os.PathLike):
         content = Path(source).read_bytes()
         try:

@@ -32,7 +32,7 @@ SET_FIELDS = (
 )
 
 
-class Source(NamedTuple):
+class ForeignModel(NamedTuple):
     """A model of another library. `features` has those that are no plain numbers."""
 
     library: str
@@ -70,7 +70,7 @@ def log_link(power: float) -> Loss:
     return Tweedie(power) if power > 1 else Poisson()
 
 
-def converted(source: Source) -> ModelState:
+def converted(source: ForeignModel) -> ModelState:
     """Return the model's contents."""
     header = source.trees.get_header_accessor()
     bases = header.get_field("base_scores").tolist()
@@ -105,7 +105,7 @@ def converted(source: Source) -> ModelState:
     )
 
 
-def _outcome(source: Source, n_outputs: int) -> Outcome:
+def _outcome(source: ForeignModel, n_outputs: int) -> Outcome:
     labels: Any = None if source.classes is None else tuple(map(label_of, source.classes))
     if source.loss._task == "multiclass":
         return Outcome(classes=labels or tuple(range(n_outputs)))
@@ -113,7 +113,7 @@ def _outcome(source: Source, n_outputs: int) -> Outcome:
     return Outcome(binary=labels if is_binary and labels != (0, 1) else None)
 
 
-def _constraints(source: Source, schema: Schema) -> tuple[int, ...] | None:
+def _constraints(source: ForeignModel, schema: Schema) -> tuple[int, ...] | None:
     """Return the source's constraints, as far as they mean something: only on an order."""
     if source.loss._task == "multiclass" or not any(source.monotone):
         return None
@@ -124,7 +124,7 @@ def _constraints(source: Source, schema: Schema) -> tuple[int, ...] | None:
     )
 
 
-def _schema(source: Source, trees: StoredTrees) -> Schema:
+def _schema(source: ForeignModel, trees: StoredTrees) -> Schema:
     """A category that came without labels is a number, whose members are special codes."""
     names = None if source.names is None else tuple(map(str, source.names))
     features = [source.features.get(j, NUMBER) for j in range(source.trees.num_feature)]
@@ -141,7 +141,7 @@ def _schema(source: Source, trees: StoredTrees) -> Schema:
     return Schema(tuple(features), names)
 
 
-def _tree(source: Source, position: int) -> PackedTree:
+def _tree(source: ForeignModel, position: int) -> PackedTree:
     accessor = source.trees.get_tree_accessor(position)
     arrays = {name: np.array(accessor.get_field(name)) for name in FIELDS}
     left = arrays["cleft"]
