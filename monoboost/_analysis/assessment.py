@@ -15,7 +15,10 @@ from monoboost._typing import Array
 
 
 class CalibrationSeries(NamedTuple):
-    """Groups of rows with about equal weight, from the lowest prediction to the highest."""
+    """One output's calibration. Each array has an entry for each group of rows.
+
+    The groups have about equal weight, and run from the lowest predictions to the highest.
+    """
 
     name: str
     expected: Array
@@ -25,12 +28,13 @@ class CalibrationSeries(NamedTuple):
 
 def output_names(model: Any) -> list[str]:
     """Return the name of each column of predictions; one empty name, if there is a single one."""
-    if model.classes or not isinstance(model.base_score, tuple):
-        return list(map(str, model.classes or [""]))
-    alphas = model.loss._quantiles
-    return [
-        f"quantile {alphas[k]:g}" if alphas else f"output {k}" for k in range(len(model.base_score))
-    ]
+    if model.classes:
+        return [str(label) for label in model.classes]
+    if not isinstance(model.base_score, tuple):
+        return [""]
+    if model.loss._quantiles:
+        return [f"quantile {alpha:g}" for alpha in model.loss._quantiles]
+    return [f"output {k}" for k in range(len(model.base_score))]
 
 
 class Assessment:
@@ -46,69 +50,87 @@ class Assessment:
         labels = self.rows.labels
         self.y = labels.y
         self.weight = labels.weight_array()
+        exposure = None
+        if given.exposure is not None:
+            exposure = read_term("exposure", given.exposure, X)[kept]
+
         scores = self._raw
-        exposure = given.exposure
-        units = 1.0 if exposure is None else read_term("exposure", exposure, X)[kept]
-        if exposure is not None and model.loss._is_of_counts:  # it came as an offset
-            self.y = self.y / units
-            self.weight = self.weight * units
-            scores = scores - np.log(units)
+        if exposure is not None and model.loss._is_of_counts:
+            # A count loss reads the exposure as an offset of log(exposure), and leaves the labels
+            # as totals. Undo that, to compare rates with the exposure as their weight.
+            self.y = self.y / exposure
+            self.weight = self.weight * exposure
+            scores = scores - np.log(exposure)
+
+        # The raw scores have a row for each output, and predictions have a column.
         scores = scores.T if isinstance(model.base_score, tuple) else scores[0]
-        totals = model._response.finish(scores, False, None, None if exposure is None else units)
-        self.predictions: Array = totals if exposure is None else totals / units
+        totals = model._response.finish(scores, False, None, exposure)
+        self.predictions: Array = totals if exposure is None else totals / exposure
 
     def metrics(self) -> dict[str, float]:
-        """Return the loss's own metric, and others that suit it."""
+        """Return the loss's default metric, and others that suit its task."""
         loss = self.model.loss
         y = self.y
-        predictions = self.predictions
-        found = {}
+        metrics = {}
         if loss._metric_name is not None:
             score = loss._scorer(self.rows.labels, ThreadPool(1))
-            found[loss._metric_name] = score(loss, self._raw)
+            metrics[loss._metric_name] = score(loss, self._raw)
         if self.model.classes:
-            found["accuracy"] = self._mean(predictions.argmax(axis=1) == y)
+            metrics["accuracy"] = self._mean(self.predictions.argmax(axis=1) == y)
         elif loss._quantiles:
-            for alpha, quantile in self._quantiles():
-                found[f"share at or under the {alpha:g} quantile"] = self._mean(y <= quantile)
-        elif loss._task != "ranking" and predictions.ndim == 1:
-            found["mean actual"] = self._mean(y)
-            found["mean expected"] = self._mean(predictions)
-        if loss._task == "binary" and 0 < self._mean(y) < 1:
-            places = np.unique(predictions, return_inverse=True)[1]
-            ones, zeros = (np.bincount(places, self.weight * share) for share in (y, 1 - y))
-            found["AUC"] = float(
-                (ones * (zeros.cumsum() - zeros / 2)).sum() / ones.sum() / zeros.sum()
-            )
-        return found
+            for alpha, quantile in zip(loss._quantiles, self._by_output(), strict=True):
+                metrics[f"share at or under the {alpha:g} quantile"] = self._mean(y <= quantile)
+        elif loss._task != "ranking" and self.predictions.ndim == 1:
+            metrics["mean actual"] = self._mean(y)
+            metrics["mean expected"] = self._mean(self.predictions)
+        if loss._task == "binary" and 0 < self._mean(y) < 1:  # the AUC needs both classes
+            metrics["AUC"] = self._auc()
+        return metrics
 
-    def calibration(self, groups: int) -> list[CalibrationSeries]:
+    def _auc(self) -> float:
+        """Return the chance that a positive row outscores a negative one. A tie counts half."""
+        _, ranks = np.unique(self.predictions, return_inverse=True)
+        positives = np.bincount(ranks, self.weight * self.y)
+        negatives = np.bincount(ranks, self.weight * (1 - self.y))
+        negatives_below = negatives.cumsum() - negatives / 2
+        return float((positives * negatives_below).sum() / positives.sum() / negatives.sum())
+
+    def calibration(self, n_groups: int) -> list[CalibrationSeries]:
         """Return a series for each output. A quantile's actual is the share at or under it."""
         names = output_names(self.model)
-        y = self.y
-        if self.model.classes:
-            pairs = [(column, y == k) for k, column in enumerate(self.predictions.T)]
-        elif self.model.loss._quantiles:
-            pairs = [(column, y <= column) for _, column in self._quantiles()]
-        else:
-            pairs = [(column, y) for column in np.atleast_2d(self.predictions.T)]
-        return [self._series(name, *pair, groups) for name, pair in zip(names, pairs, strict=True)]
+        series = []
+        for k, (name, expected) in enumerate(zip(names, self._by_output(), strict=True)):
+            if self.model.classes:
+                actual = self.y == k
+            elif self.model.loss._quantiles:
+                actual = self.y <= expected
+            else:
+                actual = self.y
+            series.append(self._series(name, expected, actual, n_groups))
+        return series
 
-    def _series(self, name: str, expected: Array, actual: Array, groups: int) -> CalibrationSeries:
-        places = np.unique(expected, return_inverse=True)[1]  # equal predictions stay together
-        sizes = np.bincount(places, self.weight)
-        parts = (
-            ((sizes.cumsum() - sizes / 2) / sizes.sum() * groups).astype(int).clip(max=groups - 1)
-        )
-        group = np.unique(parts, return_inverse=True)[1][places]
-        weight, expected, actual = (
-            np.bincount(group, self.weight * values) for values in (1, expected, actual)
-        )
-        return CalibrationSeries(name, expected / weight, actual / weight, weight)
+    def _series(
+        self, name: str, expected: Array, actual: Array, n_groups: int
+    ) -> CalibrationSeries:
+        """Group the rows by their prediction, and return each group's weighted means."""
+        # Rows with equal predictions stay together: they go to the group in which the middle of
+        # their weight falls.
+        _, ranks = np.unique(expected, return_inverse=True)
+        rank_weights = np.bincount(ranks, self.weight)
+        share_below = (rank_weights.cumsum() - rank_weights / 2) / rank_weights.sum()
+        group_of_rank = (share_below * n_groups).astype(int).clip(max=n_groups - 1)
+        # That can leave a group empty, so number them again without gaps.
+        _, group_of_rank = np.unique(group_of_rank, return_inverse=True)
+        groups = group_of_rank[ranks]
 
-    def _quantiles(self) -> list[tuple[float, Array]]:
-        alphas = self.model.loss._quantiles
-        return list(zip(alphas, np.atleast_2d(self.predictions.T), strict=True))
+        weight = np.bincount(groups, self.weight)
+        mean_expected = np.bincount(groups, self.weight * expected) / weight
+        mean_actual = np.bincount(groups, self.weight * actual) / weight
+        return CalibrationSeries(name, mean_expected, mean_actual, weight)
+
+    def _by_output(self) -> Array:
+        """Return the predictions with a row for each output, even if there is only one."""
+        return np.atleast_2d(self.predictions.T)
 
     def _mean(self, values: Array) -> float:
         return float(np.average(values, weights=self.weight))

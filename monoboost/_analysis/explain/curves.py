@@ -45,58 +45,67 @@ class Curve:
     def __init__(
         self,
         model: Model,
-        j: int,
+        position: int,
         columns: Columns,
         weight: Array | None,
         offset: Array | None = None,
         raw: bool = False,
     ) -> None:
         schema = model._state.schema
-        trees = model._state.trees
+        feature = schema.features[position]
+        bands = Bands(feature, model._state.trees.thresholds(position))
         self._model = model
-        self._position = j
+        self._position = position
         self._raw = raw
         self._data = columns.by_feature()
         self._offset = offset
-        self._bands = bands = Bands(schema.features[j], trees.thresholds(j))
-        self.feature = schema.labels()[j]
+        self._bands = bands
+
+        n_steps = bands.n_ordinary
+        self.feature = schema.labels()[position]
         self.edges = bands.edges
-        count = bands.n_ordinary
-        self.grid = [bands.feature.decode_value(value) for value in bands.values[:count].tolist()]
-        means = np.array(
-            [np.average(step, 0, weight) for step in self._sweep(bands.values, slice(None))]
-        )
-        self.mean = means[:count]
+        self.grid = [feature.decode_value(value) for value in bands.values[:n_steps].tolist()]
+
+        by_band = self._predictions_at(bands.values, slice(None))
+        means = np.array([np.average(rows, axis=0, weights=weight) for rows in by_band])
+        self.mean = means[:n_steps]
+        self.special = dict(zip(feature.special, means[n_steps:-1], strict=True))
         self.missing = means[-1]
-        self.special = dict(zip(bands.feature.special, means[count:-1], strict=True))
 
     @cached_property
     def individual(self) -> Array:
-        """Each row's own curve, of shape (rows, steps)."""
+        """Each row's own curve: its individual conditional expectation.
+
+        Returns
+        -------
+        numpy.ndarray
+            Of shape (rows, steps), with a last axis for several outputs.
+        """
         return self._of_rows(slice(None))
 
     def _of_rows(self, rows: slice) -> Array:
-        return np.stack(list(self._sweep(self._bands.values[: self._bands.n_ordinary], rows)), 1)
+        """Return the individual curves of some rows."""
+        steps = self._bands.values[: self._bands.n_ordinary]
+        return np.stack(list(self._predictions_at(steps, rows)), axis=1)
 
-    def _sweep(self, values: Array, rows: slice) -> Iterator[Array]:
-        """Yield the rows' predictions with the feature at each value."""
+    def _predictions_at(self, values: Array, rows: slice) -> Iterator[Array]:
+        """Yield the rows' predictions with the feature set to each value in turn."""
         data = self._data[:, rows].copy()
         response = self._model._response
         threads = thread_count(None)
-        columns = Columns([data.T])
+        columns = Columns([data.T])  # a view, which sees each change to `data`
         offset = None if self._offset is None else self._offset[rows]
-        for data[self._position] in values:
+        for value in values:
+            data[self._position] = value
             scores = self._model._forest.raw_scores(columns, threads)
-            yield (
-                response.finish(scores, True, offset, None)
-                if self._raw
-                else response.monotone_form(scores, offset, None)
-            )
+            if self._raw:
+                yield response.finish(scores, True, offset, None)
+            else:
+                yield response.monotone_form(scores, offset, None)
 
     def __repr__(self) -> str:
-        return (
-            f"<Curve of {self.feature!r}: {len(self.grid)} steps over {self._data.shape[1]} rows>"
-        )
+        n_rows = self._data.shape[1]
+        return f"<Curve of {self.feature!r}: {len(self.grid)} steps over {n_rows} rows>"
 
 
 def curve(

@@ -1,6 +1,6 @@
 """A model with at most two-way interactions, as rating tables."""
 
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
 
@@ -12,9 +12,11 @@ from monoboost._model.row_checks import checked_weights
 from monoboost._model.trees import Node
 from monoboost._typing import Array, MatrixLike, RowValues, VectorLike
 
-LeafPath = tuple[
-    tuple[Node, bool], ...
-]  # each split on the way to a leaf, and whether it goes left
+# Each split on the way to a leaf, and whether the way goes left there.
+LeafPath: TypeAlias = tuple[tuple[Node, bool], ...]
+Leaves: TypeAlias = list[tuple[LeafPath, float]]  # the path and the value of each
+Term: TypeAlias = tuple[int, ...]  # the positions of a table's one or two features, in order
+TableAxes: TypeAlias = dict[int, Bands]  # the bands of each of those features
 
 
 class RatingTable(NamedTuple):
@@ -54,22 +56,47 @@ class RatingTable(NamedTuple):
 
     @property
     def relativities(self) -> Array:
-        """The exponentiated effects, as factors on the mean under a log link, or on the odds."""
+        """The exponentiated effects: factors on the mean under a log link, or on the odds.
+
+        Returns
+        -------
+        numpy.ndarray
+            In the shape of `effects`. It is 1 along a base level.
+        """
         return exps(self.effects)
 
     def records(self) -> list[dict[str, Any]]:
-        """Return a dict for each cell, as a DataFrame takes them."""
+        """Return the table in long form, as a DataFrame's constructor takes it.
+
+        Returns
+        -------
+        list of dict
+            For each cell, its band of each feature, and its "effect", "relativity" and "exposure".
+
+        Examples
+        --------
+        >>> import monoboost as mb
+        >>> X = {"area": ["city", "town", "town"] * 20}
+        >>> model = mb.train(X, [4, 2, 2] * 20, mb.Params(loss="poisson"))
+        >>> mb.tables(model, X)["area"].records()[1]
+        {'area': 'town', 'effect': 0.0, 'relativity': 1.0, 'exposure': 40.0}
+        """
         numbers = {
             "effect": self.effects,
             "relativity": self.relativities,
             "exposure": self.exposure,
         }
+        # A feature may itself be called "exposure".
         names = [f"{name} band" if name in numbers else name for name in self.features]
-        return [
-            {name: labels[k] for name, labels, k in zip(names, self.bands, cell, strict=True)}
-            | {name: array[cell].item() for name, array in numbers.items()}
-            for cell in np.ndindex(self.effects.shape)
-        ]
+        records = []
+        for cell in np.ndindex(self.effects.shape):
+            record: dict[str, Any] = {}
+            for name, labels, band in zip(names, self.bands, cell, strict=True):
+                record[name] = labels[band]
+            for name, array in numbers.items():
+                record[name] = array[cell].item()
+            records.append(record)
+        return records
 
 
 class RatingTables(dict[Any, RatingTable]):
@@ -89,44 +116,80 @@ class RatingTables(dict[Any, RatingTable]):
     2.0
     """
 
-    def __init__(self, model: Model, base_score: float, bands: dict[Any, dict[int, Bands]]) -> None:
+    def __init__(self, model: Model, base_score: float, axes: dict[Any, TableAxes]) -> None:
         self._model = model
         self.base_score = base_score
-        self._bands = bands
+        self._axes = axes
 
     @property
     def base_rate(self) -> Any:
-        """The prediction at the base levels, for one unit of exposure and before any bounds."""
+        """The prediction with every feature at its base level.
+
+        Returns
+        -------
+        float
+            For one unit of exposure, and before any bounds.
+        """
         return self._model.loss.transform(np.array([self.base_score]))[0]
 
     def predict(
-        self, X: Any, *, raw: bool = False, offset: Any = None, exposure: Any = None
+        self,
+        X: MatrixLike,
+        *,
+        raw: bool = False,
+        offset: RowValues | None = None,
+        exposure: RowValues | None = None,
     ) -> Array:
-        """Return predictions from the tables alone. They are the model's, up to rounding."""
-        X = Input(X)
+        """Return predictions from the tables alone. They are the model's, up to rounding.
+
+        Parameters
+        ----------
+        X
+            The rows, in any form that `Model.predict` takes.
+        raw
+            Return the raw score.
+        offset
+            As for `Model.predict`.
+        exposure
+            As for `Model.predict`.
+
+        Returns
+        -------
+        numpy.ndarray
+            One prediction for each row.
+
+        Examples
+        --------
+        >>> import monoboost as mb
+        >>> X = {"area": ["city", "town", "town"] * 20}
+        >>> model = mb.train(X, [4, 2, 2] * 20, mb.Params(loss="poisson"))
+        >>> mb.tables(model, X).predict({"area": ["city", "town"]}).round(1)
+        array([4., 2.])
+        """
+        inputs = Input(X)
         response = self._model._response
-        data = self._model._state.columns(X).by_feature()
-        scores = np.full(X.n_rows, self.base_score)
+        data = self._model._state.columns(inputs).by_feature()
+        scores = np.full(inputs.n_rows, self.base_score)
         for key, table in self.items():
-            scores += table.effects[tuple(axis.of(data[j]) for j, axis in self._bands[key].items())]
-        return np.asarray(response.finish(scores, raw, *response.terms(X, offset, exposure)))
+            scores += table.effects[_cells_of_rows(self._axes[key], data)]
+        return np.asarray(response.finish(scores, raw, *response.terms(inputs, offset, exposure)))
 
     def __repr__(self) -> str:
-        factors = self._model.loss._link.name == "exp"
-        lines = [
-            f"Base rate {self.base_rate:.6g}" if factors else f"Base score {self.base_score:.6g}"
-        ]
+        is_multiplicative = self._model.loss._link.name == "exp"
+        if is_multiplicative:
+            lines = [f"Base rate {self.base_rate:.6g}"]
+        else:
+            lines = [f"Base score {self.base_score:.6g}"]
         for table in self.values():
-            sizes = " x ".join(map(str, table.effects.shape))
-            lines.append(f"{' x '.join(table.features)}: {sizes} bands")
-            if len(table.features) == 1:
-                shown = table.relativities if factors else table.effects
-                width = max(map(len, table.bands[0]))
-                cells = zip(table.bands[0], shown.tolist(), table.exposure.tolist(), strict=True)
-                lines += [
-                    f"  {band:{width}}  {value:9.4f}  exposure {size:,.6g}"
-                    for band, value, size in cells
-                ]
+            shape = " x ".join(map(str, table.effects.shape))
+            lines.append(f"{' x '.join(table.features)}: {shape} bands")
+            if len(table.features) > 1:  # too large to print
+                continue
+            labels = table.bands[0]
+            width = max(map(len, labels))
+            values = table.relativities if is_multiplicative else table.effects
+            for label, value, exposure in zip(labels, values, table.exposure, strict=True):
+                lines.append(f"  {label:{width}}  {value:9.4f}  exposure {exposure:,.6g}")
         return "\n".join(lines)
 
 
@@ -166,112 +229,173 @@ def tables(
     model = as_model(model)
     inputs = Input(X)
     schema = model._state.schema
-    leaves = _leaves(model)
+    leaves = _leaves_by_term(model)
     weight = checked_weights(weight, inputs)
     sizes = np.ones(inputs.n_rows) if weight is None else weight
+    # The offset plays no part here, but a model that has one insists on a value for it.
     any_offset = None if model._state.outcome.offset is False else 0.0
-    if (exposure := model._response.terms(inputs, any_offset, exposure)[1]) is not None:
+    exposure = model._response.terms(inputs, any_offset, exposure)[1]
+    if exposure is not None:
         sizes = sizes * exposure
     data = model._state.columns(inputs).by_feature()
-    trees = model._state.trees
-    used = sorted({j for features in leaves for j in features})
-    bands: dict[tuple[int, ...], dict[int, Bands]] = {
-        (j,): {j: Bands(schema.features[j], trees.thresholds(j))} for j in used
-    }
-    for pair in sorted(branch for branch in leaves if len(branch) == 2):
-        bands[pair] = {
-            j: Bands(schema.features[j], list(_thresholds(leaves[pair], j))) for j in pair
-        }
-    exposures = {key: _exposure(axes, data, sizes) for key, axes in bands.items()}
-    bases = {j: bands[j,][j].values[exposures[j,].argmax(0, keepdims=True)] for j in used}
-    effects = {key: _effects(axes, leaves.get(key, [])) for key, axes in bands.items()}
+
+    axes = _axes_by_term(model, leaves)
+    exposures = {term: _cell_exposures(axes[term], data, sizes) for term in axes}
+    effects = {term: _cell_effects(axes[term], leaves.get(term, [])) for term in axes}
+    base_values = _base_values(axes, exposures)
+
+    # A tree without a split adds a constant.
     constant = sum(value for _, value in leaves.get((), [])) + np.sum(model.base_score).item()
-    base_score = constant + _normalise(effects, bands, bases)
+    base_score = constant + _zero_base_levels(effects, axes, base_values)
 
-    def key_of(features: tuple[int, ...]) -> Any:
-        keys = tuple(schema.names[j] for j in features) if schema.names else features
-        return keys if len(keys) == 2 else keys[0]
-
-    found = RatingTables(
-        model, base_score, {key_of(k): table_axes for k, table_axes in bands.items()}
-    )
+    keys = {term: _table_key(term, schema.names) for term in axes}
+    result = RatingTables(model, base_score, {keys[term]: axes[term] for term in axes})
     names = schema.labels()
-    for key, table_axes in bands.items():
-        axes = [
-            (names[j], axis.labels(), axis.edges, axis.of(bases[j]).item())
-            for j, axis in table_axes.items()
-        ]
-        found[key_of(key)] = RatingTable._make(
-            [*zip(*axes, strict=True), effects[key], exposures[key]]
+    for term, bands in axes.items():
+        result[keys[term]] = RatingTable(
+            features=tuple(names[j] for j in term),
+            bands=tuple(bands[j].labels() for j in term),
+            edges=tuple(bands[j].edges for j in term),
+            base=tuple(bands[j].index_of(base_values[j]).item() for j in term),
+            effects=effects[term],
+            exposure=exposures[term],
         )
-    return found
+    return result
 
 
-def _leaves(model: Model) -> dict[tuple[int, ...], list[tuple[LeafPath, float]]]:
-    """Return each leaf's path and value, by the features on that path."""
+def _table_key(term: Term, names: tuple[str, ...] | None) -> Any:
+    """Return the key under which the user finds a table."""
+    key = tuple(names[j] for j in term) if names else term
+    return key if len(key) == 2 else key[0]
+
+
+def _leaves_by_term(model: Model) -> dict[Term, Leaves]:
+    """Return the leaves of all the trees, grouped by the features on their paths."""
     if isinstance(model.base_score, tuple):
         raise ValueError(
             f"tables needs a model with one raw score, and this has {len(model.base_score)}"
         )
-    found: dict[tuple[int, ...], list[tuple[LeafPath, float]]] = {}
+    leaves: dict[Term, Leaves] = {}
     for tree in model.trees:
+        # The nodes are breadth first, so a split adds its children's paths in the nodes' order.
         paths: list[LeafPath] = [()]
         for node, path in zip(tree.nodes, paths, strict=True):
-            features = tuple(sorted({split.feature for split, _ in path}))
-            if len(features) > 2:
-                joined = ", ".join(map(model._state.schema.describe, features))
+            term = tuple(sorted({split.feature for split, _ in path}))
+            if len(term) > 2:
+                joined = ", ".join(map(model._state.schema.describe, term))
                 raise ValueError(
                     f"tables needs at most two-way interactions, but a branch joins {joined}. "
                     "Train with interactions=2, or 1."
                 )
             if node.leaf:
-                found.setdefault(features, []).append((path, node.value))
+                leaves.setdefault(term, []).append((path, node.value))
             else:
-                paths += [(*path, (node, True)), (*path, (node, False))]
-    return found
+                paths.append((*path, (node, True)))
+                paths.append((*path, (node, False)))
+    return leaves
 
 
-def _thresholds(leaves: list[tuple[LeafPath, float]], feature: int) -> set[float]:
-    splits = (node for path, _ in leaves for node, _ in path)
-    return {node.threshold for node in splits if node.feature == feature and not node.members}
+def _axes_by_term(model: Model, leaves: dict[Term, Leaves]) -> dict[Term, TableAxes]:
+    """Return the bands of every table: those of single features first, and then the pairs."""
+    features = model._state.schema.features
+    axes: dict[Term, TableAxes] = {}
+    # A feature's own table is cut at all its thresholds, since it takes a part of each pair's.
+    used = {j for term in leaves for j in term}
+    for j in sorted(used):
+        axes[(j,)] = {j: Bands(features[j], model._state.trees.thresholds(j))}
+    pairs = [term for term in leaves if len(term) == 2]
+    for pair in sorted(pairs):
+        axes[pair] = {j: Bands(features[j], _thresholds_on_paths(leaves[pair], j)) for j in pair}
+    return axes
 
 
-def _effects(axes: dict[int, Bands], leaves: list[tuple[LeafPath, float]]) -> Array:
-    effects = np.zeros([len(axis.values) for axis in axes.values()])
+def _thresholds_on_paths(leaves: Leaves, feature: int) -> list[float]:
+    thresholds = set()
+    for path, _ in leaves:
+        for split, _ in path:
+            if split.feature == feature and not split.members:
+                thresholds.add(split.threshold)
+    return list(thresholds)
+
+
+def _table_shape(axes: TableAxes) -> list[int]:
+    return [len(bands.values) for bands in axes.values()]
+
+
+def _cell_effects(axes: TableAxes, leaves: Leaves) -> Array:
+    """Return, for each cell of a table, the sum of the leaves that it reaches."""
+    effects = np.zeros(_table_shape(axes))
     for path, value in leaves:
-        inside = {j: np.ones(len(axis.values), bool) for j, axis in axes.items()}
-        for node, left in path:
-            values = axes[node.feature].values
-            if node.members:
-                goes_left = np.isin(values, node.members)
-            else:
-                is_special = np.isin(values, axes[node.feature].feature.special)
-                special_left = np.isin(values, node.special_left or ())
-                goes_left = np.where(is_special, special_left, values <= node.threshold)
-            goes_left[-1] = node.default_left
-            inside[node.feature] &= goes_left == left
-        effects[np.ix_(*inside.values())] += value
+        reaches_leaf = {j: np.ones(len(bands.values), bool) for j, bands in axes.items()}
+        for split, is_left in path:
+            reaches_leaf[split.feature] &= _goes_left(split, axes[split.feature]) == is_left
+        effects[np.ix_(*reaches_leaf.values())] += value
     return effects
 
 
-def _exposure(axes: dict[int, Bands], data: Array, sizes: Array) -> Array:
-    shape = [len(axis.values) for axis in axes.values()]
-    cells = np.ravel_multi_index([axis.of(data[j]) for j, axis in axes.items()], shape)
-    return np.bincount(cells, sizes, np.prod(shape)).reshape(shape)
+def _goes_left(split: Node, bands: Bands) -> Array:
+    """Tell, for each band, whether a split sends it left."""
+    values = bands.values
+    if split.members:
+        goes_left = np.isin(values, split.members)
+    else:
+        is_special = np.isin(values, bands.feature.special)
+        special_left = np.isin(values, split.special_left or ())
+        goes_left = np.where(is_special, special_left, values <= split.threshold)
+    goes_left[-1] = split.default_left  # the last band is missing
+    return goes_left
 
 
-def _normalise(
-    effects: dict[Any, Array], bands: dict[Any, dict[int, Bands]], bases: dict[int, Array]
+def _cells_of_rows(axes: TableAxes, data: Array) -> tuple[Array, ...]:
+    """Return each row's band along each axis of a table."""
+    return tuple(bands.index_of(data[j]) for j, bands in axes.items())
+
+
+def _cell_exposures(axes: TableAxes, data: Array, row_exposures: Array) -> Array:
+    shape = _table_shape(axes)
+    cells = np.ravel_multi_index(_cells_of_rows(axes, data), shape)
+    return np.bincount(cells, row_exposures, minlength=np.prod(shape)).reshape(shape)
+
+
+def _base_values(axes: dict[Term, TableAxes], exposures: dict[Term, Array]) -> dict[int, Array]:
+    """Return, as an array of one, a value in each feature's band with the most exposure."""
+    base_values = {}
+    for term in axes:
+        if len(term) == 1:
+            (j,) = term
+            base_band = exposures[term].argmax()
+            base_values[j] = axes[term][j].values[[base_band]]
+    return base_values
+
+
+def _zero_base_levels(
+    effects: dict[Term, Array], axes: dict[Term, TableAxes], base_values: dict[int, Array]
 ) -> float:
-    """Move what each table holds along a base level to the simpler ones. Return the rest."""
-    for pair in (key for key in effects if len(key) == 2):
-        for axis, (j, other) in enumerate((pair, pair[::-1])):
-            along = effects[pair].take(bands[pair][other].of(bases[other]), 1 - axis)
-            effects[pair] -= along
-            effects[j,] += along.ravel()[bands[pair][j].of(bands[j,][j].values)]
+    """Make every table 0 along its base levels, in place. Return what that adds to the base score.
+
+    No prediction changes. With base levels a and b, a pair's table f becomes
+
+        f(x, y) - f(x, b) - f(a, y) + f(a, b)
+
+    and the two features' own tables take up the difference. Each of those, g, then becomes
+    g(x) - g(a), and the base score takes up g(a).
+    """
+    pairs = [term for term in effects if len(term) == 2]
+    for pair in pairs:
+        for axis, j in enumerate(pair):
+            other_axis = 1 - axis
+            other = pair[other_axis]
+            other_base = axes[pair][other].index_of(base_values[other])
+            at_other_base = effects[pair].take(other_base, axis=other_axis)
+            effects[pair] -= at_other_base
+            # The feature's own table has finer bands, each within one band of the pair's.
+            enclosing_bands = axes[pair][j].index_of(axes[(j,)][j].values)
+            effects[(j,)] += at_other_base.ravel()[enclosing_bands]
+
     total = 0.0
-    for j, base in bases.items():
-        level = effects[j,][bands[j,][j].of(base)].item()
-        effects[j,] -= level
-        total += level
+    for j, base_value in base_values.items():
+        base_band = axes[(j,)][j].index_of(base_value)
+        base_effect = effects[(j,)][base_band].item()
+        effects[(j,)] -= base_effect
+        total += base_effect
     return total

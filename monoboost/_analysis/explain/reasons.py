@@ -70,39 +70,45 @@ def reasons(
         raise ValueError("reasons needs a reference: the rows that each row is compared with")
     if adverse not in ("high", "low"):
         raise ValueError(f"adverse must be 'high' or 'low', not {adverse!r}")
-    members = _members(model._state.schema, groups or {})
-    told = explain(model, X, reference, n_jobs=n_jobs).of_output(output)
-    values = np.column_stack(
-        [told.values[:, positions].sum(axis=1) for positions in members.values()]
-    )
-    harm = values if adverse == "high" else -values
-    names = np.array([*members, None], object)
-    order = np.argsort(-harm, axis=1, kind="stable")
-    least = ROUNDING * np.abs(told.values).max(axis=1)
-    rows = np.arange(len(values))
+    members = _features_by_reason(model._state.schema, groups or {})
+    shapley = explain(model, X, reference, n_jobs=n_jobs).of_output(output).values
+    sums = [shapley[:, features].sum(axis=1) for features in members.values()]
+    contributions = np.column_stack(sums)  # rows by reasons
+    harm = contributions if adverse == "high" else -contributions
+    min_harm = ROUNDING * np.abs(shapley).max(axis=1)
+    worst_first = np.argsort(-harm, axis=1, kind="stable")
+
+    n_reasons = len(members)
+    names = np.array([*members, None], object)  # position -1 is for no reason
+    rows = np.arange(len(contributions))
     columns: dict[str, Array] = {}
     for rank in range(top):
-        chosen = order[:, min(rank, len(members) - 1)]
-        counts = (harm[rows, chosen] > least) & (rank < len(members))
-        columns[f"reason_{rank + 1}"] = names[np.where(counts, chosen, -1)]
-        columns[f"contribution_{rank + 1}"] = np.where(counts, values[rows, chosen], np.nan)
+        # `top` may exceed the number of reasons. The columns past that are all null.
+        chosen = worst_first[:, min(rank, n_reasons - 1)]
+        is_reason = (harm[rows, chosen] > min_harm) & (rank < n_reasons)
+        amounts = contributions[rows, chosen]
+        columns[f"reason_{rank + 1}"] = names[np.where(is_reason, chosen, -1)]
+        columns[f"contribution_{rank + 1}"] = np.where(is_reason, amounts, np.nan)
     return table_like(X, columns)
 
 
-def _members(schema: Schema, groups: Mapping[str, Any]) -> dict[str, list[int]]:
-    """Return the features of each reason, in the order of their first."""
+def _features_by_reason(schema: Schema, groups: Mapping[str, Any]) -> dict[str, list[int]]:
+    """Return the features of each reason, in column order. An ungrouped one is its own reason."""
     if not isinstance(groups, Mapping) or any(isinstance(names, str) for names in groups.values()):
         raise TypeError("groups must be a dict from a reason's name to a list of columns")
-    owners: dict[int, str] = {}
+    group_of: dict[int, str] = {}
     for name, features in groups.items():
-        for j in (schema.position(feature, "groups") for feature in features):
-            if owners.setdefault(j, str(name)) != str(name):
+        for feature in features:
+            j = schema.position(feature, "groups")
+            first_group = group_of.setdefault(j, str(name))
+            if first_group != str(name):
                 raise ValueError(
-                    f"groups: {schema.describe(j)} is in both {owners[j]!r} and {name!r}"
+                    f"groups: {schema.describe(j)} is in both {first_group!r} and {name!r}"
                 )
     members: dict[str, list[int]] = {}
     for j, label in enumerate(schema.labels()):
-        if j not in owners and label in owners.values():
+        if j not in group_of and label in group_of.values():
             raise ValueError(f"groups: {label!r} is also the name of a column outside that group")
-        members.setdefault(owners.get(j, label), []).append(j)
+        reason = group_of.get(j, label)
+        members.setdefault(reason, []).append(j)
     return members

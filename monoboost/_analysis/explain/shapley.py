@@ -19,19 +19,20 @@ from monoboost._model.model import Model, ModelLike, as_model
 from monoboost._threads import checked_n_jobs, thread_count
 from monoboost._typing import Array, MatrixLike, RowValues
 
-FEW_ROWS = 8  # are done before threads could be counted
+FEW_ROWS = 8  # explaining so few takes less time than counting the usable cores
 
+# An Explainer is prepared once for each model, and lives as long as that does.
 _explainers = WeakKeyDictionary[Model, Explainer]()
 
 
 @dataclass(frozen=True, eq=False)
 class Explanation:
-    """Each row's raw score is its base value plus its values.
+    """The result of `explain`. A row's base value and Shapley values add up to its raw score.
 
     Attributes
     ----------
     values
-        Rows by features; with several outputs, by those too.
+        The Shapley values, of shape (rows, features), with a last axis for several outputs.
     base_values
         For each row, the mean score plus its own offset and log exposure.
     data
@@ -54,28 +55,73 @@ class Explanation:
 
     @cached_property
     def feature_names(self) -> list[str]:
-        """The user's column names, or x0, x1 and so on."""
+        """The name of each column of `values`.
+
+        Returns
+        -------
+        list of str
+            The user's column names, or x0, x1 and so on.
+        """
         return self._schema.labels()
 
     def of_output(self, output: int | None) -> "Explanation":
-        """Return the part for one class or quantile. None is for a model with a single score."""
-        if self.values.ndim == 2 and output in (None, 0):
+        """Return the part for one class or quantile.
+
+        Parameters
+        ----------
+        output
+            Its position. None is for a model with a single raw score.
+
+        Returns
+        -------
+        Explanation
+            With values of shape (rows, features).
+
+        Examples
+        --------
+        >>> import monoboost as mb
+        >>> X = {"income": [20, 40, 60, 80] * 10, "debt": [5, 9, 2, 4] * 10}
+        >>> model = mb.train(X, ["a", "b", "c", "c"] * 10, mb.Params(loss="softmax"))
+        >>> explanation = mb.explain(model, X)
+        >>> explanation.values.shape, explanation.of_output(0).values.shape
+        ((40, 2, 3), (40, 2))
+        """
+        has_output_axis = self.values.ndim == 3
+        if not has_output_axis and output in (None, 0):
             return self
-        count = 1 if self.values.ndim == 2 else self.values.shape[2]
-        if output is None and count > 1:
-            raise ValueError(f"the model has {count} outputs; choose one with output=")
-        k = whole_number("output", output or 0, 0, count - 1)
+        n_outputs = self.values.shape[2] if has_output_axis else 1
+        if output is None and n_outputs > 1:
+            raise ValueError(f"the model has {n_outputs} outputs; choose one with output=")
+        k = whole_number("output", output or 0, 0, n_outputs - 1)
         return Explanation(self.values[..., k], self.base_values[:, k], self.data, self._schema)
 
     def to_shap(self) -> Any:
-        """Return a `shap.Explanation`, for shap's own plots."""
-        shown = self.data.astype(object)
+        """Return the same values in the form that the `shap` package's plots take.
+
+        Returns
+        -------
+        shap.Explanation
+            Its `display_data` has labels and dates in place of their encoded values.
+
+        Examples
+        --------
+        >>> import monoboost as mb
+        >>> X = {"income": [20, 40, 60, 80] * 10, "debt": [5, 9, 2, 4] * 10}
+        >>> model = mb.train(X, [1, 2, 3, 4] * 10)
+        >>> mb.explain(model, X).to_shap().feature_names
+        ['income', 'debt']
+        """
+        display_data = self.data.astype(object)
         for j, (feature, _) in self._schema.encoded.items():
-            codes, places = np.unique(self.data[:, j], return_inverse=True)
-            shown[:, j] = np.array([feature.shown(code) for code in codes.tolist()], object)[places]
-        given = {"display_data": shown, "feature_names": self.feature_names}
+            distinct, position_of_row = np.unique(self.data[:, j], return_inverse=True)
+            texts = np.array([feature.shown(value) for value in distinct.tolist()], object)
+            display_data[:, j] = texts[position_of_row]
         return extra("shap", "to_shap").Explanation(
-            self.values, self.base_values, self.data, **given
+            self.values,
+            self.base_values,
+            self.data,
+            display_data=display_data,
+            feature_names=self.feature_names,
         )
 
 
@@ -122,21 +168,25 @@ def explain(
     model = as_model(model)
     inputs = Input(X)
     n_jobs = checked_n_jobs(n_jobs)
-    explainer = _explainers.get(model) or _explainers.setdefault(model, Explainer(model._forest))
+    explainer = _explainers.get(model)
+    if explainer is None:
+        explainer = _explainers.setdefault(model, Explainer(model._forest))
     columns = model._state.columns(inputs)
     terms = model._response.terms_if_any(inputs, offset, exposure)
-    threads = 1 if reference is None and inputs.n_rows <= FEW_ROWS else thread_count(n_jobs)
     if reference is None:
+        threads = 1 if inputs.n_rows <= FEW_ROWS else thread_count(n_jobs)
         values = explainer.by_cover(columns, threads)
-        centre = explainer.means
+        mean_score = explainer.means
     else:
-        others = _reference_columns(model, reference)
-        scores = np.atleast_2d(model._forest.raw_scores(others, threads).T)
-        centre = np.reshape([mean(column.copy(), None) for column in scores], explainer.means.shape)
-        values = against_reference(explainer, columns, others, threads)
-    base_values = model._response.finish(
-        np.full((inputs.n_rows, *centre.shape), centre), True, *terms
-    )
+        threads = thread_count(n_jobs)
+        reference_columns = _reference_columns(model, reference)
+        by_output = np.atleast_2d(model._forest.raw_scores(reference_columns, threads).T)
+        means = [mean(scores.copy(), None) for scores in by_output]  # it needs contiguous scores
+        mean_score = np.reshape(means, explainer.means.shape)
+        values = against_reference(explainer, columns, reference_columns, threads)
+    # A row's offset and exposure belong to no feature, so they go into its base value.
+    mean_scores = np.full((inputs.n_rows, *mean_score.shape), mean_score)
+    base_values = model._response.finish(mean_scores, True, *terms)
     return Explanation(values, base_values, columns.by_feature().T, model._state.schema)
 
 

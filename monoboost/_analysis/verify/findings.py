@@ -43,7 +43,7 @@ class Finding(NamedTuple):
 
 
 class FindingsByFeature(dict[str | int, Finding]):
-    """By name if the features have names. A position works too."""
+    """Each constrained feature's finding, by name if it has one. A position works too."""
 
     names: tuple[str, ...] | None = None
 
@@ -71,44 +71,65 @@ class Verification:
     (True, ['income'])
     """
 
-    def __init__(self, model: Model, found: dict[int, Finding], is_limited: bool = False) -> None:
+    def __init__(
+        self, model: Model, findings: dict[int, Finding], is_limited: bool = False
+    ) -> None:
         names = model.feature_names
         self._model = model
-        self._is_limited = is_limited
-        self.features = FindingsByFeature(
-            {names[j] if names else j: finding for j, finding in sorted(found.items())}
-        )
+        self._is_limited = is_limited  # whether the values beside a special code were left out
+        self.features = FindingsByFeature()
         self.features.names = names
+        for j, finding in sorted(findings.items()):
+            key = names[j] if names else j
+            self.features[key] = finding
 
     @property
     def holds(self) -> bool:
-        """Whether nothing is violated and nothing undecided."""
+        """Whether the predictions keep every direction that was checked.
+
+        Returns
+        -------
+        bool
+            False if any feature is violated or undecided. `bool(verification)` is the same.
+        """
         return all(finding.status in ("proved", "unused") for finding in self.features.values())
 
     @property
     def model_hash(self) -> str:
-        """The SHA-256 of the model's file."""
+        """The SHA-256 of the model's file, which ties this result to that file.
+
+        Returns
+        -------
+        str
+            The digest in hexadecimal, as in `Model.sha256`.
+        """
         return self._model.sha256
 
     @property
     def positive(self) -> Label | None:
-        """Of two classes, the one whose probability the directions are about."""
+        """Of two classes, the one whose probability the directions are about.
+
+        Returns
+        -------
+        label or None
+            As in `Model.positive`.
+        """
         return self._model.positive
 
     def __bool__(self) -> bool:
         return self.holds
 
     def _headline(self) -> str:
-        statuses = [finding.status for finding in self.features.values()]
+        """Return the overall verdict, in one sentence."""
         if self.holds and self._is_limited:
             return "Every direction holds, for all inputs but those that are named below."
         if self.holds:
             return "Every direction holds, for all inputs."
-        counts = (
-            f"{statuses.count(status)} {status}"
-            for status in ("violated", "undecided")
-            if status in statuses
-        )
+        statuses = [finding.status for finding in self.features.values()]
+        counts = []
+        for status in ("violated", "undecided"):
+            if status in statuses:
+                counts.append(f"{statuses.count(status)} {status}")
         return f"The directions are not proved: {', '.join(counts)}."
 
     def _scope(self) -> list[str]:
@@ -131,32 +152,42 @@ class Verification:
         return sentences
 
     def _rows(self) -> list[tuple[str, ...]]:
-        return [
-            (
-                str(key),
-                "increasing" if finding.direction > 0 else "decreasing",
-                finding.status,
-                finding.reason,
-            )
-            for key, finding in self.features.items()
-        ]
+        """Return the table's row for each feature, in the columns of HEADER."""
+        rows: list[tuple[str, ...]] = []
+        for key, finding in self.features.items():
+            direction = "increasing" if finding.direction > 0 else "decreasing"
+            rows.append((str(key), direction, finding.status, finding.reason))
+        return rows
 
     def __repr__(self) -> str:
-        rows = [HEADER, *self._rows()]
-        rows = [tuple(cell if cell.isprintable() else repr(cell) for cell in row) for row in rows]
-        widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
-        lines = ["  ".join(map(str.ljust, row, widths)).rstrip() for row in rows]
-        lines = [self._headline(), *self._scope(), *lines, f"Model SHA-256: {self.model_hash}"]
+        table = _text_table([HEADER, *self._rows()])
+        lines = [self._headline(), *self._scope(), *table, f"Model SHA-256: {self.model_hash}"]
         return "\n".join(lines)
 
     def _repr_html_(self) -> str:
-        def line(tag: str, cells: tuple[str, ...]) -> str:
-            inner = (f'<{tag} style="text-align:left">{escape(cell)}</{tag}>' for cell in cells)
-            return f"<tr>{''.join(inner)}</tr>"
-
-        table = line("th", HEADER) + "".join(line("td", row) for row in self._rows())
+        header = _html_row("th", HEADER)
+        body = "".join(_html_row("td", row) for row in self._rows())
         scope = escape(" ".join(self._scope()))
         return (
-            f"<p><b>{self._headline()}</b> {scope}</p><table>{table}</table>"
+            f"<p><b>{self._headline()}</b> {scope}</p><table>{header}{body}</table>"
             f"<p>Model SHA-256: <code>{self.model_hash}</code></p>"
         )
+
+
+def _text_table(rows: list[tuple[str, ...]]) -> list[str]:
+    """Return a line for each row, with the columns aligned."""
+    printable = []
+    for row in rows:
+        # A line break in a feature's name would break the table.
+        printable.append([cell if cell.isprintable() else repr(cell) for cell in row])
+    widths = [max(map(len, column)) for column in zip(*printable, strict=True)]
+    lines = []
+    for cells in printable:
+        padded = [cell.ljust(width) for cell, width in zip(cells, widths, strict=True)]
+        lines.append("  ".join(padded).rstrip())
+    return lines
+
+
+def _html_row(tag: str, cells: tuple[str, ...]) -> str:
+    elements = [f'<{tag} style="text-align:left">{escape(cell)}</{tag}>' for cell in cells]
+    return f"<tr>{''.join(elements)}</tr>"

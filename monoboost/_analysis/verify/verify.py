@@ -24,13 +24,13 @@ from monoboost._params.declarations import (
 from monoboost._params.directions import checked_directions, schema_directions
 from monoboost._typing import Array
 
-SLIGHT = 1e-3  # of the total gain
+NEGLIGIBLE_GAIN = 1e-3  # a feature with a smaller share of the total gain is reported as such
 
 
 def verify(
     model: ModelLike, monotone: Any = None, *, special: Any = None, time_limit: float = 10.0
 ) -> Verification:
-    """Settle, for every possible input, whether the predictions keep each direction.
+    """Prove or disprove, for every possible input, that the predictions keep each direction.
 
     Parameters
     ----------
@@ -66,24 +66,20 @@ def verify(
         raise ValueError(_nothing_to_check(model._state, monotone))
     refuse_falling_transform(model.loss)
     codes = _new_codes(model._state, special)
-    binned = _with_codes(model, codes)
-    state = binned._state
-    region = Region(state.trees, state.schema.features)
-    found = _findings(binned, region, directions, deadline)
+    coded_model = _with_codes(model, codes)
+    findings = _findings(coded_model, _all_inputs(coded_model), directions, deadline)
 
-    # A violation may only be the step from a code's own band to the real values.
-    limits = {}
-    for j in (j for j in codes if j in found and found[j].status == "violated"):
-        low, high = ordinary_range(state.trees.thresholds(j), codes[j])
+    # A violation may only be the step from a code's band to the real values (see code_bands.py).
+    # Check such a feature again, without those bands.
+    is_limited = False
+    for j, feature_codes in codes.items():
+        if j not in findings or findings[j].status != "violated":
+            continue
+        low, high = ordinary_range(coded_model._state.trees.thresholds(j), feature_codes)
         if (low, high) != (-math.inf, math.inf):
-            limits[j] = low, high
-    for j, (low, high) in limits.items():
-        region = Region(state.trees, state.schema.features)
-        region.limit(j, low, high)
-        only = tuple(direction * (k == j) for k, direction in enumerate(directions))
-        finding = _findings(binned, region, only, deadline)[j]
-        found[j] = finding._replace(reason=finding.reason + _range_words(low, high))
-    return Verification(model, found, is_limited=bool(limits))
+            findings[j] = _finding_in_range(coded_model, j, directions[j], (low, high), deadline)
+            is_limited = True
+    return Verification(model, findings, is_limited)
 
 
 def directions_to_check(state: ModelState, monotone: Any) -> tuple[int, ...]:
@@ -98,6 +94,7 @@ def directions_to_check(state: ModelState, monotone: Any) -> tuple[int, ...]:
 
 
 def _nothing_to_check(state: ModelState, monotone: Any) -> str:
+    """Return the error message for a call in which no feature has a direction."""
     if monotone is not None:
         return "there is nothing to verify: monotone gives no feature a direction"
     origin = f"what was imported from {state.source} records" if state.source else "it has"
@@ -110,9 +107,13 @@ def _nothing_to_check(state: ModelState, monotone: Any) -> str:
 def _new_codes(state: ModelState, special: Any) -> dict[int, tuple[float, ...]]:
     """Return, by feature, the given codes that the model does not have."""
     given = special_by_position(checked_special_codes(special), state.schema)
-    known = [feature.special for feature in state.schema.features]
-    new = {j: tuple(code for code in codes if code not in known[j]) for j, codes in given.items()}
-    return {j: codes for j, codes in new.items() if codes}
+    new_codes = {}
+    for j, codes in given.items():
+        known = state.schema.features[j].special
+        unknown = tuple(code for code in codes if code not in known)
+        if unknown:
+            new_codes[j] = unknown
+    return new_codes
 
 
 def _with_codes(model: Model, codes: dict[int, tuple[float, ...]]) -> Model:
@@ -120,19 +121,36 @@ def _with_codes(model: Model, codes: dict[int, tuple[float, ...]]) -> Model:
     if not codes:
         return model
     state = model._state
-    features = state.schema.features
-    schema = state.schema.with_features(
-        {
-            j: replace(features[j], special=checked_special(j, features[j].special + more))
-            for j, more in codes.items()
-        }
-    )
+    changed_features = {}
+    for j, added in codes.items():
+        feature = state.schema.features[j]
+        changed_features[j] = replace(feature, special=checked_special(j, feature.special + added))
+    schema = state.schema.with_features(changed_features)
     return Model(replace(state, schema=schema, trees=state.trees.with_special_codes(codes)))
 
 
-def _range_words(low: float, high: float) -> str:
-    sides = [f"under {low:.6g}"] * (low > -math.inf) + [f"over {high:.6g}"] * (high < math.inf)
-    return f". Values {' or '.join(sides)} score as a special code does, and were left out"
+def _all_inputs(model: Model) -> Region:
+    return Region(model._state.trees, model._state.schema.features)
+
+
+def _finding_in_range(
+    model: Model, feature: int, direction: int, limits: tuple[float, float], deadline: float
+) -> Finding:
+    """Return the verdict on one feature, for its values within (low, high) alone."""
+    low, high = limits
+    region = _all_inputs(model)
+    region.limit(feature, low, high)
+    directions = [0] * model.n_features
+    directions[feature] = direction
+    finding = _findings(model, region, tuple(directions), deadline)[feature]
+
+    left_out = []
+    if low > -math.inf:
+        left_out.append(f"under {low:.6g}")
+    if high < math.inf:
+        left_out.append(f"over {high:.6g}")
+    note = f"Values {' or '.join(left_out)} score as a special code does, and were left out"
+    return finding._replace(reason=f"{finding.reason}. {note}")
 
 
 def _findings(
@@ -140,43 +158,70 @@ def _findings(
 ) -> dict[int, Finding]:
     """Return the verdict on each constrained feature, for the inputs in a region."""
     nodes = model._state.trees.nodes
-    gaps = region.gaps()
-    steps = ViolationBounds(region)
-    falling = dict[int, list[int]]()
-    for split in steps.falling(np.array(directions, np.int8)):
+    n_splits, gains = _ordinary_splits(nodes, region, directions)
+    total_gain = nodes["gain"].sum()
+    findings = {}
+    for j, direction in enumerate(directions):
+        if direction:
+            findings[j] = _kept_by_every_tree(direction, n_splits[j], gains[j], total_gain)
+
+    # A sum of monotone trees is monotone. So those verdicts stand, except for a feature with a
+    # split across which its own tree falls.
+    bounds = ViolationBounds(region)
+    falling: dict[int, list[int]] = {}
+    for split in bounds.falling(np.array(directions, np.int8)):
         falling.setdefault(int(nodes["feature"][split]), []).append(split)
-    ranges = np.array(
-        [region.holds(j)[:2] if direction else (0, 0) for j, direction in enumerate(directions)]
-    )
-    lows, highs = ranges[nodes["feature"]].T
-    # Only a split between two ordinary values says anything about a direction.
-    ordering = nodes[(lows <= gaps[:, 0]) & (gaps[:, 1] <= highs)]
-    n_splits = np.bincount(ordering["feature"], minlength=len(directions))
-    gains: Array = np.bincount(ordering["feature"], ordering["gain"], len(directions))
-    total = nodes["gain"].sum()
-    found = {
-        j: _kept(direction, n_splits[j], gains[j], total)
-        for j, direction in enumerate(directions)
-        if direction
-    }
     if falling:
-        search = ViolationSearch(model, region, steps)
-        for _ in range(2):  # the time that one feature leaves goes to those still open
-            for left, j in zip(range(len(falling), 0, -1), list(falling), strict=True):
-                now = time.monotonic()
-                found[j] = search.settle(falling[j], directions[j], now + (deadline - now) / left)
-            falling = {
-                j: violation for j, violation in falling.items() if found[j].status == "undecided"
-            }
-    return found
+        search = ViolationSearch(model, region, bounds)
+        findings |= _searched(search, falling, directions, deadline)
+    return findings
 
 
-def _kept(direction: int, n_splits: int, gain: float, total: float) -> Finding:
+def _ordinary_splits(
+    nodes: Array, region: Region, directions: tuple[int, ...]
+) -> tuple[Array, Array]:
+    """Return each constrained feature's number of splits between ordinary values, and their gain.
+
+    A split that only sets apart missing values or special codes says nothing about a direction.
+    """
+    n_features = len(directions)
+    ranges = np.zeros((n_features, 2))
+    for j, direction in enumerate(directions):
+        if direction:
+            low, high, _ = region.holds(j)
+            ranges[j] = low, high
+    lows, highs = ranges[nodes["feature"]].T
+    value_below, value_above = region.gaps().T  # NaN in a leaf, which fails both tests
+    splits = nodes[(lows <= value_below) & (value_above <= highs)]
+    counts = np.bincount(splits["feature"], minlength=n_features)
+    gains = np.bincount(splits["feature"], splits["gain"], minlength=n_features)
+    return counts, gains
+
+
+def _searched(
+    search: ViolationSearch,
+    falling: dict[int, list[int]],
+    directions: tuple[int, ...],
+    deadline: float,
+) -> dict[int, Finding]:
+    """Return the verdict on each feature that has falling splits. They share the time equally."""
+    findings = {}
+    undecided = list(falling)
+    for _ in range(2):  # the second pass gives the time that is left to the features still open
+        for n_done, j in enumerate(undecided):
+            now = time.monotonic()
+            seconds = (deadline - now) / (len(undecided) - n_done)
+            findings[j] = search.settle(falling[j], directions[j], now + seconds)
+        undecided = [j for j in undecided if findings[j].status == "undecided"]
+    return findings
+
+
+def _kept_by_every_tree(direction: int, n_splits: int, gain: float, total_gain: float) -> Finding:
     """Return the verdict on a feature that no single tree breaks."""
     if not n_splits:
         reason = "no tree splits between its ordinary values; the data may slope the other way"
         return Finding("unused", direction, reason)
     reason = "every tree keeps it"
-    if gain < SLIGHT * total:
-        reason += f", but it is all but unused: {gain / total:.1e} of the gain"
+    if gain < NEGLIGIBLE_GAIN * total_gain:
+        reason += f", but it is all but unused: {gain / total_gain:.1e} of the gain"
     return Finding("proved", direction, reason)
