@@ -1,4 +1,4 @@
-"""What every export must express beside the trees."""
+"""What every export must express beside the trees: the link, offset, exposure and labels."""
 
 from monoboost._data.feature import Feature
 from monoboost._data.spellings import other_forms
@@ -25,6 +25,7 @@ def term_names(model: Model) -> dict[str, str]:
     outcome = model._state.outcome
     names = {}
     for term, used in (("offset", outcome.offset), ("exposure", outcome.exposure)):
+        # `used` is False if training had none, True if it had a vector, or else a column's name.
         if used is True and term in (model.feature_names or ()):
             raise ValueError(
                 f"the {term} needs a column named {term!r}, and a feature has that name"
@@ -36,23 +37,24 @@ def term_names(model: Model) -> dict[str, str]:
 
 def has_text_labels(feature: Feature, where: str) -> bool:
     """Tell whether a feature's labels are text. No column's type holds both text and numbers."""
-    kinds = {isinstance(label, str) for label in feature.levels}
-    if len(kinds) > 1:
+    is_text = [isinstance(label, str) for label in feature.levels]
+    if any(is_text) and not all(is_text):
         raise ValueError(
             f"{where} mixes text and numbers among its labels, which no export can hold"
         )
-    return True in kinds
+    return any(is_text)
 
 
 def level_forms(feature: Feature) -> dict[Label, int]:
     """Return the position of each level or special code, under each form in which it may come."""
     known = feature.levels or feature.special
     forms = {label: position for position, label in enumerate(known)}
+    # A special code such as 0.1 is another number in a float32 column.
     for rounded, meant in feature.roundings.meant.items():
         if meant in feature.special:
             forms[rounded] = forms[meant]
     for position, level in enumerate(feature.levels):
         for form in other_forms(level):
-            if feature.lookup.find(form) == position:
+            if feature.lookup.find(form) == position:  # as `predict` would read it
                 forms[form] = position
     return forms

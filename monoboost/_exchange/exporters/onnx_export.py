@@ -8,14 +8,18 @@ import numpy as np
 
 from monoboost._core.tree.packed_tree import NODE, PackedTree
 from monoboost._core.tree.stored import StoredTrees
+from monoboost._data.schema import Schema
 from monoboost._exchange.exporters.links import link_of, term_names
 from monoboost._exchange.exporters.onnx_graph import ML, Graph
-from monoboost._exchange.exporters.onnx_inputs import TreeInputs
+from monoboost._exchange.exporters.onnx_inputs import TreeInputs, missing_position
 from monoboost._losses.links import LinkName
 from monoboost._model.model import Model, ModelLike, as_model
-from monoboost._model.trees import Tree
+from monoboost._model.trees import Node, Tree
 
-AT_MAX, MEMBER = 0, 6  # the modes of TreeEnsemble's nodes
+# The modes of TreeEnsemble's nodes, as ONNX names them.
+BRANCH_LEQ = 0
+BRANCH_MEMBER = 6
+FAR_CUT = 1e300  # stands for infinity, as the cut point beyond the first or the last class
 
 
 def to_onnx(model: ModelLike, raw: bool = False) -> Any:
@@ -49,53 +53,81 @@ def to_onnx(model: ModelLike, raw: bool = False) -> Any:
     terms = term_names(model)
     graph = Graph([*(model.feature_names or ["X"]), *terms.values()])
     inputs = TreeInputs(graph, model._state.schema)
-    ensemble = _ensemble(model, inputs)
-    found = graph.apply(f"{ML}:TreeEnsemble", inputs.matrix(), **ensemble)
+    attributes = _ensemble_attributes(model, inputs)  # first, since it adds the matrix's columns
+    result = graph.apply(f"{ML}:TreeEnsemble", inputs.matrix(), **attributes)
+
     if "offset" in terms:
-        width = len(model.classes) if model.loss._task == "multiclass" and model.classes else 1
-        found = graph.apply("Add", found, graph.input(terms["offset"], width))
-    found = _linked(graph, model, link, found)
+        n_offsets = 1
+        if model.loss._task == "multiclass" and model.classes:
+            n_offsets = len(model.classes)
+        result = graph.apply("Add", result, graph.input(terms["offset"], n_offsets))
+    result = _apply_link(graph, model, link, result)
     if "exposure" in terms:
         exposure = graph.input(terms["exposure"])
-        found = (
-            graph.apply("Add", found, graph.apply("Log", exposure))
-            if raw
-            else graph.apply("Mul", found, exposure)
-        )
-    for beyond, bound in zip(("Less", "Greater"), model.params.bounds or (), strict=False):
-        if bound is not None and not raw:
-            found = graph.apply("Where", graph.apply(beyond, found, bound), bound, found)
+        if raw:
+            result = graph.apply("Add", result, graph.apply("Log", exposure))
+        else:
+            result = graph.apply("Mul", result, exposure)
+    if model.params.bounds and not raw:
+        low, high = model.params.bounds
+        if low is not None:
+            result = graph.apply("Where", graph.apply("Less", result, low), low, result)
+        if high is not None:
+            result = graph.apply("Where", graph.apply("Greater", result, high), high, result)
+    # A graph cannot raise, so a row that `predict` would refuse gives NaN.
     for is_refused in inputs.refusals:
-        found = graph.apply("Where", is_refused, math.nan, found)
-    count = len(model.base_score) if isinstance(model.base_score, tuple) else None
-    count = len(model.classes or ()) if link == "ordinal" else count
-    about = {"monoboost_sha256": model.sha256}
+        result = graph.apply("Where", is_refused, math.nan, result)
+
+    name = "raw_score" if raw else "prediction"
+    return graph.model(result, name, _output_width(model, link), _metadata(model))
+
+
+def _output_width(model: Model, link: LinkName) -> int | None:
+    """Return the number of columns of the output, or None if it is a vector."""
+    if link == "ordinal":  # one raw score gives a probability for each class
+        return len(model.classes or ())
+    if isinstance(model.base_score, tuple):
+        return len(model.base_score)
+    return None
+
+
+def _metadata(model: Model) -> dict[str, str]:
+    metadata = {"monoboost_sha256": model.sha256}
     if model.classes:
-        about["classes"] = json.dumps(model.classes)
+        metadata["classes"] = json.dumps(model.classes)
     if model.positive is not None:
-        about["positive"] = json.dumps(model.positive)
-    return graph.model(found, "raw_score" if raw else "prediction", count, about)
+        metadata["positive"] = json.dumps(model.positive)
+    return metadata
 
 
-def _linked(graph: Graph, model: Model, link: LinkName, scores: str) -> str:
-    """TreeEnsemble's own post_transform is of no use: onnxruntime ignores or confuses it."""
+def _apply_link(graph: Graph, model: Model, link: LinkName, scores: str) -> str:
+    """Add the operations that turn raw scores into predictions.
 
-    def above(cuts: Any) -> str:
-        odds = graph.apply("Exp", graph.apply("Sub", cuts, scores))
-        return graph.apply("Div", 1.0, graph.apply("Add", 1.0, odds))
+    TreeEnsemble's own post_transform is of no use: onnxruntime ignores or confuses it.
+    """
 
-    if link == "sort":
-        return graph.apply("TopK", scores, [np.size(model.base_score)], outputs=2, largest=0)
-    if link == "ordinal":
-        cuts = model.loss._link.cut_points
-        return graph.apply("Sub", above([-1e300, *cuts]), above([*cuts, 1e300]))
+    def probability_above(cuts: float | list[float]) -> str:
+        """sigmoid(score - cut) = 1 / (1 + exp(cut - score))"""
+        odds_against = graph.apply("Exp", graph.apply("Sub", cuts, scores))
+        return graph.apply("Div", 1.0, graph.apply("Add", 1.0, odds_against))
+
+    if link == "identity":
+        return scores
     if link == "sigmoid":
-        return above(0.0)
-    return scores if link == "identity" else graph.apply(link.capitalize(), scores)
+        return probability_above(0.0)
+    if link == "sort":  # the k smallest of k come sorted
+        n_outputs = np.size(model.base_score)
+        return graph.apply("TopK", scores, [n_outputs], outputs=2, largest=0)
+    if link == "ordinal":  # P(y = k) = P(y >= k) - P(y > k)
+        cuts = model.loss._link.cut_points
+        at_or_above = probability_above([-FAR_CUT, *cuts])
+        above = probability_above([*cuts, FAR_CUT])
+        return graph.apply("Sub", at_or_above, above)
+    return graph.apply(link.capitalize(), scores)  # Exp or Softmax
 
 
 def _stump(value: float) -> PackedTree:
-    """Return a tree that adds a constant. TreeEnsemble has no base value, and no lone leaves."""
+    """Return a tree of one split that adds the same value on both sides."""
     nodes = np.zeros(3, NODE)
     nodes["feature"] = [0, -1, -1]
     nodes["left"] = [1, -1, -1]
@@ -103,46 +135,71 @@ def _stump(value: float) -> PackedTree:
     return PackedTree(nodes, np.empty(0))
 
 
-def _ensemble(model: Model, inputs: TreeInputs) -> dict[str, Any]:
-    """Return the attributes of TreeEnsemble."""
-    bases = np.ravel(model.base_score).tolist()
+def _exported_trees(model: Model) -> StoredTrees:
+    """Return the trees, with stumps for what TreeEnsemble lacks: base scores and lone leaves."""
+    trees = [_stump(base) for base in np.ravel(model.base_score).tolist()]
+    for tree in model._state.trees.split():
+        if len(tree.nodes) > 1:
+            trees.append(tree)
+        else:
+            trees.append(_stump(tree.nodes["value"][0]))
+    return StoredTrees.join(trees)
+
+
+def _ensemble_attributes(model: Model, inputs: TreeInputs) -> dict[str, Any]:
+    """Return the attributes of TreeEnsemble. Its "true" child is the left one."""
     schema = model._state.schema
-    given = [
-        packed if len(packed.nodes) > 1 else _stump(packed.nodes["value"][0])
-        for packed in model._state.trees.split()
-    ]
-    trees = StoredTrees.join([*map(_stump, bases), *given])
+    n_outputs = np.size(model.base_score)
+    trees = _exported_trees(model)
     nodes = trees.nodes
     tree_of = trees.tree_of()
-    split = nodes["left"] >= 0
-    place = (
-        np.where(split, split.cumsum(), (~split).cumsum()) - 1
-    )  # among the splits, or the leaves
-    splits = nodes[split]
-    left = (trees.starts[tree_of] + nodes["left"])[split]
-    is_set = splits["is_set"] != 0
-    members = list[float]()
-    readable = [
-        node for tree in trees.split() for node in Tree(tree, schema).nodes if not node.leaf
-    ]
-    columns, thresholds = zip(*map(inputs.split_of, readable), strict=True)
-    for node in readable:
-        if node.members:
-            feature = schema.features[node.feature]
-            members += map(feature.special.index, node.members) if feature.special else node.members
-            members += [len(feature.levels or feature.special)] * node.default_left + [math.nan]
+
+    # TreeEnsemble lists the splits of all the trees apart from the leaves, and numbers each list.
+    is_split = nodes["left"] >= 0
+    is_leaf = ~is_split
+    ids = np.where(is_split, is_split.cumsum(), is_leaf.cumsum()) - 1
+    left = (trees.starts[tree_of] + nodes["left"])[is_split]
+    right = left + 1
+    is_set = nodes["is_set"][is_split] != 0
+
+    columns = []
+    thresholds = []
+    members = []
+    for tree in trees.split():
+        for node in Tree(tree, schema).nodes:
+            if node.leaf:
+                continue
+            column, threshold = inputs.column_and_threshold(node)
+            columns.append(column)
+            thresholds.append(threshold)
+            if node.members:
+                members += _membership_values(node, schema)
+
+    # In a set split, missing is a member like any other.
+    missing_goes_left = nodes["default_left"][is_split] * ~is_set
     return {
-        "n_targets": len(bases),
-        "tree_roots": place[trees.starts[:-1]].tolist(),
-        "nodes_featureids": list(columns),
-        "nodes_modes": np.where(is_set, MEMBER, AT_MAX).astype(np.uint8),
+        "n_targets": n_outputs,
+        "tree_roots": ids[trees.starts[:-1]].tolist(),
+        "nodes_featureids": columns,
+        "nodes_modes": np.where(is_set, BRANCH_MEMBER, BRANCH_LEQ).astype(np.uint8),
         "nodes_splits": np.array(thresholds, np.float64),
-        "nodes_missing_value_tracks_true": (splits["default_left"] * ~is_set).tolist(),
-        "nodes_truenodeids": place[left].tolist(),
-        "nodes_trueleafs": (1 - split[left]).tolist(),
-        "nodes_falsenodeids": place[left + 1].tolist(),
-        "nodes_falseleafs": (1 - split[left + 1]).tolist(),
-        "leaf_targetids": (tree_of[~split] % len(bases)).tolist(),
-        "leaf_weights": nodes["value"][~split],
+        "nodes_missing_value_tracks_true": missing_goes_left.tolist(),
+        "nodes_truenodeids": ids[left].tolist(),
+        "nodes_trueleafs": is_leaf[left].astype(int).tolist(),
+        "nodes_falsenodeids": ids[right].tolist(),
+        "nodes_falseleafs": is_leaf[right].astype(int).tolist(),
+        "leaf_targetids": (tree_of[is_leaf] % n_outputs).tolist(),
+        "leaf_weights": nodes["value"][is_leaf],
         "membership_values": np.array(members, np.float64) if members else None,
     }
+
+
+def _membership_values(node: Node, schema: Schema) -> list[float]:
+    """Return the positions that go left at a set split, as `TreeInputs` numbers them."""
+    feature = schema.features[node.feature]
+    positions = list(node.members or ())
+    if feature.special:
+        positions = [feature.special.index(code) for code in positions]
+    if node.default_left:
+        positions.append(missing_position(feature))
+    return [*positions, math.nan]  # NaN ends each set

@@ -14,7 +14,10 @@ IR_VERSION = 10
 
 
 class Graph:
-    """An operand is a tensor's name, or a constant. No inner name is among the `taken` ones."""
+    """A graph under construction. A tensor is known by its name.
+
+    `taken` has the names of the inputs, which no inner tensor may get.
+    """
 
     def __init__(self, taken: Iterable[str]) -> None:
         self._onnx = extra("onnx", "to_onnx")
@@ -28,44 +31,46 @@ class Graph:
         if not name:
             raise ValueError("ONNX cannot have an input whose name is empty")
         if all(declared.name != name for declared in self._inputs):
-            kind = self._onnx.TensorProto.STRING if text else self._onnx.TensorProto.DOUBLE
-            self._inputs.append(
-                self._onnx.helper.make_tensor_value_info(name, kind, ["rows", width])
-            )
+            dtype = self._onnx.TensorProto.STRING if text else self._onnx.TensorProto.DOUBLE
+            declaration = self._onnx.helper.make_tensor_value_info(name, dtype, ["rows", width])
+            self._inputs.append(declaration)
         return name
 
     def apply(self, operator: str, *operands: Any, outputs: int = 1, **attributes: Any) -> str:
-        """Add an operation, and return its first output. An attribute may be an array."""
+        """Add an operation, and return its first output.
+
+        The operator is "Name" or "domain:Name". An operand is a tensor's name, or a constant. An
+        attribute may be an array.
+        """
         domain, _, operator = operator.rpartition(":")
-        tensor = self._onnx.numpy_helper.from_array
-        names = [
-            operand if isinstance(operand, str) else self._constant(operand) for operand in operands
-        ]
-        results = [self._fresh(operator) for _ in range(outputs)]
-        given = {k: tensor(v) if isinstance(v, np.ndarray) else v for k, v in attributes.items()}
-        self._nodes.append(
-            self._onnx.helper.make_node(operator, names, results, domain=domain, **given)
-        )
+        inputs = [self._tensor(operand) for operand in operands]
+        results = [self._unique_name(operator) for _ in range(outputs)]
+        for name, value in attributes.items():
+            if isinstance(value, np.ndarray):
+                attributes[name] = self._onnx.numpy_helper.from_array(value)
+        node = self._onnx.helper.make_node(operator, inputs, results, domain=domain, **attributes)
+        self._nodes.append(node)
         return results[0]
 
     def to_double(self, operand: str) -> str:
-        """Add a cast."""
+        """Add a cast to double."""
         return self.apply("Cast", operand, to=self._onnx.TensorProto.DOUBLE)
 
     def to_integer(self, operand: str) -> str:
-        """Add a cast."""
+        """Add a cast to int64."""
         return self.apply("Cast", operand, to=self._onnx.TensorProto.INT64)
 
     def model(self, result: str, name: str, width: int | None, metadata: dict[str, str]) -> Any:
         """Return the ModelProto. Its output is a matrix of this width, or else a vector."""
         helper = self._onnx.helper
         shape = ["rows"] if width is None else ["rows", width]
-        result = self.apply("Reshape", result, [-1, *shape[1:]])
-        self._nodes[-1].output[0] = result = self._fresh(name)
-        output = helper.make_tensor_value_info(result, self._onnx.TensorProto.DOUBLE, shape)
+        self.apply("Reshape", result, [-1, *shape[1:]])
+        output_name = self._unique_name(name)
+        self._nodes[-1].output[0] = output_name
+        output = helper.make_tensor_value_info(output_name, self._onnx.TensorProto.DOUBLE, shape)
         model = helper.make_model(
             helper.make_graph(self._nodes, "monoboost", self._inputs, [output], self._constants),
-            opset_imports=[helper.make_opsetid(*pair) for pair in OPSETS.items()],
+            opset_imports=[helper.make_opsetid(*opset) for opset in OPSETS.items()],
             ir_version=IR_VERSION,
             producer_name="monoboost",
             producer_version=__version__,
@@ -73,13 +78,18 @@ class Graph:
         helper.set_model_props(model, metadata)
         return model
 
-    def _constant(self, value: Any) -> str:
-        array = np.asarray(value)
-        array = array.astype(np.int64) if array.dtype.kind == "i" else array
-        self._constants.append(self._onnx.numpy_helper.from_array(array, self._fresh("constant")))
-        return str(self._constants[-1].name)
+    def _tensor(self, operand: Any) -> str:
+        """Return an operand's name. One that is no name is added as a constant."""
+        if isinstance(operand, str):
+            return operand
+        array = np.asarray(operand)
+        if array.dtype.kind == "i":  # ONNX wants its shapes and counts in int64
+            array = array.astype(np.int64)
+        name = self._unique_name("constant")
+        self._constants.append(self._onnx.numpy_helper.from_array(array, name))
+        return name
 
-    def _fresh(self, name: str) -> str:
+    def _unique_name(self, name: str) -> str:
         while name in self._taken:
             name = f"{name}_{len(self._taken)}"
         self._taken.add(name)

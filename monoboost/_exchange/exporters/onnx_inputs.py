@@ -14,8 +14,19 @@ from monoboost._exchange.exporters.onnx_graph import ML, Graph
 from monoboost._model.trees import Node
 
 
+def missing_position(feature: Feature) -> int:
+    """Return the position that stands for missing: the one after the levels or special codes.
+
+    onnxruntime can send NaN the wrong way at a set split, so missing needs a number.
+    """
+    return len(feature.levels or feature.special)
+
+
 class TreeInputs:
     """Adds the columns of the trees' matrix as the splits ask for them.
+
+    One feature may take several: its values, its positions among its levels or special codes, and
+    a copy of its values for each way in which the splits route those codes.
 
     Attributes
     ----------
@@ -26,37 +37,46 @@ class TreeInputs:
     def __init__(self, graph: Graph, schema: Schema) -> None:
         self._graph = graph
         self._schema = schema
-        self._parts = [] if schema.names else [graph.input("X", schema.n_features)]
-        self._width = 0 if schema.names else schema.n_features
-        self._columns: dict[Hashable, int] = {}
-        self._values: dict[int, str] = {}
-        self._codes: dict[int, str] = {}
+        self._parts: list[str] = []  # the tensors that make up the matrix, from left to right
+        self._width = 0
+        if not schema.names:  # the matrix starts with the whole input
+            self._parts.append(graph.input("X", schema.n_features))
+            self._width = schema.n_features
+        self._columns: dict[Hashable, int] = {}  # where each added column is in the matrix
+        self._values: dict[int, str] = {}  # by feature, the tensor of its values
+        self._positions: dict[int, str] = {}  # and that of its positions
         self.refusals: list[str] = []
         for j, feature in enumerate(schema.features):
             self._read(j, feature)
 
     def matrix(self) -> str:
         """Return the matrix of all the columns that were asked for."""
-        parts = self._parts
-        return self._graph.apply("Concat", *parts, axis=1) if len(parts) > 1 else parts[0]
+        if len(self._parts) == 1:
+            return self._parts[0]
+        return self._graph.apply("Concat", *self._parts, axis=1)
 
-    def split_of(self, node: Node) -> tuple[int, float]:
+    def column_and_threshold(self, node: Node) -> tuple[int, float]:
         """Return the column that a split reads, and its threshold there."""
         j = node.feature
-        feature = self._schema.features[node.feature]
+        feature = self._schema.features[j]
         if node.members or feature.kind in LABELLED:
-            return self._column((j, "codes"), self._codes[j]), node.threshold
+            return self._column((j, "positions"), self._positions[j]), node.threshold
         if not feature.special:
             column = self._column((j, "values"), self._values[j]) if self._schema.names else j
             return column, node.threshold
-        # No infinity lies above an infinite threshold, so there the ordinary values are lowered.
-        lowers = node.default_left and node.threshold == math.inf
-        key = j, node.special_left, node.default_left, lowers
+
+        # A special code is sent right by standing in as +inf, but that is not above an infinite
+        # threshold. So there, the threshold and the ordinary values are capped at the largest
+        # finite number.
+        is_capped = node.default_left and node.threshold == math.inf
+        threshold = sys.float_info.max if is_capped else node.threshold
+        key = (j, node.special_left, node.default_left, is_capped)
         if key not in self._columns:
-            self._column(key, self._with_codes_placed(node, lowers))
-        return self._columns[key], sys.float_info.max if lowers else node.threshold
+            self._column(key, self._with_stand_ins(node, is_capped))
+        return self._columns[key], threshold
 
     def _column(self, key: Hashable, tensor: str) -> int:
+        """Return a column's position in the matrix, and add it if it is new."""
         if key not in self._columns:
             self._columns[key] = self._width
             self._parts.append(tensor)
@@ -64,24 +84,27 @@ class TreeInputs:
         return self._columns[key]
 
     def _read(self, j: int, feature: Feature) -> None:
+        """Declare one feature's input, and add the operations that encode and check it."""
         graph = self._graph
         names = self._schema.names
         where = self._schema.describe(j)
         is_text = has_text_labels(feature, where)
         if is_text and not names:
             raise ValueError(f"{where} has text labels, so ONNX needs named columns")
+        needs_positions = feature.kind in LABELLED or bool(feature.special)
         if names:
-            # A category whose levels were all pooled is never read, and most likely held text.
-            is_unread = feature.kind == "category" and not feature.levels
-            values = graph.input(names[j], text=is_text or is_unread)
-            is_text = is_text or is_unread
-        elif feature.kind in LABELLED or feature.special or feature.roundings.meant:
+            if feature.kind == "category" and not feature.levels:
+                # Its levels were all pooled, so it is never read. It most likely held text.
+                is_text = True
+            values = graph.input(names[j], text=is_text)
+        elif needs_positions or feature.roundings.meant:
             values = graph.apply("Gather", "X", [j], axis=1)
         else:
-            return
+            return  # the trees read it straight from X
         self._values[j] = values
-        if feature.kind in LABELLED or feature.special:
-            self._codes[j] = self._encoded(feature, values, is_text, where)
+        if needs_positions:
+            self._positions[j] = self._encoded(feature, values, is_text, where)
+        # `predict` refuses a double that is exactly a fixed edge as float32 rounds it.
         for rounded, meant in feature.roundings.meant.items():
             if meant not in feature.special:
                 self.refusals.append(graph.apply("Equal", values, rounded))
@@ -89,43 +112,59 @@ class TreeInputs:
     def _encoded(self, feature: Feature, values: str, is_text: bool, where: str) -> str:
         """Return each value's position among the levels or the special codes.
 
-        onnxruntime can lose a set's way for NaN, so missing is the position after the last, and an
-        ordinary value the next. Only an ordered category, which has no sets, keeps NaN.
+        Missing is the position after the last, and any other value the next. An unordered category
+        takes an unseen label as missing. An ordered one has no set splits, so it keeps NaN.
         """
         graph = self._graph
-        missing = len(feature.levels or feature.special)
+        missing = missing_position(feature)
         forms = level_forms(feature)
-        if not is_text and len({float(form) for form in forms}) < len(forms):
-            raise ValueError(f"{where} has labels that are one number as doubles")
         if is_text:
             forms[""] = missing
-        is_other_missing = feature.kind == "category"
-        table: dict[str, Any] = {
-            "keys_tensor": np.array(list(forms) or [math.nan], object if is_text else np.float64),
-            "values_tensor": np.array(list(forms.values()) or [missing], np.int64),
-            "default_tensor": np.array([missing + (not is_other_missing)], np.int64),
-        }
-        codes = graph.to_double(graph.apply(f"{ML}:LabelEncoder", values, **table))
-        if not is_text and not is_other_missing:
-            codes = graph.apply("Where", graph.apply("IsNaN", values), float(missing), codes)
+        elif len({float(form) for form in forms}) < len(forms):
+            raise ValueError(f"{where} has labels that are one number as doubles")
+        is_unordered = feature.kind == "category"
+        default = missing if is_unordered else missing + 1
+        # LabelEncoder needs at least one key.
+        keys: list[Any] = list(forms) or [math.nan]
+        key_positions = list(forms.values()) or [missing]
+        encoded = graph.apply(
+            f"{ML}:LabelEncoder",
+            values,
+            keys_tensor=np.array(keys, object if is_text else np.float64),
+            values_tensor=np.array(key_positions, np.int64),
+            default_tensor=np.array([default], np.int64),
+        )
+        positions = graph.to_double(encoded)
+        if not is_text and not is_unordered:  # NaN matched no key, and got the default
+            is_nan = graph.apply("IsNaN", values)
+            positions = graph.apply("Where", is_nan, float(missing), positions)
         if feature.kind == "ordered":
-            self.refusals.append(graph.apply("Greater", codes, float(missing)))
-            return graph.apply("Where", graph.apply("Less", codes, float(missing)), codes, math.nan)
-        return codes
+            is_unseen = graph.apply("Greater", positions, float(missing))
+            self.refusals.append(is_unseen)
+            is_level = graph.apply("Less", positions, float(missing))
+            return graph.apply("Where", is_level, positions, math.nan)
+        return positions
 
-    def _with_codes_placed(self, node: Node, lowers: bool) -> str:
-        """Return a feature's values, with each special code as one that takes its way."""
+    def _with_stand_ins(self, node: Node, is_capped: bool) -> str:
+        """Return a feature's values, with each special code replaced by one that goes its way.
+
+        That is NaN for a code that goes with missing, and an infinity for one that goes opposite.
+        """
         graph = self._graph
+        feature = self._schema.features[node.feature]
         values = self._values[node.feature]
-        special = self._schema.features[node.feature].special
-        other_side = math.inf if node.default_left else -math.inf
-        stand_ins = [
-            math.nan if (code in (node.special_left or ())) == node.default_left else other_side
-            for code in special
-        ]
-        codes = self._codes[node.feature]
-        placed = graph.apply("Gather", [*stand_ins, math.nan, 0.0], graph.to_integer(codes))
-        if lowers:
+        positions = self._positions[node.feature]
+
+        opposite_to_missing = math.inf if node.default_left else -math.inf
+        stand_ins = []
+        for code in feature.special:
+            goes_left = code in (node.special_left or ())
+            stand_ins.append(math.nan if goes_left == node.default_left else opposite_to_missing)
+        # The last two positions are for missing, and for an ordinary value, whose entry is unused.
+        by_position = [*stand_ins, math.nan, 0.0]
+        replaced = graph.apply("Gather", by_position, graph.to_integer(positions))
+
+        if is_capped:
             values = graph.apply("Min", values, sys.float_info.max)
-        is_ordinary = graph.apply("Greater", codes, float(len(special)))
-        return graph.apply("Where", is_ordinary, values, placed)
+        is_ordinary = graph.apply("Greater", positions, float(missing_position(feature)))
+        return graph.apply("Where", is_ordinary, values, replaced)

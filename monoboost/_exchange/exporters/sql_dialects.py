@@ -10,7 +10,7 @@ ISO_ZONE = ".[0-9:.]+(Z|[+-][0-9:]+)$"
 
 
 class Dialect:
-    """What DuckDB and PostgreSQL share."""
+    """Writes pieces of SQL in their usual form. Each engine overrides those in which it differs."""
 
     least = "LEAST"
     greatest = "GREATEST"
@@ -26,21 +26,25 @@ class Dialect:
 
     def number(self, value: float) -> str:
         """Return a double. A shorter form may be read as a decimal, or misread."""
-        return f"{value:.17e}" if math.isfinite(value) else f"CAST('{value}' AS DOUBLE PRECISION)"
+        if math.isfinite(value):
+            return f"{value:.17e}"
+        return f"CAST('{value}' AS DOUBLE PRECISION)"
 
     def label(self, label: Label) -> str:
         """Return a category's label."""
         if isinstance(label, str):
             return self.text(label)
-        return self.number(label) if isinstance(label, float) else str(label).upper()
+        if isinstance(label, float):
+            return self.number(label)
+        return str(label).upper()  # an integer, TRUE or FALSE
 
     def value(self, column: str, kind: str) -> str:
         """Return a column of numbers or times as the double that the trees read."""
-        seconds = f"EXTRACT(EPOCH FROM {column})"
-        return f"CAST({column if kind == 'number' else seconds} AS DOUBLE PRECISION)"
+        number = column if kind == "number" else f"EXTRACT(EPOCH FROM {column})"
+        return f"CAST({number} AS DOUBLE PRECISION)"
 
     def holds_value(self, column: str, kind: str) -> str | None:
-        """Return a condition that a value is of this kind or missing, if types allow another."""
+        """Return a condition that a value is of this kind or missing; None if types ensure it."""
         return None
 
     def exact_text(self, text: str) -> str:
@@ -70,22 +74,23 @@ class Dialect:
         return f"NULLIF({value}, {self.number(math.nan)})"
 
     def score(self, position: int) -> str:
-        """Return one of the scores of `with_scores`."""
+        """Return the name by which the body of `with_scores` refers to one score."""
         return f"scores.s{position}"
 
     def with_scores(self, scores: Sequence[str], body: str) -> str:
         """Return `body`, in which each score is worked out once."""
         named = ", ".join(f"{score} AS s{k}" for k, score in enumerate(scores))
+        # LIMIT and OFFSET stop the planner from inlining a score at each of its uses.
         return f"(SELECT {body} FROM (SELECT {named} LIMIT 1 OFFSET 0) AS scores)"
 
     def ranked(self, values: Sequence[str], rank: int) -> str:
-        """Return the value that has this many below it."""
+        """Return the value at this position, from 0, once the values are sorted."""
         rows = " UNION ALL ".join(f"SELECT {value} AS v" for value in values)
         return f"(SELECT v FROM ({rows}) AS ranked ORDER BY v LIMIT 1 OFFSET {rank})"
 
 
 class DuckDB(Dialect):
-    """It would turn a subquery into a join, which reorders the rows."""
+    """Uses lists in place of subqueries, which DuckDB turns into joins that reorder the rows."""
 
     def is_float32(self, column: str) -> str:
         return f"typeof({column}) = 'FLOAT'"
@@ -104,7 +109,7 @@ class DuckDB(Dialect):
 
 
 class PostgreSQL(Dialect):
-    """Its bare numbers are decimals, and a setting decides what a backslash means."""
+    """PostgreSQL reads a bare number as a decimal, and a backslash as its settings say."""
 
     def is_float32(self, column: str) -> str:
         return f"pg_typeof({column}) = 'real'::regtype"
@@ -116,13 +121,14 @@ class PostgreSQL(Dialect):
         return f"'{value:.17e}'::float8"
 
     def text(self, text: str) -> str:
-        return (
-            "E" + super().text(text.replace("\\", "\\\\")) if "\\" in text else super().text(text)
-        )
+        if "\\" not in text:
+            return super().text(text)
+        # In an E'' string, a backslash is an escape under any setting.
+        return "E" + super().text(text.replace("\\", "\\\\"))
 
 
 class SQLite(Dialect):
-    """It has no NaN, no arrays and no types for times."""
+    """SQLite has no NaN, no arrays and no types for times."""
 
     least = "MIN"
     greatest = "MAX"
@@ -132,12 +138,14 @@ class SQLite(Dialect):
         return _quoted(name, "`")  # in double quotes, an unknown name would be a string
 
     def number(self, value: float) -> str:
-        return f"{value:.17e}".replace("inf", "9e999")
+        return f"{value:.17e}".replace("inf", "9e999")  # which overflows to infinity
 
     def value(self, column: str, kind: str) -> str:
         if kind in ("date", "instant"):
-            whole, seconds, part = (f"strftime('%{code}', {column})" for code in "sSf")
-            return f"({whole} + ({part} - {seconds}))"
+            whole_since_1970 = f"strftime('%s', {column})"
+            whole_in_minute = f"strftime('%S', {column})"
+            exact_in_minute = f"strftime('%f', {column})"
+            return f"({whole_since_1970} + ({exact_in_minute} - {whole_in_minute}))"
         # A cast alone would read any text as a number: 'NaN' as 0, and '1,5' as 1.
         return f"CASE WHEN CAST({column} AS NUMERIC) = {column} THEN CAST({column} AS REAL) END"
 

@@ -7,7 +7,7 @@ from itertools import pairwise
 import numpy as np
 
 from monoboost._checks import suggestion, whole_number
-from monoboost._data.feature import LABELLED
+from monoboost._data.feature import LABELLED, Feature
 from monoboost._exchange.exporters.links import EXP_LIMIT, link_of, term_names
 from monoboost._exchange.exporters.sql_columns import SqlColumn
 from monoboost._exchange.exporters.sql_dialects import DIALECTS, Dialect
@@ -15,7 +15,9 @@ from monoboost._losses.links import LinkName
 from monoboost._model.model import Model, ModelLike, as_model
 from monoboost._model.trees import Node
 
-GROUP = 50  # terms in one sum. The engines fail near 1,000
+MAX_TERMS = 50  # within one pair of brackets. The engines fail near 1,000
+SOFTMAX_EXP_LIMIT = 700.0  # lower than EXP_LIMIT, so that a sum of such terms stays finite
+LINKS_THAT_REUSE_SCORES = ("sort", "softmax", "ordinal")
 
 
 def to_sql(
@@ -65,152 +67,217 @@ def to_sql(
     link = link_of(model, raw)
     terms = term_names(model)
     names = model._state.schema.labels()
-    name, count = Counter(column.lower() for column in {*names, *terms.values()}).most_common(1)[0]
-    if count > 1 and dialect != "postgresql":
+    all_names = [*names, *terms.values()]
+    if dialect != "postgresql":
+        _refuse_names_equal_but_for_case(all_names, dialect)
+    qualifiers = [table] if isinstance(table, str) else list(table or ())
+    columns = {name: ".".join(map(sql.name, [*qualifiers, name])) for name in all_names}
+    term_values = {}
+    for term, name in terms.items():
+        term_values[term] = sql.without_nan(sql.value(columns[name], "number"))
+    offset = term_values.get("offset")
+    exposure = term_values.get("exposure")
+
+    writer = _CaseWriter(model, sql, [columns[name] for name in names])
+    scores = _raw_scores(model, sql, writer, offset)
+    # A score holds all its trees, so where the link uses it several times, it gets a name.
+    names_scores = link in LINKS_THAT_REUSE_SCORES
+    operands = [sql.score(k) for k in range(len(scores))] if names_scores else scores
+    outputs = []
+    for value in _apply_link(model, link, sql, operands):
+        outputs.append(_apply_exposure_and_bounds(model, sql, value, exposure, raw))
+    is_vector = isinstance(model.base_score, tuple) or link == "ordinal"
+    result = _select_output(outputs, output, sql, is_vector)
+    if names_scores:
+        result = sql.with_scores(scores, result)
+
+    # An expression cannot raise, so a row that `predict` would refuse gives NULL.
+    checks = []
+    if offset is not None:
+        checks.append(f"{offset} IS NOT NULL")
+    if exposure is not None:
+        checks.append(f"{exposure} >= 0")
+    checks += writer.checks
+    if not checks:
+        return result
+    return f"CASE WHEN {_joined(checks, 'AND')} THEN {result} END"
+
+
+def _refuse_names_equal_but_for_case(names: list[str], dialect: str) -> None:
+    counts = Counter(name.lower() for name in set(names))
+    name, count = counts.most_common(1)[0]
+    if count > 1:
         raise ValueError(f"two columns are called {name!r} but for case, which {dialect} ignores")
-    parts = [table] if isinstance(table, str) else list(table or ())
-    columns = {
-        column: ".".join(map(sql.name, [*parts, column])) for column in (*names, *terms.values())
-    }
-    given = {
-        term: sql.without_nan(sql.value(columns[column], "number"))
-        for term, column in terms.items()
-    }
-    trees = _Trees(model, sql, [columns[column] for column in names])
-    bases = np.ravel(model.base_score)
-    scores = [
-        _sum([sql.number(base), *(trees.case(tree.nodes) for tree in model.trees[k :: len(bases)])])
-        for k, base in enumerate(bases.tolist())
-    ]
-    if "offset" in given:
-        scores = [f"({score} + {given['offset']})" for score in scores]
-    shared = link in ("sort", "softmax", "ordinal")
-    found = _linked(
-        model, link, sql, list(map(sql.score, range(len(scores)))) if shared else scores
-    )
-    found = [_finished(model, sql, expression, given.get("exposure"), raw) for expression in found]
-    whole = _chosen(found, output, sql, isinstance(model.base_score, tuple) or link == "ordinal")
-    whole = sql.with_scores(scores, whole) if shared else whole
-    checks = [
-        f"{expression} >= 0" if term == "exposure" else f"{expression} IS NOT NULL"
-        for term, expression in given.items()
-    ]
-    checks += trees.checks
-    return f"CASE WHEN {_joined(checks, 'AND')} THEN {whole} END" if checks else whole
 
 
-def _sum(terms: list[str]) -> str:
-    return _joined(terms, "+")
+def _raw_scores(model: Model, sql: Dialect, writer: "_CaseWriter", offset: str | None) -> list[str]:
+    """Return, for each output, the sum of its base score, its trees and the offset."""
+    bases = np.ravel(model.base_score).tolist()
+    scores = []
+    for k, base in enumerate(bases):
+        trees = model.trees[k :: len(bases)]  # the outputs' trees take turns
+        cases = [writer.case(tree.nodes) for tree in trees]
+        score = _joined([sql.number(base), *cases], "+")
+        scores.append(score if offset is None else f"({score} + {offset})")
+    return scores
 
 
 def _joined(terms: list[str], operator: str) -> str:
-    runs = (terms[k : k + GROUP] for k in range(0, len(terms), GROUP))
-    groups = ["(" + f"\n{operator} ".join(run) + ")" for run in runs]
+    """Join terms by an operator, in nested brackets of at most MAX_TERMS each."""
+    groups = []
+    for start in range(0, len(terms), MAX_TERMS):
+        group = f"\n{operator} ".join(terms[start : start + MAX_TERMS])
+        groups.append(f"({group})")
     return groups[0] if len(groups) == 1 else _joined(groups, operator)
 
 
-def _linked(model: Model, link: LinkName, sql: Dialect, scores: list[str]) -> list[str]:
+def _exp(sql: Dialect, value: str, limit: float = EXP_LIMIT) -> str:
+    """Return exp of a value that is clipped first, since PostgreSQL raises on underflow."""
+    at_least = f"{sql.greatest}({value}, {sql.number(-limit)})"
+    return f"EXP({sql.least}({at_least}, {sql.number(limit)}))"
+
+
+def _apply_link(model: Model, link: LinkName, sql: Dialect, scores: list[str]) -> list[str]:
     """Return an expression for each column of predictions."""
     one = sql.number(1)
-
-    def exp(value: str, limit: float = EXP_LIMIT) -> str:  # PostgreSQL raises on underflow
-        return (
-            f"EXP({sql.least}({sql.greatest}({value}, {sql.number(-limit)}), {sql.number(limit)}))"
-        )
-
+    if link == "exp":
+        return [_exp(sql, scores[0])]
+    if link == "sigmoid":
+        odds_against = _exp(sql, f"-{scores[0]}")
+        return [f"({one} / ({one} + {odds_against}))"]
     if link == "sort":
         return [sql.ranked(scores, k) for k in range(len(scores))]
-    if link == "softmax":
-        return [
-            f"({one} / {_sum([exp(f'{other} - {score}', 700) for other in scores])})"
-            for score in scores
-        ]
-    if link == "ordinal":
-        above = [
-            f"{one} / ({one} + {exp(f'{sql.number(cut)} - {scores[0]}')})"
-            for cut in model.loss._link.cut_points
-        ]
-        return [f"({first} - {second})" for first, second in pairwise([one, *above, sql.number(0)])]
-    if link == "sigmoid":
-        return [f"({one} / ({one} + {exp(f'-{scores[0]}')}))"]
-    return [exp(scores[0])] if link == "exp" else scores
+    if link == "softmax":  # p_k = 1 / sum over j of exp(s_j - s_k)
+        probabilities = []
+        for score in scores:
+            ratios = [_exp(sql, f"{other} - {score}", SOFTMAX_EXP_LIMIT) for other in scores]
+            probabilities.append(f"({one} / {_joined(ratios, '+')})")
+        return probabilities
+    if link == "ordinal":  # P(y = k) = P(y >= k) - P(y > k), with P(y > k) = sigmoid(s - cut_k)
+        cumulative = [one]
+        for cut in model.loss._link.cut_points:
+            odds_against = _exp(sql, f"{sql.number(cut)} - {scores[0]}")
+            cumulative.append(f"{one} / ({one} + {odds_against})")
+        cumulative.append(sql.number(0))
+        return [f"({at_or_above} - {above})" for at_or_above, above in pairwise(cumulative)]
+    return scores
 
 
-def _finished(model: Model, sql: Dialect, value: str, exposure: str | None, raw: bool) -> str:
-    if raw:
+def _apply_exposure_and_bounds(
+    model: Model, sql: Dialect, value: str, exposure: str | None, raw: bool
+) -> str:
+    if raw:  # LN(0) would be an error, so it gives NULL
         return value if exposure is None else f"({value} + LN(NULLIF({exposure}, 0)))"
-    value = value if exposure is None else f"({value} * {exposure})"
-    for function, bound in zip((sql.greatest, sql.least), model.params.bounds or (), strict=False):
-        value = value if bound is None else f"{function}({value}, {sql.number(bound)})"
+    if exposure is not None:
+        value = f"({value} * {exposure})"
+    low, high = model.params.bounds or (None, None)
+    if low is not None:
+        value = f"{sql.greatest}({value}, {sql.number(low)})"
+    if high is not None:
+        value = f"{sql.least}({value}, {sql.number(high)})"
     return value
 
 
-def _chosen(found: list[str], output: int | None, sql: Dialect, several: bool) -> str:
-    if output is not None:
-        return found[whole_number("output", output, 0, len(found) - 1)]
-    if several and not sql.has_arrays:
+def _select_output(outputs: list[str], position: int | None, sql: Dialect, is_vector: bool) -> str:
+    """Return the output that the user asked for; without a choice, an array of several."""
+    if position is not None:
+        return outputs[whole_number("output", position, 0, len(outputs) - 1)]
+    if not is_vector:
+        return outputs[0]
+    if not sql.has_arrays:
         raise ValueError(
-            f"SQLite has no arrays for the model's {len(found)} outputs, its quantiles or classes. "
-            "Ask for each with output=0, output=1 and so on."
+            f"SQLite has no arrays for the model's {len(outputs)} outputs, its quantiles or "
+            "classes. Ask for each with output=0, output=1 and so on."
         )
-    return f"ARRAY[{', '.join(found)}]" if several else found[0]
+    return f"ARRAY[{', '.join(outputs)}]"
 
 
-class _Trees:
-    """Writes trees over these columns. `checks` fail for a row that `predict` would refuse."""
+class _CaseWriter:
+    """Writes trees as CASE expressions over these columns.
+
+    Attributes
+    ----------
+    checks
+        Conditions that fail for a row which `predict` would refuse.
+    """
 
     def __init__(self, model: Model, sql: Dialect, columns: list[str]) -> None:
+        schema = model._state.schema
         self._sql = sql
-        self._schema = model._state.schema
-        used = np.flatnonzero(model.feature_importance("splits")).tolist()
-        self._columns = {
-            j: SqlColumn(self._schema.features[j], columns[j], self._schema.describe(j), sql)
-            for j in used
-        }
-        self.checks = [check for column in self._columns.values() for check in column.checks]
+        self._features = schema.features
+        self._columns: dict[int, SqlColumn] = {}
+        self.checks: list[str] = []
+        used = np.flatnonzero(model.feature_importance("splits"))
+        for j in used.tolist():
+            self._columns[j] = SqlColumn(schema.features[j], columns[j], schema.describe(j), sql)
+            self.checks += self._columns[j].checks
 
     def case(self, nodes: tuple[Node, ...]) -> str:
-        """Return a tree. Its deeper side goes on in the same CASE, since SQLite nests only 18."""
-        nesting = [0] * len(nodes)
-        arms = [""] * len(nodes)
+        """Return one tree.
 
-        def whole(at: int) -> str:
-            return self._sql.number(nodes[at].value) if nodes[at].leaf else f"CASE {arms[at]} END"
+        A split is "WHEN condition THEN <one subtree> <the other subtree's clauses>". Only the first
+        needs a CASE of its own. SQLite nests only 18 of those, so the shallower subtree goes there.
+        """
+        clauses = [""] * len(nodes)  # of each subtree, what goes between CASE and END
+        nesting = [0] * len(nodes)  # and how deep the CASEs within those go
 
-        for at, node in reversed(list(enumerate(nodes))):
+        def subtree(position: int) -> str:
+            if nodes[position].leaf:
+                return self._sql.number(nodes[position].value)
+            return f"CASE {clauses[position]} END"
+
+        for position in reversed(range(len(nodes))):  # children before their parents
+            node = nodes[position]
             if node.leaf:
-                arms[at] = f"ELSE {whole(at)}"
+                clauses[position] = f"ELSE {subtree(position)}"
                 continue
-            test, other = (node.right, node.left) if node.default_left else (node.left, node.right)
-            condition = self._without_missing(node)
-            if nesting[test] > nesting[other]:
-                test, other, condition = other, test, f"({condition}) IS NOT TRUE"
-            nesting[at] = max(nesting[test] + 1, nesting[other])
-            arms[at] = f"WHEN {condition} THEN {whole(test)} {arms[other]}"
-        return whole(0)
+            # A comparison with NULL is never true, so missing values fall through to `rest`.
+            condition = self._condition(node)
+            matched = node.right if node.default_left else node.left
+            rest = node.left if node.default_left else node.right
+            if nesting[matched] > nesting[rest]:
+                matched, rest = rest, matched
+                condition = f"({condition}) IS NOT TRUE"  # unlike NOT, this takes in NULL
+            nesting[position] = max(nesting[matched] + 1, nesting[rest])
+            clauses[position] = f"WHEN {condition} THEN {subtree(matched)} {clauses[rest]}"
+        return subtree(0)
 
-    def _without_missing(self, node: Node) -> str:
+    def _condition(self, node: Node) -> str:
         """Return a condition that is true exactly on the side that missing values do not take."""
-        sql = self._sql
-        feature = self._schema.features[node.feature]
+        feature = self._features[node.feature]
         column = self._columns[node.feature]
         if feature.kind in LABELLED:
-            positions = range(len(feature.levels))
-            left = set(node.members or [k for k in positions if k <= node.threshold])
-            return column.is_among({k for k in positions if (k in left) != node.default_left})
-        value = sql.without_nan(column.value) if node.default_left else column.value
+            levels = range(len(feature.levels))
+            left = set(node.members or [k for k in levels if k <= node.threshold])
+            return column.is_among(set(levels) - left if node.default_left else left)
 
-        def listed(codes: Iterable[float]) -> str:
-            return f"({', '.join(map(sql.number, codes))})"
-
+        # NaN compares above every number, so it only needs care where missing goes left.
+        value = self._sql.without_nan(column.value) if node.default_left else column.value
         if node.members:
-            return f"{value} {'NOT IN' if node.default_left else 'IN'} {listed(node.members)}"
-        condition = f"{value} {'>' if node.default_left else '<='} {sql.number(node.threshold)}"
-        # Name only the special codes that the comparison would send the wrong way.
-        goes_left = {code: code in (node.special_left or ()) for code in feature.special}
-        wrong = [code for code, left in goes_left.items() if left != (code <= node.threshold)]
-        if removed := [code for code in wrong if goes_left[code] == node.default_left]:
-            condition += f" AND {value} NOT IN {listed(removed)}"
-        if added := [code for code in wrong if goes_left[code] != node.default_left]:
-            condition += f" OR {value} IN {listed(added)}"
+            operator = "NOT IN" if node.default_left else "IN"
+            return f"{value} {operator} {self._listed(node.members)}"
+        return self._threshold_condition(node, feature, value)
+
+    def _threshold_condition(self, node: Node, feature: Feature, value: str) -> str:
+        """Return the comparison, corrected for the special codes that it would misroute."""
+        excluded = []
+        included = []
+        for code in feature.special:
+            goes_left = code in (node.special_left or ())
+            if goes_left == (code <= node.threshold):
+                continue
+            if goes_left == node.default_left:
+                excluded.append(code)
+            else:
+                included.append(code)
+
+        operator = ">" if node.default_left else "<="
+        condition = f"{value} {operator} {self._sql.number(node.threshold)}"
+        if excluded:
+            condition += f" AND {value} NOT IN {self._listed(excluded)}"
+        if included:
+            condition += f" OR {value} IN {self._listed(included)}"
         return condition
+
+    def _listed(self, codes: Iterable[float]) -> str:
+        return f"({', '.join(map(self._sql.number, codes))})"

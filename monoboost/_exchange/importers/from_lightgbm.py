@@ -1,4 +1,4 @@
-"""What a LightGBM model says beside its trees."""
+"""Reading a LightGBM model. Treelite loads its trees, and this reads the rest."""
 
 import json
 import re
@@ -34,121 +34,201 @@ LOSSES = {
 }
 WITHOUT_LINK = ("fair", "mape", "lambdarank", "rank_xendcg", "custom")
 ZERO = float(np.float32(1e-35))  # LightGBM reads anything as small as this as 0
-ZERO_IS_MISSING = 1  # in bits 2 and 3 of a split's decision_type
+MAX_ASSIGNMENTS = 100_000  # ways to match lists of labels with columns that are worth trying
+
+# The bits of a split's decision_type.
+IS_CATEGORICAL = 0b0001
+MISSING_TYPE = 0b1100
+ZERO_IS_MISSING = 0b0100  # one of the missing types
 
 
 def lightgbm_source(text: str, treelite: Any, categorical: Any) -> ForeignModel:
-    """Read the text form, since the JSON dump rewrites infinite thresholds."""
+    """Read a model's text form, since the JSON dump rewrites infinite thresholds."""
+    # The text is a header of "key=value" lines, then the trees, then "[parameter: value]" lines.
     text = text.replace("\r\n", "\n")
     head, _, body = text.partition("\nTree=")
-    header = dict(line.partition("=")[::2] for line in head.split("\n"))
+    header = _as_dict(head.split("\n"), "=")
     params = dict(re.findall(r"^\[(\w+): (.*)\]$", body, re.MULTILINE))
-    objective, *options = header.get("objective", "custom").split()
-    _refuse_what_has_no_form(body, options)
+    objective, *options = header.get("objective", "custom").split()  # such as "binary sigmoid:1"
+    _refuse_unsupported(body, options)
     loss = _loss(objective, params)
     names = header["feature_names"].split(" ")
-    with tempfile.TemporaryDirectory() as folder:  # treelite takes no text
-        (path := Path(folder, "model.txt")).write_text(text, "utf-8")
+
+    with tempfile.TemporaryDirectory() as folder:  # treelite takes only a path
+        path = Path(folder, "model.txt")
+        path.write_text(text, "utf-8")
         trees = treelite.frontend.load_lightgbm_model(path)
-    scale = float(dict(option.partition(":")[::2] for option in options).get("sigmoid", 1))
+    # The sigmoid's slope, and a random forest's averaging, are folded into the leaves.
+    scale = float(_as_dict(options, ":").get("sigmoid", 1))
     if "average_output" in header:
-        scale /= trees.num_tree / int(header["num_tree_per_iteration"])
-    listed = re.search(r"^pandas_categorical:(.*)$", body, re.MULTILINE)
-    named = checked_dict("categorical", dict.fromkeys(categorical or ()), lambda *_: None)
-    positions = (
-        None if categorical is None else by_position("categorical", named, len(names), names)
+        n_rounds = trees.num_tree / int(header["num_tree_per_iteration"])
+        scale /= n_rounds
+
+    named_columns = None
+    if categorical is not None:
+        named = checked_dict("categorical", dict.fromkeys(categorical), lambda *_: None)
+        named_columns = by_position("categorical", named, len(names), names)
+    label_lists = _pandas_labels(body)
+    features = _categories(header["feature_infos"].split(), params, label_lists, named_columns)
+    has_default_names = names == [f"Column_{j}" for j in range(len(names))]
+    return ForeignModel(
+        library="LightGBM",
+        trees=trees,
+        loss=loss,
+        names=None if has_default_names else names,
+        categories=features,
+        convert_thresholds=_thresholds,
+        scale=scale,
+        monotone=directions_in(header.get("monotone_constraints", "")),
     )
-    lists = (listed and json.loads(listed[1])) or []
-    features = _features(header["feature_infos"].split(), params, lists, positions)
-    unnamed = names == [f"Column_{j}" for j in range(len(names))]
-    source = ForeignModel(
-        "LightGBM", trees, loss, None if unnamed else names, features, _thresholds
-    )
-    monotone = directions_in(header.get("monotone_constraints", ""))
-    return source._replace(scale=scale, monotone=monotone)
 
 
-def _refuse_what_has_no_form(body: str, options: list[str]) -> None:
-    kinds = " ".join(re.findall(r"^decision_type=(.*)$", body, re.MULTILINE)).split()
+def _as_dict(entries: list[str], separator: str) -> dict[str, str]:
+    """Return entries such as "key=value" by key. A bare key has an empty value."""
+    parts = (entry.partition(separator) for entry in entries)
+    return {key: value for key, _, value in parts}
+
+
+def _pandas_labels(body: str) -> list[list[Any]]:
+    """Return the labels of each column that had pandas categories, in column order."""
+    match = re.search(r"^pandas_categorical:(.*)$", body, re.MULTILINE)
+    if match is None:
+        return []
+    return json.loads(match[1]) or []
+
+
+def _refuse_unsupported(body: str, options: list[str]) -> None:
     if "\nend of trees" not in body:
         raise ValueError("the file is cut short, or has no trees")
     if "\nis_linear=1" in body:
         raise ValueError("its leaves are linear models (linear_tree)")
     if "sqrt" in options:
         raise ValueError("it squares its predictions (reg_sqrt)")
-    if any(int(kind) >> 2 & 3 == ZERO_IS_MISSING and not int(kind) & 1 for kind in set(kinds)):
-        raise ValueError("it reads 0 as missing (zero_as_missing), and monoboost only NaN")
+    lines = re.findall(r"^decision_type=(.*)$", body, re.MULTILINE)
+    for decision_type in map(int, set(" ".join(lines).split())):
+        if decision_type & MISSING_TYPE == ZERO_IS_MISSING and not decision_type & IS_CATEGORICAL:
+            raise ValueError("it reads 0 as missing (zero_as_missing), and monoboost only NaN")
 
 
 def _thresholds(thresholds: Array) -> Array:
-    near_zero = np.where(thresholds < 0, np.nextafter(-ZERO, -1), ZERO)
-    return np.where(np.abs(thresholds) <= ZERO, near_zero, thresholds)
+    """Move the thresholds within ZERO of 0 outwards, so that all such values go where 0 does."""
+    moved = np.where(thresholds < 0, np.nextafter(-ZERO, -1), ZERO)
+    return np.where(np.abs(thresholds) <= ZERO, moved, thresholds)
 
 
 def _loss(name: str, params: dict[str, str]) -> Loss:
     if name == "tweedie":
         return log_link(float(params["tweedie_variance_power"]))
-    if name in ("quantile", "huber"):
-        return (Quantile if name == "quantile" else Huber)(float(params["alpha"]))
+    if name == "quantile":
+        return Quantile(float(params["alpha"]))
+    if name == "huber":
+        return Huber(float(params["alpha"]))
     return loss_like(name, LOSSES, WITHOUT_LINK)
 
 
-def _features(
-    infos: list[str], params: dict[str, str], lists: Any, named: Collection[int] | None
+def _categories(
+    infos: list[str],
+    params: dict[str, str],
+    label_lists: list[list[Any]],
+    named_columns: Collection[int] | None,
 ) -> dict[int, Feature]:
-    """Return the categories. `infos` has each feature's [range], its codes, or "none"."""
-    codes = {j: [*map(int, info.split(":"))] for j, info in enumerate(infos) if info[0] not in "[n"}
-    declared = re.fullmatch(r"[\d,]+", params.get("categorical_feature", ""))
-    unordered = {*codes, *map(int, declared[0].split(",") if declared else ())}
-    features = {j: labelled("category", range(max(codes.get(j, [-1])) + 1), j) for j in unordered}
-    for j, labels in zip(_owners(infos, unordered, lists, named), lists, strict=True):
-        features[j] = labelled("category" if j in unordered else "ordered", labels, j)
+    """Return the features that are categories, by position.
+
+    `infos` describes what training saw of each feature: "[low:high]" for a number, codes such as
+    "-1:0:2" for a category, or "none" if it was constant.
+    """
+    largest_codes = {}
+    for j, info in enumerate(infos):
+        if info[0] not in "[n":
+            largest_codes[j] = _largest_code(info)
+    unordered = set(largest_codes)
+    declared = params.get("categorical_feature", "")
+    if re.fullmatch(r"[\d,]+", declared):  # this also has the constant ones
+        unordered.update(map(int, declared.split(",")))
+
+    # A category's labels are its codes, unless it came from pandas.
+    features = {}
+    for j in unordered:
+        n_levels = largest_codes.get(j, -1) + 1
+        features[j] = labelled("category", range(n_levels), j)
+    if named_columns is None:
+        columns = _infer_pandas_columns(infos, unordered, label_lists)
+    else:
+        columns = _checked_pandas_columns(infos, unordered, label_lists, named_columns)
+    for j, labels in zip(columns, label_lists, strict=True):
+        kind = "category" if j in unordered else "ordered"
+        features[j] = labelled(kind, labels, j)
     return features
 
 
-def _owners(
-    infos: list[str], unordered: set[int], lists: list[list[Any]], named: Collection[int] | None
-) -> list[int]:
-    """Return the column of each list of pandas labels, which LightGBM stores in order, unnamed.
+def _largest_code(info: str) -> int:
+    return max(map(int, info.split(":")))
+
+
+def _may_have_labels(info: str, n_labels: int, *, is_unordered: bool, is_named: bool) -> bool:
+    """Tell whether a column that LightGBM describes so can have had this many pandas categories.
 
     It reads an ordered column as numbers, whose range is then within that of its codes: training
-    need not have held every level. The user may have `named` the columns.
+    need not have held every level. A column that the user named gets the benefit of the doubt.
+    """
+    if info == "none":
+        return is_unordered or is_named
+    if is_unordered:
+        return _largest_code(info) < n_labels
+    whole_range = re.fullmatch(r"\[(\d+):(\d+)\]", info)
+    if whole_range is None:
+        return False
+    low = int(whole_range[1])
+    high = int(whole_range[2])
+    if high >= n_labels:
+        return False
+    # Else every flag of 0 and 1 would be a rival to a column of many levels.
+    is_flag = high <= 1 and n_labels > 3
+    return is_named or (low < high and not is_flag)
+
+
+def _checked_pandas_columns(
+    infos: list[str], unordered: set[int], label_lists: list[list[Any]], named: Collection[int]
+) -> list[int]:
+    """Return the columns that the user named, in order, if the lists of labels suit them."""
+    columns = sorted(named)
+    is_match = len(columns) == len(label_lists) and all(
+        _may_have_labels(infos[j], len(labels), is_unordered=j in unordered, is_named=True)
+        for j, labels in zip(columns, label_lists, strict=True)
+    )
+    if not is_match:
+        raise ValueError(
+            f"categorical must name the {len(label_lists)} columns that had pandas categories. In "
+            f"column order, their levels were {label_lists!r:.300}."
+        )
+    return columns
+
+
+def _infer_pandas_columns(
+    infos: list[str], unordered: set[int], label_lists: list[list[Any]]
+) -> list[int]:
+    """Return the column of each list of labels, which LightGBM stores in order but unnamed.
+
+    It tries every choice of columns, and accepts one only if no other fits.
     """
 
     def fits(j: int, labels: list[Any]) -> bool:
-        if infos[j] == "none":  # it held one value
-            return j in unordered or named is not None
-        if j in unordered:
-            return max(map(int, infos[j].split(":"))) < len(labels)
-        codes = re.fullmatch(r"\[(\d+):(\d+)\]", infos[j])
-        if codes is None:
-            return False
-        low = int(codes[1])
-        high = int(codes[2])
-        # Else every flag of 0 and 1 would be a rival to a column of many levels.
-        is_flag = high <= 1 and len(labels) > 3
-        return high < len(labels) and (named is not None or (low < high and not is_flag))
+        return _may_have_labels(infos[j], len(labels), is_unordered=j in unordered, is_named=False)
 
-    if named is not None:
-        if len(named) != len(lists) or not all(map(fits, sorted(named), lists)):
-            raise ValueError(
-                f"categorical must name the {len(lists)} columns that had pandas categories. In "
-                f"column order, their levels were {lists!r:.300}."
-            )
-        return sorted(named)
-    others = (j for j in range(len(infos)) if j not in unordered)
-    maybe = [j for j in others if any(fits(j, labels) for labels in lists)]
-    spare = len(lists) - len(unordered)
-    if spare >= 0:
-        tries = (sorted([*unordered, *more]) for more in combinations(maybe, spare))
-    else:
-        tries = (list(candidate) for candidate in combinations(sorted(unordered), len(lists)))
-    tried = list(islice(tries, 100_001))
-    found = [candidate for candidate in tried if all(map(fits, candidate, lists))]
-    if len(found) != 1 or len(tried) > 100_000:
+    n_ordered = len(label_lists) - len(unordered)
+    if n_ordered >= 0:  # every category came from pandas, and so did this many of the numbers
+        numeric = [j for j in range(len(infos)) if j not in unordered]
+        maybe_ordered = [j for j in numeric if any(fits(j, labels) for labels in label_lists)]
+        choices = (sorted([*unordered, *more]) for more in combinations(maybe_ordered, n_ordered))
+    else:  # only some of the categories did
+        choices = (list(some) for some in combinations(sorted(unordered), len(label_lists)))
+
+    tried = list(islice(choices, MAX_ASSIGNMENTS + 1))
+    fitting = [columns for columns in tried if all(map(fits, columns, label_lists))]
+    if len(fitting) != 1 or len(tried) > MAX_ASSIGNMENTS:
         raise ValueError(
             "it does not say which columns its pandas categories belong to, and their ranges do "
             "not settle it. Name all the columns that had the category type, as in "
             "import_model(source, categorical=X.select_dtypes('category').columns)."
         )
-    return found[0]
+    return fitting[0]

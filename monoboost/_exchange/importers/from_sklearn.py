@@ -1,4 +1,4 @@
-"""What a scikit-learn histogram model says beside its trees."""
+"""Reading a scikit-learn histogram model. Treelite loads its trees, and this reads the rest."""
 
 from copy import copy
 from typing import Any
@@ -6,7 +6,9 @@ from typing import Any
 import numpy as np
 
 from monoboost._data.arrays import is_missing
+from monoboost._data.feature import Feature
 from monoboost._exchange.importers.source import ForeignModel, labelled
+from monoboost._losses.protocol import Loss
 from monoboost._losses.registry import BUILT_IN, decode_loss
 
 
@@ -16,31 +18,54 @@ def sklearn_source(model: Any, treelite: Any) -> ForeignModel:
 
     check_is_fitted(model)
     classes = getattr(model, "classes_", None)
+    loss = _loss(model, classes)
+    categories = {}
+    columns = None
+    if model._preprocessor is not None:  # it encodes the categories, and moves them to the front
+        columns = np.argsort(~model.is_categorical_, kind="stable")
+        categories = _categories(model)
+
+    # Treelite refuses text labels and some losses, and only the trees are needed of it.
+    bare = copy(model)
+    bare._preprocessor = None
+    bare.loss = "squared_error" if classes is None else "log_loss"
+    return ForeignModel(
+        library="scikit-learn",
+        trees=treelite.sklearn.import_model(bare),
+        loss=loss,
+        names=getattr(model, "feature_names_in_", None),
+        categories=categories,
+        classes=classes,
+        columns=columns,
+        monotone=_directions(model),
+    )
+
+
+def _loss(model: Any, classes: Any) -> Loss:
     name = model.loss
     if name == "log_loss" and classes is not None:
         name = "softmax" if len(classes) > 2 else "logistic"
     if not isinstance(name, str) or name not in BUILT_IN:
         raise ValueError(f"monoboost has no loss like {name!r}")
-    loss = decode_loss(name, {"alpha": model.quantile} if name == "quantile" else {})
-    features = {}
-    columns = None
-    if model._preprocessor is not None:  # it encodes the categories, and moves them to the front
-        columns = np.argsort(~model.is_categorical_, kind="stable")
-        encoder = model._preprocessor.named_transformers_["encoder"]
-        for j, labels in zip(columns.tolist(), encoder.categories_, strict=False):
-            features[j] = labelled(
-                "category", [label for label in labels if not is_missing(label)], j
-            )
-    # Treelite refuses text labels and some losses, and only the trees are needed of it.
-    bare = copy(model)
-    bare._preprocessor = None
-    bare.loss = "squared_error" if classes is None else "log_loss"
-    names = getattr(model, "feature_names_in_", None)
-    trees = treelite.sklearn.import_model(bare)
-    monotone = () if model.monotonic_cst is None else model.monotonic_cst
-    if isinstance(monotone, dict):
-        monotone = [monotone.get(name, 0) for name in model.feature_names_in_]
-    source = ForeignModel(
-        "scikit-learn", trees, loss, names, features, classes=classes, columns=columns
-    )
-    return source._replace(monotone=[int(direction) for direction in monotone])
+    params = {"alpha": model.quantile} if name == "quantile" else {}
+    return decode_loss(name, params)
+
+
+def _categories(model: Any) -> dict[int, Feature]:
+    """Return the features that are categories, by their position among the user's columns."""
+    positions = np.flatnonzero(model.is_categorical_).tolist()
+    encoder = model._preprocessor.named_transformers_["encoder"]
+    categories = {}
+    for j, labels in zip(positions, encoder.categories_, strict=True):
+        levels = [label for label in labels if not is_missing(label)]
+        categories[j] = labelled("category", levels, j)
+    return categories
+
+
+def _directions(model: Any) -> list[int]:
+    constraints = model.monotonic_cst
+    if constraints is None:
+        return []
+    if isinstance(constraints, dict):
+        constraints = [constraints.get(name, 0) for name in model.feature_names_in_]
+    return [int(direction) for direction in constraints]

@@ -1,4 +1,4 @@
-"""What an XGBoost model says beside its trees."""
+"""Reading an XGBoost model. Treelite loads its trees, and this reads the rest."""
 
 import json
 import re
@@ -30,29 +30,37 @@ LOSSES = {
     "multi:softprob": "softmax",
     "multi:softmax": "softmax",
 }
-# It starts with "binf", or with 136 bytes of parameters and then the objective's length and name.
+# The old binary format starts with "binf", or with 136 bytes of parameters and then the length and
+# the name of the objective.
 LEGACY_BINARY = re.compile(rb"binf|.{137}\0{7}[a-z]+:", re.DOTALL)
 SORTS_FROM = [3, 4]  # the release that began to sort its quantiles
+KEEPS_UNICODE_FROM = [3, 4]  # the release that began to store labels that are not ASCII whole
 WITHOUT_LINK = (
-    *("reg:squaredlogerror", "reg:pseudohubererror", "binary:logitraw"),
-    *("rank:ndcg", "rank:map", "rank:pairwise"),
+    "reg:squaredlogerror",
+    "reg:pseudohubererror",
+    "binary:logitraw",
+    "rank:ndcg",
+    "rank:map",
+    "rank:pairwise",
 )
 
 
 def xgboost_source(model: Any, treelite: Any) -> ForeignModel:
     """Read a Booster, or an estimator, which predicts with the trees up to its best round."""
-    estimator = hasattr(model, "get_booster")
-    if estimator:
+    is_estimator = hasattr(model, "get_booster")
+    booster = model
+    if is_estimator:
         _refuse_other_missing(model.missing)
-    booster = model.get_booster() if estimator else model
-    source = _source(json.loads(booster.save_raw("json")), estimator, treelite)
+        booster = model.get_booster()
+    document = json.loads(booster.save_raw("json"))
+    source = _read_document(document, treelite, stops_at_best=is_estimator)
     # Its constraints are in the configuration, which a file does not hold.
     constraints = re.search(r'"monotone_constraints":"([^"]*)"', booster.save_config())
     return source._replace(monotone=directions_in(constraints[1] if constraints else ""))
 
 
 def xgboost_file(content: bytes, treelite: Any) -> ForeignModel:
-    """Read a saved model as the kind of object that saved it would."""
+    """Read a saved model. It predicts as the Booster or the estimator that saved it would."""
     if LEGACY_BINARY.match(content):
         raise ValueError(
             "it is in XGBoost's old binary format. Load it in a release that still reads that "
@@ -65,7 +73,7 @@ def xgboost_file(content: bytes, treelite: Any) -> ForeignModel:
     if document.get("format") == "monoboost":
         raise ValueError("it is monoboost's own file, which `load` reads")
     saved_by = document["learner"]["attributes"].get("scikit_learn")
-    source = _source(document, saved_by is not None, treelite)
+    source = _read_document(document, treelite, stops_at_best=saved_by is not None)
     estimator = json.loads(saved_by or "{}")  # up to 1.7, it holds the estimator's parameters
     _refuse_other_missing(estimator.get("missing"))
     constraints = estimator.get("monotone_constraints") or ""
@@ -82,29 +90,36 @@ def _refuse_other_missing(missing: Any) -> None:
         )
 
 
-def _source(document: dict[str, Any], stops_at_best: bool, treelite: Any) -> ForeignModel:
+def _read_document(document: dict[str, Any], treelite: Any, *, stops_at_best: bool) -> ForeignModel:
+    """Read a model's JSON. `stops_at_best` leaves out the trees after early stopping's best."""
     learner = document["learner"]
     booster = learner["gradient_booster"]
     if booster["name"] == "gblinear":
         raise ValueError("the booster gblinear has no trees")
-    model = booster.get("gbtree", booster)["model"]
+    model = booster.get("gbtree", booster)["model"]  # dart wraps a gbtree
     loss = _loss(learner["objective"])
     if loss._link.name == "sort" and document["version"] < SORTS_FROM:
         loss = Foreign("reg:quantileerror", len(loss._quantiles))
-    encoders = model.pop("cats", {}).get("enc", [])  # treelite refuses a model that has these
-    bytes_ = (byte for encoder in encoders if "offsets" in encoder for byte in encoder["values"])
-    if document["version"] < [3, 4] and any(not 0 <= byte < 128 for byte in bytes_):
+
+    # Each feature's labels. Treelite refuses a model that has them, so they are taken out.
+    encoders = model.pop("cats", {}).get("enc", [])
+    if document["version"] < KEEPS_UNICODE_FROM and not all(map(_is_ascii, encoders)):
         raise ValueError("it has labels that are not ASCII, which XGBoost cut short before 3.4")
     kinds = learner.get("feature_types", [])
-    features = {j: _category(encoder, j) for j, encoder in enumerate(encoders) if kinds[j] == "c"}
+    categories = {j: _category(encoder, j) for j, encoder in enumerate(encoders) if kinds[j] == "c"}
+
     best = learner["attributes"].get("best_iteration")
     n_trees = None
     if stops_at_best and best is not None:
         n_trees = _trees_in(int(best) + 1, model, learner["learner_model_param"])
-    trees = treelite.frontend.from_xgboost_json(json.dumps(document))
-    names = learner.get("feature_names") or None
     return ForeignModel(
-        "XGBoost", trees, loss, names, features, float64_thresholds, n_trees=n_trees
+        library="XGBoost",
+        trees=treelite.frontend.from_xgboost_json(json.dumps(document)),
+        loss=loss,
+        names=learner.get("feature_names") or None,
+        categories=categories,
+        convert_thresholds=float64_thresholds,
+        n_trees=n_trees,
     )
 
 
@@ -116,7 +131,13 @@ def _trees_in(rounds: int, model: dict[str, Any], shape: dict[str, str]) -> int:
     return rounds * n_parallel * max(int(shape["num_class"]), 1)
 
 
+def _is_ascii(encoder: dict[str, Any]) -> bool:
+    is_text = "offsets" in encoder
+    return not is_text or all(0 <= byte < 128 for byte in encoder["values"])
+
+
 def _category(encoder: dict[str, Any], position: int) -> Feature:
+    """Return a category. Its labels are numbers, or one run of signed bytes and offsets into it."""
     labels = encoder["values"]
     if "offsets" in encoder:
         text = bytes(byte % 256 for byte in labels)
@@ -130,6 +151,7 @@ def _loss(objective: dict[str, Any]) -> Loss:
         return log_link(float(objective["tweedie_regression_param"]["tweedie_variance_power"]))
     if name == "reg:quantileerror":
         given = objective["quantile_loss_param"]["quantile_alpha"]
+        # They were float32, so 0.1 is stored as 0.100000001. Seven digits give back the user's.
         alphas = [float(f"{float(alpha):.7g}") for alpha in given.strip("[]()").split(",")]
         return Quantile(alphas if len(alphas) > 1 else alphas[0])
     return loss_like(name, LOSSES, WITHOUT_LINK)

@@ -7,9 +7,11 @@ from typing import Any
 from monoboost._exchange.importers.from_lightgbm import lightgbm_source
 from monoboost._exchange.importers.from_sklearn import sklearn_source
 from monoboost._exchange.importers.from_xgboost import xgboost_file, xgboost_source
-from monoboost._exchange.importers.source import ForeignModel, converted
+from monoboost._exchange.importers.source import ForeignModel, to_model_state
 from monoboost._extras import extra
 from monoboost._model.model import Model
+
+UTF8_BOM = b"\xef\xbb\xbf"
 
 
 def import_model(source: Any, *, categorical: Any = None) -> Model:
@@ -44,35 +46,44 @@ def import_model(source: Any, *, categorical: Any = None) -> Model:
     columns = None if categorical is None else list(categorical)
     treelite = extra("treelite", "import_model")
     try:
-        found = _read(source, treelite, columns)
-        if columns is not None and found.library != "LightGBM":
-            raise ValueError(f"categorical is for LightGBM, and it is from {found.library}")
-        return Model(converted(found))
+        foreign = _read(source, treelite, columns)
+        if columns is not None and foreign.library != "LightGBM":
+            raise ValueError(f"categorical is for LightGBM, and it is from {foreign.library}")
+        return Model(to_model_state(foreign))
     except (ValueError, treelite.TreeliteError) as error:
         raise ValueError(f"cannot import the model: {error}") from error
 
 
 def _read(source: Any, treelite: Any, categorical: list[Any] | None) -> ForeignModel:
     if isinstance(source, str | os.PathLike):
-        content = Path(source).read_bytes()
-        try:
-            if content.removeprefix(b"\xef\xbb\xbf").startswith(b"tree"):
-                return lightgbm_source(content.decode("utf-8-sig"), treelite, categorical)
-            return xgboost_file(content, treelite)
-        except (KeyError, IndexError, TypeError, AttributeError) as error:
-            raise ValueError(
-                f"{source} is no whole XGBoost or LightGBM model ({error!r})"
-            ) from error
-    kinds = {(kind.__module__.partition(".")[0], kind.__name__) for kind in type(source).__mro__}
+        return _read_file(source, treelite, categorical)
+    # Go by the names of its classes, so that none of the libraries has to be imported.
+    kinds = set()
+    for kind in type(source).__mro__:
+        package, _, _ = kind.__module__.partition(".")
+        kinds.add((package, kind.__name__))
     if kinds & {("xgboost", "Booster"), ("xgboost", "XGBModel")}:
         return xgboost_source(source, treelite)
     if kinds & {("lightgbm", "Booster"), ("lightgbm", "LGBMModel")}:
         text = getattr(source, "booster_", source).model_to_string()
-        found = lightgbm_source(text, treelite, categorical)
-        return found._replace(classes=getattr(source, "classes_", None))
+        foreign = lightgbm_source(text, treelite, categorical)
+        return foreign._replace(classes=getattr(source, "classes_", None))
     if ("sklearn", "BaseHistGradientBoosting") in kinds:
         return sklearn_source(source, treelite)
     raise TypeError(
         "import_model takes an XGBoost, LightGBM or scikit-learn HistGradientBoosting model, or "
         f"the path of a file of the first two, not a {type(source).__name__}"
     )
+
+
+def _read_file(
+    path: str | os.PathLike[str], treelite: Any, categorical: list[Any] | None
+) -> ForeignModel:
+    content = Path(path).read_bytes()
+    is_lightgbm = content.removeprefix(UTF8_BOM).startswith(b"tree")
+    try:
+        if is_lightgbm:
+            return lightgbm_source(content.decode("utf-8-sig"), treelite, categorical)
+        return xgboost_file(content, treelite)
+    except (KeyError, IndexError, TypeError, AttributeError) as error:
+        raise ValueError(f"{path} is no whole XGBoost or LightGBM model ({error!r})") from error

@@ -1,4 +1,4 @@
-"""From trees that treelite has loaded, and what their library says of them, to a model."""
+"""Another library's model in a common form, and its conversion to a ModelState."""
 
 import re
 from collections.abc import Callable, Sequence
@@ -22,30 +22,49 @@ from monoboost._params import Params
 from monoboost._params.declarations import MAX_SPECIAL, checked_levels
 from monoboost._typing import Array
 
-SET_SPLIT = 2  # treelite's type of node
-FIELDS = ("node_type", "cleft", "cright", "split_index", "default_left", "leaf_value", "threshold")
-SET_FIELDS = (
-    "category_list",
-    "category_list_begin",
-    "category_list_end",
-    "category_list_right_child",
-)
+SET_SPLIT = 2  # treelite's node_type of a categorical test
 
 
 class ForeignModel(NamedTuple):
-    """A model of another library. `features` has those that are no plain numbers."""
+    """A model of another library: its trees as treelite loaded them, and what treelite omits.
+
+    Attributes
+    ----------
+    library
+        The library's name.
+    trees
+        A treelite Model.
+    loss
+        The loss with the same link.
+    names
+        The features' names, if it has any.
+    categories
+        The features that are no plain numbers, by position.
+    convert_thresholds
+        Turns the library's thresholds into those of `x <= threshold` in float64.
+    classes
+        A classifier's labels, if they are known.
+    n_trees
+        How many of the first trees count. None is all.
+    scale
+        A factor on every leaf.
+    columns
+        The user's column for each of the trees' features, if the library reorders them.
+    monotone
+        Its constraints, by the user's column. Any past the end are 0.
+    """
 
     library: str
-    trees: Any  # a treelite Model
+    trees: Any
     loss: Loss
     names: Sequence[Any] | None
-    features: dict[int, Feature]
-    thresholds: Callable[[Array], Array] = np.asarray  # to those of `x <= t` in float64
+    categories: dict[int, Feature]
+    convert_thresholds: Callable[[Array], Array] = np.asarray
     classes: Any = None
-    n_trees: int | None = None  # that count, from the first
-    scale: float = 1.0  # of every leaf
-    columns: Array | None = None  # the user's column, for each of the trees' features
-    monotone: Sequence[int] = ()  # its constraints, by the user's column; later ones are 0
+    n_trees: int | None = None
+    scale: float = 1.0
+    columns: Array | None = None
+    monotone: Sequence[int] = ()
 
 
 def directions_in(text: str) -> list[int]:
@@ -55,14 +74,18 @@ def directions_in(text: str) -> list[int]:
 
 def labelled(kind: str, labels: Any, position: int) -> Feature:
     """Return a category whose codes are these labels' positions."""
-    return Feature(kind, tuple(checked_levels(position, labels)) if len(labels) else ())  # type: ignore[arg-type]
+    if not len(labels):
+        return Feature(kind)
+    return Feature(kind, tuple(checked_levels(position, labels)))  # type: ignore[arg-type]
 
 
 def loss_like(objective: str, known: dict[str, str], without_link: tuple[str, ...]) -> Loss:
     """Return the loss that `known` names for an objective, or one that only gives raw scores."""
-    if objective not in known and objective not in without_link:
-        raise ValueError(f"monoboost has no link like that of the objective {objective!r}")
-    return decode_loss(known[objective], {}) if objective in known else Foreign(objective)
+    if objective in known:
+        return decode_loss(known[objective], {})
+    if objective in without_link:
+        return Foreign(objective)
+    raise ValueError(f"monoboost has no link like that of the objective {objective!r}")
 
 
 def log_link(power: float) -> Loss:
@@ -70,8 +93,8 @@ def log_link(power: float) -> Loss:
     return Tweedie(power) if power > 1 else Poisson()
 
 
-def converted(source: ForeignModel) -> ModelState:
-    """Return the model's contents."""
+def to_model_state(source: ForeignModel) -> ModelState:
+    """Return the state of a Model that predicts the same."""
     header = source.trees.get_header_accessor()
     bases = header.get_field("base_scores").tolist()
     outcome = _outcome(source, len(bases))
@@ -82,11 +105,14 @@ def converted(source: ForeignModel) -> ModelState:
         )
     if header.get_field("leaf_vector_shape").prod() > 1:
         raise ValueError("its leaves are vectors (multi_strategy='multi_output_tree')")
-    served = (header.get_field("target_id") + header.get_field("class_id"))[: source.n_trees]
-    order = served.argsort(kind="stable").reshape(len(bases), -1).T.ravel().tolist()
+    # Treelite gives each tree a target and a class, of which one is always 0.
+    output_of_tree = header.get_field("target_id") + header.get_field("class_id")
+    # Here the outputs' trees take turns. A library may have several in a row for one output.
+    by_output = output_of_tree[: source.n_trees].argsort(kind="stable").reshape(len(bases), -1)
+    order = by_output.T.ravel().tolist()
     if not order:
         raise ValueError("it has no trees")
-    trees = StoredTrees.join([_tree(source, t) for t in order])
+    trees = StoredTrees.join([_packed_tree(source, t) for t in order])
     schema = _schema(source, trees)
     refuse_unsound_trees(trees, schema)
     params = Params(loss=source.loss, n_estimators=len(order) // len(bases))
@@ -109,30 +135,33 @@ def _outcome(source: ForeignModel, n_outputs: int) -> Outcome:
     labels: Any = None if source.classes is None else tuple(map(label_of, source.classes))
     if source.loss._task == "multiclass":
         return Outcome(classes=labels or tuple(range(n_outputs)))
-    is_binary = source.loss._task == "binary" and len(labels or ()) == 2
-    return Outcome(binary=labels if is_binary and labels != (0, 1) else None)
+    if source.loss._task == "binary" and len(labels or ()) == 2 and labels != (0, 1):
+        return Outcome(binary=labels)
+    return Outcome()
 
 
 def _constraints(source: ForeignModel, schema: Schema) -> tuple[int, ...] | None:
-    """Return the source's constraints, as far as they mean something: only on an order."""
+    """Return the source's constraints, without those on unordered classes or categories."""
     if source.loss._task == "multiclass" or not any(source.monotone):
         return None
-    given = chain(source.monotone, repeat(0))
-    return tuple(
-        direction * (feature.kind != "category")
-        for feature, direction in zip(schema.features, given, strict=False)
-    )
+    padded = chain(source.monotone, repeat(0))
+    directions = []
+    for feature, direction in zip(schema.features, padded, strict=False):
+        directions.append(0 if feature.kind == "category" else direction)
+    return tuple(directions)
 
 
 def _schema(source: ForeignModel, trees: StoredTrees) -> Schema:
-    """A category that came without labels is a number, whose members are special codes."""
+    """Return the schema. A category without labels is a number, with its codes as special codes."""
     names = None if source.names is None else tuple(map(str, source.names))
-    features = [source.features.get(j, NUMBER) for j in range(source.trees.num_feature)]
+    features = [source.categories.get(j, NUMBER) for j in range(source.trees.num_feature)]
     if names is not None and len(set(names)) != len(features):
         raise ValueError("its features do not each have a name of their own")
-    owners = np.repeat(trees.nodes["feature"], trees.nodes["n_members"])
-    for j in set(owners.tolist()).difference(source.features):
-        features[j] = Feature(special=tuple(np.unique(trees.members[owners == j]).tolist()))
+    feature_of_member = np.repeat(trees.nodes["feature"], trees.nodes["n_members"])
+    without_labels = set(feature_of_member.tolist()).difference(source.categories)
+    for j in without_labels:
+        codes = np.unique(trees.members[feature_of_member == j])
+        features[j] = Feature(special=tuple(codes.tolist()))
         if len(features[j].special) > MAX_SPECIAL:
             raise ValueError(
                 f"{describe(j, names)} is a category without labels that uses over {MAX_SPECIAL} "
@@ -141,54 +170,86 @@ def _schema(source: ForeignModel, trees: StoredTrees) -> Schema:
     return Schema(tuple(features), names)
 
 
-def _tree(source: ForeignModel, position: int) -> PackedTree:
-    accessor = source.trees.get_tree_accessor(position)
-    arrays = {name: np.array(accessor.get_field(name)) for name in FIELDS}
-    left = arrays["cleft"]
-    right = arrays["cright"]
-    default_left = arrays["default_left"] != 0
-    feature = (
-        arrays["split_index"] if source.columns is None else source.columns[arrays["split_index"]]
-    )
-    threshold = source.thresholds(arrays["threshold"]).astype(np.float64)
-    sets = {}
-    listed, starts, stops, rightwards = (accessor.get_field(name).tolist() for name in SET_FIELDS)
-    for node in np.flatnonzero(arrays["node_type"] == SET_SPLIT).tolist():
-        members = sorted(listed[starts[node] : stops[node]])
-        swap = rightwards[node]
-        if not members:  # then every value goes the other way
-            members = list(range(len(source.features.get(feature[node], NUMBER).levels)))
-            swap = not swap
-        if swap:
-            left[node], right[node] = right[node], left[node]
-            default_left[node] = not default_left[node]
-        sets[node] = members
-        threshold[node] = 0 if members else np.inf
+class _TreeliteTree:
+    """One tree's arrays, in treelite's order of nodes, with its splits turned into monoboost's."""
+
+    def __init__(self, source: ForeignModel, position: int) -> None:
+        self._accessor = source.trees.get_tree_accessor(position)
+        self.left = self.field("cleft")
+        self.right = self.field("cright")
+        self.default_left = self.field("default_left") != 0
+        self.feature = self.field("split_index")
+        if source.columns is not None:
+            self.feature = source.columns[self.feature]
+        self.threshold = source.convert_thresholds(self.field("threshold")).astype(np.float64)
+        self.members: dict[int, list[int]] = {}  # of each set split, the codes that go left
+        self._read_sets(source.categories)
+
+    def field(self, name: str) -> Array:
+        """Return a copy of one of treelite's arrays."""
+        return np.array(self._accessor.get_field(name))
+
+    def _read_sets(self, categories: dict[int, Feature]) -> None:
+        """Fill `members`. Where treelite lists the codes that go right, swap the children."""
+        codes = self.field("category_list").tolist()
+        starts = self.field("category_list_begin").tolist()
+        stops = self.field("category_list_end").tolist()
+        lists_right_side = self.field("category_list_right_child").tolist()
+        for node in np.flatnonzero(self.field("node_type") == SET_SPLIT).tolist():
+            members = sorted(codes[starts[node] : stops[node]])
+            swaps = lists_right_side[node]
+            if not members:
+                # Every value goes the other way. A set may not be empty here, so list all the
+                # levels; or without labels, compare with +inf.
+                n_levels = len(categories.get(self.feature[node], NUMBER).levels)
+                members = list(range(n_levels))
+                swaps = not swaps
+            if swaps:
+                self.left[node], self.right[node] = self.right[node], self.left[node]
+                self.default_left[node] = not self.default_left[node]
+            self.members[node] = members
+            self.threshold[node] = 0 if members else np.inf
+
+
+def _breadth_first(tree: _TreeliteTree, position: int) -> list[int]:
+    """Return the nodes that the root reaches, which leaves out pruned ones."""
+    left = tree.left.tolist()
+    right = tree.right.tolist()
     order = [0]
-    children = list(zip(left.tolist(), right.tolist(), strict=True))
-    for node in order:  # breadth first, which leaves out pruned nodes
-        order += children[node] if children[node][0] >= 0 else ()
-        if len(order) > len(children):
+    for node in order:  # each split appends its children
+        if left[node] >= 0:
+            order += [left[node], right[node]]
+        if len(order) > len(left):  # a damaged file may hold a cycle
             raise ValueError(f"its tree {position} is no tree")
-    split = left[order] >= 0
+    return order
+
+
+def _packed_tree(source: ForeignModel, position: int) -> PackedTree:
+    """Return one of the source's trees, in monoboost's layout."""
+    tree = _TreeliteTree(source, position)
+    order = _breadth_first(tree, position)
+    is_split = tree.left[order] >= 0
+    leaf_values = source.scale * tree.field("leaf_value")[order].astype(np.float64)
+    members = [tree.members.get(node, ()) for node in order]
+
     nodes = np.zeros(len(order), NODE)
-    nodes["left"] = np.where(split, 2 * split.cumsum() - 1, -1)
-    nodes["feature"] = np.where(split, feature[order], -1)
-    nodes["threshold"] = np.where(split, threshold[order], 0)
-    nodes["default_left"] = split & default_left[order]
-    nodes["value"] = np.where(
-        split, 0, source.scale * arrays["leaf_value"][order].astype(np.float64)
-    )
-    nodes["n_members"] = [len(sets.get(node, ())) for node in order]
+    # Breadth first, the k-th split, counted from 1, has its children at 2k - 1 and 2k.
+    nodes["left"] = np.where(is_split, 2 * is_split.cumsum() - 1, -1)
+    nodes["feature"] = np.where(is_split, tree.feature[order], -1)
+    nodes["threshold"] = np.where(is_split, tree.threshold[order], 0)
+    nodes["default_left"] = is_split & tree.default_left[order]
+    nodes["value"] = np.where(is_split, 0, leaf_values)
+    nodes["n_members"] = [len(codes) for codes in members]
     nodes["is_set"] = nodes["n_members"] > 0
-    # Each library's gain lacks the factor 1/2. Only XGBoost records the hessian.
-    for field, name, factor in (
-        ("gain", "gain", split / 2),
-        ("cover", "data_count", 1),
-        ("cover", "sum_hess", 1),
-    ):
-        if len(found := accessor.get_field(name)) == len(children):
-            nodes[field] = factor * np.fmax(found[order], 0)
-    return PackedTree(
-        nodes, np.fromiter(chain.from_iterable(sets.get(node, ()) for node in order), np.float64)
-    )
+
+    # A statistic that the library does not record has an empty array.
+    n_nodes = len(tree.left)
+    gains = tree.field("gain")
+    if len(gains) == n_nodes:  # each library's gain lacks the factor 1/2
+        nodes["gain"] = is_split / 2 * np.fmax(gains[order], 0)
+    for name in ("sum_hess", "data_count"):  # only XGBoost records the hessian
+        covers = tree.field(name)
+        if len(covers) == n_nodes:
+            nodes["cover"] = np.fmax(covers[order], 0)
+            break
+    return PackedTree(nodes, np.fromiter(chain.from_iterable(members), np.float64))

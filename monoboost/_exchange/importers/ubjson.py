@@ -21,6 +21,8 @@ def parse_ubjson(data: bytes) -> Any:
 
 
 class _Reader:
+    """Reads from front to back. Each value starts with a marker, one letter for its type."""
+
     def __init__(self, data: bytes) -> None:
         self._data = data
         self._position = 0
@@ -39,15 +41,19 @@ class _Reader:
             return self._text()
         if marker == "[":
             return self._array(depth + 1)
-        if marker != "{":
-            raise ValueError(f"byte {self._position - 1} is no UBJSON marker")
+        if marker == "{":
+            return self._object(depth + 1)
+        raise ValueError(f"byte {self._position - 1} is no UBJSON marker")
+
+    def _object(self, depth: int) -> dict[str, Any]:
         items = {}
         while not self._skip("}"):
             key = self._text()
-            items[key] = self.value(self.marker(), depth + 1)
+            items[key] = self.value(self.marker(), depth)
         return items
 
     def _array(self, depth: int) -> list[Any]:
+        # "$" may give one type for all the items, and "#" their count in place of a closing "]".
         item_type = self.marker() if self._skip("$") else None
         if self._skip("#"):
             count = self._length()
@@ -74,11 +80,13 @@ class _Reader:
     def _skip(self, marker: str) -> bool:
         """Pass the next byte if it is this marker, and tell whether it was."""
         found = self._data.startswith(marker.encode(), self._position)
-        self._position += found
+        if found:
+            self._position += 1
         return found
 
     def _bytes(self, count: int) -> bytes:
         if not 0 <= count <= len(self._data) - self._position:
             raise ValueError("it is cut short")
+        start = self._position
         self._position += count
-        return self._data[self._position - count : self._position]
+        return self._data[start : self._position]
