@@ -2,17 +2,19 @@
 
 import base64
 import io
+import math
 from collections.abc import Callable
 from dataclasses import fields
 from functools import partial
 from importlib import resources
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from monoboost import plot
 from monoboost._analysis.assessment import Assessment
 from monoboost._analysis.explain.curves import Curve
+from monoboost._analysis.verify.findings import Verification
 from monoboost._analysis.verify.verify import directions_to_check, verify
 from monoboost._build_info import __version__
 from monoboost._core.binning.columns import Columns
@@ -26,8 +28,19 @@ from monoboost._plots.calibration import draw_calibration
 from monoboost._training.portfolio import CHOSEN
 from monoboost._typing import Array, MatrixLike, VectorLike
 
-CURVE_ROWS = 2000
-BINS = 10
+CURVE_ROWS = 2000  # the most rows that a curve averages over
+CALIBRATION_GROUPS = 10
+FIGURE_INCHES = (5.2, 3.6)
+
+
+class FeatureSummary(NamedTuple):
+    """One row of the report's table of the data, as text."""
+
+    name: str
+    kind: str
+    share_missing: str
+    share_special: str
+    values: str
 
 
 def report(
@@ -73,22 +86,15 @@ def report(
     assessment = Assessment(model, RawData(X, y, **given))
     model = assessment.model
     columns = assessment.rows.columns
-    schema = model._state.schema
     proof = None
     is_asked = monotone is not None or special is not None
     if is_asked or any(directions_to_check(model._state, None)):
         proof = verify(model, monotone, special=special)
-    constrained = [] if proof is None else list(proof.features)
-    some = np.arange(0, columns.n_rows, -(-columns.n_rows // CURVE_ROWS))
-    curves = [
-        _picture(
-            partial(
-                plot.curve,
-                Curve(model, schema.position(key), columns.take(some), assessment.weight[some]),
-            )
-        )
-        for key in constrained
-    ]
+    stride = math.ceil(columns.n_rows / CURVE_ROWS)
+    curve_rows = np.arange(0, columns.n_rows, stride)
+    curves = [] if proof is None else _curve_pictures(assessment, proof, curve_rows)
+    history = _picture(partial(plot.history, model)) if model.history else None
+
     template = resources.files(__package__).joinpath("_report.html").read_text("utf-8")
     page = jinja.Template(template, autoescape=True, undefined=jinja.StrictUndefined).render(
         title=title,
@@ -97,23 +103,37 @@ def report(
         facts=_facts(model),
         proof=proof,
         n_rows=columns.n_rows,
-        features=_summary(model, columns),
+        features=_feature_summaries(model, columns),
         params=_params(model),
         blend=model._state.blend,
         metrics=assessment.metrics(),
-        series=assessment.calibration(BINS),
-        calibration=_picture(lambda ax: draw_calibration(ax, assessment, BINS)),
+        series=assessment.calibration(CALIBRATION_GROUPS),
+        calibration=_picture(lambda ax: draw_calibration(ax, assessment, CALIBRATION_GROUPS)),
         importance=_picture(partial(plot.importance, model)),
-        history=model.history and _picture(partial(plot.history, model)),
-        curves=list(zip(constrained, curves, strict=True)),
-        curve_rows=len(some),
+        history=history,
+        curves=curves,
+        curve_rows=len(curve_rows),
     )
     storage.write(path, page.encode())
 
 
+def _curve_pictures(
+    assessment: Assessment, proof: Verification, rows: Array
+) -> list[tuple[str | int, str]]:
+    """Return each verified feature, with a picture of its curve over these rows."""
+    model = assessment.model
+    columns = assessment.rows.columns.take(rows)
+    weight = assessment.weight[rows]
+    pictures = []
+    for feature in proof.features:
+        curve = Curve(model, model._state.schema.position(feature), columns, weight)
+        pictures.append((feature, _picture(partial(plot.curve, curve))))
+    return pictures
+
+
 def _picture(draw: Callable[..., Any]) -> str:
-    """Return a data URL. As an image, nothing in the picture can run."""
-    figure = extra("matplotlib.figure", "report").Figure((5.2, 3.6), layout="constrained")
+    """Return what `draw(ax=...)` draws as a PNG's data URL. Unlike SVG, it can hold no script."""
+    figure = extra("matplotlib.figure", "report").Figure(FIGURE_INCHES, layout="constrained")
     image = io.BytesIO()
     draw(ax=figure.subplots())
     figure.savefig(image, format="png", dpi=160, metadata={"Software": None})
@@ -121,61 +141,73 @@ def _picture(draw: Callable[..., Any]) -> str:
 
 
 def _facts(model: Model) -> dict[str, Any]:
+    """Return the table at the top of the report, without the rows that do not apply."""
     state = model._state
+    loss_params = [f"{name}={value}" for name, value in saved_params(model.loss).items()]
     facts = {
-        "Loss": ", ".join(
-            [model.loss.name, *(f"{k}={v}" for k, v in saved_params(model.loss).items())]
-        ),
+        "Loss": ", ".join([model.loss.name, *loss_params]),
         "Trees": len(state.trees.starts) - 1,
         "Features": model.n_features,
-        "Classes": model.classes and ", ".join(map(str, model.classes)),
+        "Classes": ", ".join(map(str, model.classes or ())),
         "Positive class": None if model.positive is None else str(model.positive),
-        "Offset": state.outcome.offset,
-        "Exposure": state.outcome.exposure,
+        "Offset": _term_text(state.outcome.offset),
+        "Exposure": _term_text(state.outcome.exposure),
         "Imported from": state.source,
         "Best validation metric": None if model.best_score is None else f"{model.best_score:.6g}",
     }
-    return {
-        name: "given with the rows" if fact is True else fact
-        for name, fact in facts.items()
-        if fact
-    }
+    return {name: fact for name, fact in facts.items() if fact}
+
+
+def _term_text(term: str | bool) -> str | None:
+    """Return where training took its offset or exposure from, if it had one."""
+    if isinstance(term, str):
+        return term  # a column's name
+    return "given with the rows" if term else None
 
 
 def _params(model: Model) -> dict[str, Any]:
-    """Those of an imported model are not known, and those that autofit chose have a table."""
+    """Return the parameters to list. An imported model's are unknown."""
     state = model._state
     if state.source:
         return {}
     left_out = {"loss", "n_jobs"}
-    if state.out_of_fold is not None:
+    if state.out_of_fold is not None:  # those that autofit chose have a table of their own
         left_out |= {*CHOSEN, "n_estimators", "early_stopping_rounds"}
     names = [field.name for field in fields(model.params) if field.name not in left_out]
     return {name: getattr(model.params, name) for name in names}
 
 
-def _summary(model: Model, columns: Columns) -> list[tuple[str, str, str, str, str]]:
+def _feature_summaries(model: Model, columns: Columns) -> list[FeatureSummary]:
     schema = model._state.schema
-    values = np.empty((1, columns.n_rows))
-    rows = []
+    buffer = np.empty((1, columns.n_rows))
+    summaries = []
     for j, (name, feature) in enumerate(zip(schema.labels(), schema.features, strict=True)):
-        columns.copy_to(j, values)
-        missing = np.isnan(values[0])
-        special = np.isin(values[0], feature.special)
-        shares = f"{missing.mean():.1%}", f"{special.mean():.1%}" if feature.special else ""
-        rows.append((name, feature.kind, *shares, _spread(feature, values[0][~missing & ~special])))
-    return rows
+        columns.copy_to(j, buffer)
+        values = buffer[0]
+        is_missing = np.isnan(values)
+        is_special = np.isin(values, feature.special)
+        summary = FeatureSummary(
+            name=name,
+            kind=feature.kind,
+            share_missing=f"{is_missing.mean():.1%}",
+            share_special=f"{is_special.mean():.1%}" if feature.special else "",
+            values=_describe_values(feature, values[~is_missing & ~is_special]),
+        )
+        summaries.append(summary)
+    return summaries
 
 
-def _spread(feature: Feature, values: Array) -> str:
+def _describe_values(feature: Feature, values: Array) -> str:
+    """Return the range and the median of ordinary values, or the three commonest levels."""
     if not len(values):
         return ""
     if feature.kind not in LABELLED:
-        low, middle, high = map(
-            feature.shown, np.quantile(values, [0, 0.5, 1], method="lower").tolist()
-        )
-        return f"{low} to {high}; median {middle}"
+        quantiles = np.quantile(values, [0, 0.5, 1], method="lower")
+        low, median, high = map(feature.shown, quantiles.tolist())
+        return f"{low} to {high}; median {median}"
     counts = np.bincount(values.astype(np.intp))
-    common = [k for k in np.argsort(-counts, kind="stable")[:3].tolist() if counts[k]]
-    shown = ", ".join(f"{feature.levels[k]} ({counts[k] / len(values):.0%})" for k in common)
-    return f"{len(feature.levels)} levels; most often {shown}"
+    commonest = []
+    for code in np.argsort(-counts, kind="stable")[:3].tolist():
+        if counts[code]:
+            commonest.append(f"{feature.levels[code]} ({counts[code] / len(values):.0%})")
+    return f"{len(feature.levels)} levels; most often {', '.join(commonest)}"

@@ -18,19 +18,21 @@ from monoboost._model.model import ModelLike, as_model
 from monoboost._model.rows import RawData
 from monoboost._plots.calibration import draw_calibration
 from monoboost._plots.curve import draw_curve
-from monoboost._plots.style import BLUE, GREY, RED, label_axes, label_text, legend
+from monoboost._plots.style import BLUE, RED, label_axes, label_text, legend, top_down_limits
 from monoboost._plots.tree import draw_tree
+from monoboost._plots.waterfall import draw_waterfall
 from monoboost._typing import MatrixLike, VectorLike
 
 __all__ = ["calibration", "curve", "history", "importance", "tree", "waterfall"]
 
 
 def _axes(ax: Any, size: tuple[float, float] | None = None) -> Any:
+    """Return the user's Axes, or a new one in a figure of this size in inches."""
     if ax is not None:
         return ax
-    return extra("matplotlib.pyplot", "monoboost.plot").subplots(
-        figsize=size, layout="constrained"
-    )[1]
+    pyplot = extra("matplotlib.pyplot", "monoboost.plot")
+    _, ax = pyplot.subplots(figsize=size, layout="constrained")
+    return ax
 
 
 def curve(
@@ -74,8 +76,8 @@ def curve(
     >>> model = mb.train(X, [1, 2, 3, 4] * 10, mb.Params(monotone={"income": +1}))
     >>> ax = plot.curve(model, "income", X)
     """
-    found = model if isinstance(model, Curve) else _curve(model, feature, X, **options)
-    return draw_curve(_axes(ax), found, whole_number("rows", rows, 0))
+    computed = model if isinstance(model, Curve) else _curve(model, feature, X, **options)
+    return draw_curve(_axes(ax), computed, whole_number("rows", rows, 0))
 
 
 def importance(
@@ -111,13 +113,14 @@ def importance(
     amounts = model.feature_importance(kind)
     names = model._state.schema.labels()
     ax = _axes(ax)
-    order = np.argsort(-amounts, kind="stable")[: whole_number("top", top, 1)]
-    shares = 100 * amounts[order] / (amounts.sum() or 1)
-    ax.bar_label(
-        ax.barh(range(len(order)), shares, color=BLUE), fmt="%.1f", padding=3, fontsize="small"
-    )
-    ax.set_yticks(range(len(order)), [label_text(names[j]) for j in order])
-    ax.set_ylim(len(order) - 0.4, -0.6)
+    top = whole_number("top", top, 1)
+    shown = np.argsort(-amounts, kind="stable")[:top]
+    percentages = 100 * amounts[shown] / (amounts.sum() or 1)
+    ys = range(len(shown))
+    bars = ax.barh(ys, percentages, color=BLUE)
+    ax.bar_label(bars, fmt="%.1f", padding=3, fontsize="small")
+    ax.set_yticks(ys, [label_text(names[j]) for j in shown])
+    ax.set_ylim(top_down_limits(len(shown)))
     return label_axes(ax, f"share of the {kind}, %", "")
 
 
@@ -241,38 +244,14 @@ def waterfall(
     >>> ax = plot.waterfall(model, X, row=3)
     """
     if isinstance(model, Explanation):
-        told = model.of_output(output)
-        row = row if X is None else X
+        explanation = model.of_output(output)
+        if X is not None:  # the call was waterfall(explanation, row)
+            row = X
     else:
-        told = explain(model, X, reference).of_output(output)
-    row = whole_number("row", row, -len(told.values), len(told.values) - 1)
-    ax = _axes(ax)
-    order = np.argsort(-np.abs(told.values[row]), kind="stable")
-    base = told.base_values[row]
-    shown, rest = np.split(order, [whole_number("top", top, 1)])
-    names = told.feature_names
-    features = told._schema.features
-    labels = [
-        f"{label_text(names[j], 30)} = {label_text(features[j].shown(told.data[row, j].item()), 20)}"
-        for j in shown
-    ]
-    steps = told.values[row, shown]
-    if len(rest):
-        labels = [*labels, f"{len(rest)} more"]
-        steps = np.append(steps, told.values[row, rest].sum())
-    ends = base + steps.cumsum()
-    bars = ax.barh(
-        range(len(steps)), steps, left=ends - steps, color=np.where(steps > 0, RED, BLUE)
-    )
-    ax.bar_label(bars, [f"{step:+.3g}" for step in steps], padding=3, fontsize="small")
-    ax.vlines(ends[:-1], np.arange(len(steps) - 1), np.arange(1, len(steps)), GREY, linewidth=0.8)
-    ax.axvline(base, color=GREY, linestyle="--", linewidth=0.8)
-    ax.set_yticks(range(len(steps)), labels)
-    low = min(base, ends.min())
-    high = max(base, ends.max())
-    margin = 0.2 * (high - low) or 1
-    ax.set(xlim=(low - margin, high + margin), ylim=(len(steps) - 0.4, -0.6))
-    return label_axes(ax, "raw score", "", f"From {base:.4g} to {ends[-1]:.4g}")
+        explanation = explain(model, X, reference).of_output(output)
+    n_rows = len(explanation.values)
+    row = whole_number("row", row, -n_rows, n_rows - 1)
+    return draw_waterfall(_axes(ax), explanation, row, whole_number("top", top, 1))
 
 
 def tree(model: ModelLike, index: int = 0, *, ax: Any = None, depth: int = 3) -> Any:
@@ -303,5 +282,7 @@ def tree(model: ModelLike, index: int = 0, *, ax: Any = None, depth: int = 3) ->
     trees = as_model(model).trees
     chosen = trees[whole_number("index", index, -len(trees), len(trees) - 1)]
     depth = whole_number("depth", depth, 1, 8)
-    leaves = min(2**depth, len(chosen.nodes) // 2 + 1)
-    return draw_tree(_axes(ax, (2 + 1.7 * depth, 1 + 0.4 * leaves)), chosen, depth)
+    n_leaves = len(chosen.nodes) // 2 + 1
+    max_rows = min(2**depth, n_leaves)
+    size = (2 + 1.7 * depth, 1 + 0.4 * max_rows)
+    return draw_tree(_axes(ax, size), chosen, depth)

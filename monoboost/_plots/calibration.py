@@ -3,19 +3,18 @@
 from typing import Any
 
 from monoboost._analysis.assessment import Assessment
-from monoboost._plots.style import BLUE, GREY, label_axes, legend
+from monoboost._plots.style import GREY, label_axes, legend, line_colours
 
 
 def draw_calibration(ax: Any, assessment: Assessment, bins: int) -> Any:
     """Draw a line for each output, and a dashed one where it should lie."""
     series = assessment.calibration(bins)
     loss = assessment.model.loss
-    colours = [BLUE] if len(series) == 1 else [f"C{k}" for k in range(len(series))]
-    lines = [
-        ax.plot(line.expected, line.actual, "o-", color=c, markersize=4)[0]
-        for line, c in zip(series, colours, strict=True)
-    ]
-    legend(ax, lines, [line.name for line in series])
+    lines = []
+    for points, colour in zip(series, line_colours(len(series)), strict=True):
+        lines += ax.plot(points.expected, points.actual, "o-", color=colour, markersize=4)
+    legend(ax, lines, [points.name for points in series])
+
     guide = {"color": GREY, "linestyle": "--", "linewidth": 0.8}
     if loss._quantiles:
         for alpha in loss._quantiles:
@@ -23,5 +22,7 @@ def draw_calibration(ax: Any, assessment: Assessment, bins: int) -> Any:
         return label_axes(ax, "prediction", "share of labels at or under it")
     if loss._task == "ranking":
         return label_axes(ax, "score", "mean relevance")
-    ax.axline((series[0].expected[0],) * 2, slope=1, **guide)
+    # The axes grow to hold the diagonal's anchor, so it is put where there is a point already.
+    anchor = series[0].expected[0]
+    ax.axline((anchor, anchor), slope=1, **guide)
     return label_axes(ax, "expected", "actual")
