@@ -4,6 +4,7 @@ import doctest
 import inspect
 import re
 from dataclasses import fields
+from functools import cached_property
 
 import pytest
 
@@ -12,6 +13,8 @@ import monoboost.dask
 from monoboost import plot
 
 ESTIMATORS = [mb.MonoBoostRegressor, mb.MonoBoostClassifier, mb.MonoBoostRanker]
+ALL_ESTIMATORS = [*ESTIMATORS, mb.XGBoostRegressor]
+RESULTS = [mb.Curve, mb.Explanation, mb.Finding, mb.RatingTable, mb.RatingTables, mb.Verification]
 
 
 def functions_of(module):
@@ -23,14 +26,32 @@ def functions_of(module):
     }
 
 
+def members_of(kinds, is_wanted):
+    """Return the classes' public members, without those of scikit-learn, dict and tuple."""
+    members = {}
+    for kind in kinds:
+        for name, member in inspect.getmembers(kind, is_wanted):
+            owner = next(base for base in kind.__mro__ if name in vars(base))
+            # scikit-learn writes set_fit_request and the like into each estimator's class.
+            is_ours = owner.__module__.startswith("monoboost") and not name.endswith("_request")
+            if is_ours and not name.startswith("_"):
+                members[f"{kind.__name__}.{name}"] = member
+    return members
+
+
+def is_property(member):
+    return isinstance(member, property | cached_property)
+
+
+def is_method(member):
+    return inspect.isfunction(member) or inspect.ismethod(member)
+
+
+PROPERTIES = members_of([*ALL_ESTIMATORS, *RESULTS], is_property)
 PUBLIC = {
     **{name: getattr(mb, name) for name in mb.__all__ if name != "__version__"},
-    **{kind.__name__: kind for kind in (*ESTIMATORS, mb.XGBoostRegressor)},
-    **{
-        f"Model.{name}": method
-        for name, method in inspect.getmembers(mb.Model, inspect.isroutine)
-        if not name.startswith("_")
-    },
+    **{kind.__name__: kind for kind in ALL_ESTIMATORS},
+    **members_of([mb.Model, *ALL_ESTIMATORS, *RESULTS], is_method),
     **functions_of(plot),
     **functions_of(monoboost.dask),
 }
@@ -56,6 +77,23 @@ def test_each_function_describes_its_parameters_and_its_result(name):
     signature = inspect.signature(PUBLIC[name])
     assert set(described(PUBLIC[name], "Parameters")) == set(signature.parameters) - {"self"}
     assert bool(described(PUBLIC[name], "Returns")) == (signature.return_annotation is not None)
+
+
+@pytest.mark.parametrize("name", PROPERTIES)
+def test_each_property_describes_its_result(name):
+    assert described(PROPERTIES[name], "Returns")
+
+
+def test_the_search_for_members_finds_each_kind():
+    methods = {"Model.predict", "MonoBoostClassifier.fit", "RatingTables.predict"}
+    assert methods <= set(FUNCTIONS)
+    properties = {"Verification.holds", "Curve.individual", "MonoBoostRanker.feature_importances_"}
+    assert properties <= set(PROPERTIES)
+
+
+def test_the_xgboost_regressor_describes_every_parameter():
+    regressor = mb.XGBoostRegressor()
+    assert set(described(type(regressor), "Parameters")) == set(regressor.get_params())
 
 
 @pytest.mark.parametrize("estimator", ESTIMATORS)

@@ -31,21 +31,29 @@ class ModelEstimator(BaseEstimator):
         seed = fields["random_state"]
         if seed is None or isinstance(seed, np.random.RandomState):
             fields["random_state"] = check_random_state(seed).randint(2**31 - 1)
-        known = getattr(options.get("init_model"), "feature_names", None) or ()
-        shared = tuple(name for name in getattr(self, "feature_names_in_", known) if name in known)
-        if shared != known:
-            raise ValueError(f"X must have the columns of init_model, in the same order: {known}")
+        self._refuse_other_columns(options.get("init_model"))
         params = Params(**fields)
         self.model_ = train(X, y, params, progress=False, **options)
 
+    def _refuse_other_columns(self, init_model: Model | None) -> None:
+        """Raise ValueError unless X has all of init_model's columns, in their order."""
+        known = getattr(init_model, "feature_names", None) or ()
+        given = getattr(self, "feature_names_in_", known)
+        shared = tuple(name for name in given if name in known)
+        if shared != known:
+            raise ValueError(f"X must have the columns of init_model, in the same order: {known}")
+
     def _features(self, X: Any, *, reset: bool = False) -> Any:
-        """Check X as scikit-learn does. Arrays of numbers and tables are not copied."""
+        """Check X as scikit-learn does. Arrays of numbers and tables are not copied.
+
+        `reset` is for `fit`. It records X's columns, where later calls compare with those.
+        """
         if reset:
             self.__dict__.pop("model_", None)  # it would not match what is recorded of the new X
         elif (
             type(X) is np.ndarray
             and X.shape[1:] == (self.n_features_in_,)
-            and X.dtype.kind in "fiub"
+            and X.dtype.kind in "fiub"  # floats, integers or booleans
             and not hasattr(self, "feature_names_in_")
         ):
             return X  # scikit-learn's checks would take far longer than predicting a row
@@ -54,7 +62,7 @@ class ModelEstimator(BaseEstimator):
                 self.feature_names_in_ = np.array(Records(X).names, object)
                 self.n_features_in_ = len(self.feature_names_in_)
             return X
-        if is_table(X) or self._takes_labels():
+        if is_table(X) or self._has_categories():
             # scikit-learn would make numbers of the labels, or fail to.
             return validate_data(self, X, reset=reset, skip_check_array=True)
         is_named_rows = isinstance(X, list | tuple) and len(X) > 0 and has_names(X[0])
@@ -68,22 +76,29 @@ class ModelEstimator(BaseEstimator):
             ensure_all_finite=False,
         )
 
-    def _takes_labels(self) -> bool:
+    def _has_categories(self) -> bool:
+        """Tell whether X may hold labels, or other values that are no plain numbers."""
         if hasattr(self, "model_"):
             return not self.model_._plain
         return bool(getattr(self, "categories", None))
 
     def _predict(self, X: Any, **options: Any) -> Array:
-        if not self.__sklearn_is_fitted__():
+        if not self.__sklearn_is_fitted__():  # a quick test first, for the sake of single rows
             check_is_fitted(self)
         return self.model_.predict(self._features(X), n_jobs=self.n_jobs, **options)
 
     @property
     def feature_importances_(self) -> Array:
-        """Each column's share of the total gain. An offset, exposure or group column has none."""
+        """Each column's share of the total gain.
+
+        Returns
+        -------
+        numpy.ndarray
+            One share for each column of X. An offset, exposure or group column has 0.
+        """
         check_is_fitted(self)
         gains = self.model_.feature_importance("gain")
-        if len(gains) < self.n_features_in_:
+        if len(gains) < self.n_features_in_:  # some of X's columns are no features
             by_name = dict(zip(self.model_.feature_names or (), gains, strict=True))
             gains = np.array([by_name.get(name, 0.0) for name in self.feature_names_in_])
         return gains / gains.sum() if gains.any() else gains

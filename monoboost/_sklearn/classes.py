@@ -18,23 +18,27 @@ from monoboost._typing import Array
 def class_labels(y: Any, weight: Any, name: str) -> ClassLabels:
     """Read the labels of all rows but those of weight 0, with their order if their type has one."""
     vector = label_vector(y)
-    dropped = None if weight is None else per_row(weight, "weight", len(vector)) == 0
-    if dropped is not None and dropped.all():  # training names that fault
-        dropped = None
+    dropped = None
+    if weight is not None:
+        dropped = per_row(weight, "weight", len(vector)) == 0
+        if dropped.all():  # leave that error to training, which has the message for it
+            dropped = None
+    # Any other column goes on as it is, since an array of it would lose its type's order.
     is_plain = isinstance(y, np.ndarray) or not hasattr(y, "__len__")
     return ClassLabels(vector if is_plain else y, len(vector), dropped, name)
 
 
 def sorted_classes(labels: tuple[Label, ...], column: Distinct, y: Any) -> Array:
     """Return `classes_`: the model's labels as y spells them, in sorted order."""
-    spelt = {label_of(value): value for value in column.values}
+    values_in_y = {label_of(value): value for value in column.values}
     classes = np.empty(len(labels), object)
-    classes[:] = sorted(spelt.get(label, label) for label in labels)
-    if not spelt.keys() >= set(labels):  # init_model knows more of them
+    classes[:] = sorted(values_in_y.get(label, label) for label in labels)
+    # The result has y's dtype, but for three cases.
+    if not values_in_y.keys() >= set(labels):  # init_model has more, which may not fit in it
         return np.array(classes.tolist())
     dtype = np.asarray(y).dtype
-    if dtype.kind == "O" and not isinstance(classes[0], str):  # its metrics refuse such numbers
-        return np.array(classes.tolist())
+    if dtype.kind == "O" and not isinstance(classes[0], str):
+        return np.array(classes.tolist())  # scikit-learn's metrics refuse numbers as objects
     if isinstance(classes[0], enum.Enum):  # NumPy would make text of its repr
         return classes
     return classes.astype(dtype)

@@ -20,19 +20,19 @@ def with_xgboosts_thresholds(model: Model, X: Any) -> Model:
     nodes = state.trees.nodes.copy()
     columns = state.schema.columns(Input(X))
     features = nodes["feature"].copy()
-    thresholds = nodes["threshold"]
+    thresholds = nodes["threshold"]  # a view, through which `nodes` changes
     with np.errstate(over="ignore", invalid="ignore"):  # past float32's range, nothing moves
         rounded = thresholds.astype(np.float32)
-        reach = 4 * np.abs(np.spacing(rounded))
+        tolerance = 4 * np.abs(np.spacing(rounded))  # a few steps of float32
     values = np.empty((1, columns.n_rows))
     for feature in np.unique(features[features >= 0]):
         columns.copy_to(feature, values)
-        splits = np.flatnonzero((features == feature) & np.isfinite(reach))
-        seen = np.unique(values)
-        low, high = (
-            seen.searchsorted(thresholds[splits] + side * reach[splits]) for side in (-1, 1)
-        )
-        free = splits[high - low < 2]
-        thresholds[free] = float64_thresholds(rounded[free])
+        distinct = np.unique(values)
+        splits = np.flatnonzero((features == feature) & np.isfinite(tolerance))
+        first = distinct.searchsorted(thresholds[splits] - tolerance[splits])
+        stop = distinct.searchsorted(thresholds[splits] + tolerance[splits])
+        n_close_values = stop - first
+        movable = splits[n_close_values < 2]
+        thresholds[movable] = float64_thresholds(rounded[movable])
     nodes.flags.writeable = False
     return Model(replace(state, trees=replace(state.trees, nodes=nodes)))
