@@ -2,6 +2,7 @@
 
 import json
 import os
+import shutil
 import subprocess
 import sys
 import threading
@@ -21,6 +22,7 @@ from monoboost._training import progress
 
 ROOT = Path(__file__).parent.parent
 posix_only = pytest.mark.skipif(sys.platform == "win32", reason="needs fork and POSIX signals")
+linux_only = pytest.mark.skipif(sys.platform != "linux", reason="threads are moved on Linux only")
 
 
 def test_build_info():
@@ -37,7 +39,7 @@ def test_thread_limits_are_honoured():
     assert run_python(code, OMP_NUM_THREADS="1") == "1"
 
 
-def test_a_team_finishes_with_fewer_threads_than_it_asked_for():
+def test_a_pool_finishes_with_fewer_threads_than_it_asked_for():
     code = """
 from cases import fit, w_table
 X, y = w_table(rows=50_000)
@@ -46,7 +48,44 @@ print(len({fit(X, y, n_jobs=n_jobs, n_estimators=5).to_json() for n_jobs in (1, 
     assert run_python(code, OMP_THREAD_LIMIT="1") == "1"
 
 
-@pytest.mark.skipif(sys.platform != "linux", reason="threads are moved on Linux only")
+# Stands in for the C library: every thread seems to be on core 0, and each move is printed.
+CROWDED_SCHEDULER = r"""
+#define _GNU_SOURCE
+#include <sched.h>
+#include <stdio.h>
+
+int sched_getcpu(void) { return 0; }
+
+int sched_setaffinity(pid_t thread, size_t size, const cpu_set_t *cores) {
+    for (size_t core = 0; core < 8 * size; core++)
+        if (CPU_ISSET_S(core, size, cores)) printf("%zu ", core);
+    printf("\n");
+    return 0;
+}
+"""
+
+
+@linux_only
+def test_a_thread_that_wakes_on_a_taken_core_moves_to_a_free_one(tmp_path):
+    allowed = sorted(os.sched_getaffinity(0))
+    if len(allowed) < 2 or not mb.build_info()["openmp"] or not shutil.which("cc"):
+        pytest.skip("needs two cores, OpenMP and a C compiler")
+    source = tmp_path / "scheduler.c"
+    library = tmp_path / "scheduler.so"
+    source.write_text(CROWDED_SCHEDULER)
+    subprocess.run(["cc", "-shared", "-fPIC", "-o", library, source], check=True)
+    code = """
+from monoboost._core.runtime.thread_pool import ThreadPool
+ThreadPool(2).map(lambda index, thread: None, count=2, cost=1e9)
+"""
+    preloaded = f"{os.environ.get('LD_PRELOAD', '')} {library}"  # a sanitizer's must come first
+    printed = run_python(code, LD_PRELOAD=preloaded, OMP_THREAD_LIMIT="2")
+    masks = [[int(core) for core in line.split()] for line in printed.splitlines()]
+    first_free = min(core for core in allowed if core != 0)
+    assert masks == [[first_free], allowed]  # it is pinned to make it move, and then set free
+
+
+@linux_only
 def test_threads_that_wake_on_one_core_are_not_left_pinned():
     code = """
 import os, time
