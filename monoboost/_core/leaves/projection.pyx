@@ -26,16 +26,6 @@ cdef class Projection:
     def __init__(self, const int8_t[::1] directions, list bin_specs):
         self.order = LeafOrder(directions, bin_specs)
 
-    def project(self, PackedTree tree, const double[:] weights):
-        """Put the tree's own leaf values in order, in place. There is a weight for each node."""
-        cdef Py_ssize_t at
-        cdef Point* points = self.points_for(tree.count)
-        for at in range(tree.count):
-            points[at].target = tree.at[at].value
-            points[at].weight = weights[at]
-        with nogil:
-            self.solve(tree)
-
     cdef Point* points_for(self, Py_ssize_t count) except NULL:
         """Where to write each node's target and weight before `solve`. Only the leaves' count."""
         if count > self.max_nodes:
