@@ -44,7 +44,6 @@ extensions = {
     'sparse',
     'sparse_rows',
     'special_codes',
-    'to_tree',
   ],
   'leaves': [
     'isotonic',
@@ -69,6 +68,7 @@ extensions = {
   ],
 }
 
+fs = import('fs')
 foreach group, names : extensions
   folder = 'monoboost/_core' / group
   py.install_sources(group / '__init__.py', subdir: folder)
@@ -81,10 +81,14 @@ foreach group, names : extensions
       install: true,
       subdir: folder,
     )
-    py.install_sources(group / name + '.pyi', subdir: folder)
+    # An extension that only other extensions call has no stub. See stubtest_allowlist.txt.
+    if fs.exists(group / name + '.pyi')
+      py.install_sources(group / name + '.pyi', subdir: folder)
+    endif
   endforeach
 endforeach
 
 py.install_sources('__init__.py', subdir: 'monoboost/_core')
+py.install_sources('grow/options.py', subdir: 'monoboost/_core/grow')
 py.install_sources('runtime/collective.py', subdir: 'monoboost/_core/runtime')
 py.install_sources('tree/stored.py', subdir: 'monoboost/_core/tree')

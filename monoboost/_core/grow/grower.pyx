@@ -8,21 +8,25 @@ from libc.stdint cimport int64_t, uint8_t, uint32_t
 from libc.stdlib cimport free, malloc
 from libc.string cimport memcpy, memset
 
+import numpy as np
+
 from monoboost._core.grow.feature_mask cimport FeatureMask
 from monoboost._core.grow.finder cimport MAX_SIBLING_PAIRS, GrowNode, Siblings, Span, SplitFinder
 from monoboost._core.grow.level_priors cimport LevelPriors
-from monoboost._core.grow.to_tree cimport to_tree
+from monoboost._core.grow.to_tree cimport write_nodes
 from monoboost._core.loss.gradients cimport Gradients
 from monoboost._core.runtime.dispatch cimport kernels
-from monoboost._core.runtime.memory cimport Arena, start_of
+from monoboost._core.runtime.memory cimport Arena, address, start_of
 from monoboost._core.runtime.thread_pool cimport ThreadPool, fetch_add
 from monoboost._core.tree.envelope cimport divide
+from monoboost._core.tree.packed_tree cimport PackedTree
 from monoboost._kernels.arithmetic cimport clamp, shrunk
 from monoboost._kernels.scan cimport lasso_grad, score
 from monoboost._kernels.selection cimport mix
-from monoboost._kernels.structs cimport SMOOTHING_ROWS, Envelope, Split, SplitParams, Sums
+from monoboost._kernels.structs cimport SMOOTHING_ROWS, Envelope, Node, Split, SplitParams, Sums
 
 from monoboost._core.runtime.collective import allreduce_sum
+from monoboost._core.tree.packed_tree import NODE
 
 cdef enum:
     MIN_PARALLEL_ROWS = 8192  # in fewer, swapping histograms between cores costs too much
@@ -47,8 +51,7 @@ cdef class Grower:
     cdef SplitFinder finder
     cdef Gradients gradients
     cdef FeatureMask feature_mask
-    cdef object params
-    cdef double max_step
+    cdef object options  # a GrowOptions
     cdef public double observed_share
     cdef int max_depth
     cdef int shares  # the pool shares no node with under 1 / shares of the rows
@@ -73,20 +76,18 @@ cdef class Grower:
     cdef bint out_of_memory
     cdef double unit_weight
 
-    def __init__(self, SplitFinder finder, Gradients gradients, FeatureMask feature_mask, params,
-                 double max_step):
+    def __init__(self, SplitFinder finder, Gradients gradients, FeatureMask feature_mask, options):
         cdef Py_ssize_t i
         cdef Py_ssize_t n_rows = finder.binned.n_rows
-        cdef Py_ssize_t most = min(2 << params.max_depth, 2 * allreduce_sum(n_rows))
+        cdef Py_ssize_t most = min(2 << options.max_depth, 2 * allreduce_sum(n_rows))
         self.arena = Arena()
         self.pool = finder.pool
         self.finder = finder
         self.gradients = gradients
-        self.params = params
-        self.max_depth = params.max_depth
+        self.options = options
+        self.max_depth = options.max_depth
         finder.gradients = gradients
         self.feature_mask = feature_mask
-        self.max_step = max_step
         gradients.finds_noise |= finder.binned.mapper.has_sets
         self.unit_weight = gradients.weights.unit_weight()
         self.every_row = <uint32_t*>self.arena.take(3 * n_rows, sizeof(uint32_t))
@@ -131,7 +132,7 @@ cdef class Grower:
         root.count = self.finder.binned.n_rows if rows is None else rows.shape[0]
         root.key = key
         root.parent = NULL
-        root.envelope.high = ldexp(self.max_step,
+        root.envelope.high = ldexp(self.options.max_step,
                                    self.gradients.grad_exponent - self.gradients.hess_exponent)
         root.envelope.low = -root.envelope.high
         self.finder.split_params = self.scaled_split_params()
@@ -145,26 +146,32 @@ cdef class Grower:
                 self.grow_from(root, total)
             if self.out_of_memory:
                 raise MemoryError
-            return to_tree(self.finder, self.grow_nodes, self.n_grow_nodes,
-                           self.params.learning_rate)
+            return self.to_tree()
         finally:
             for j in range(self.n_grow_nodes):
                 free(self.grow_nodes[j].eligible)
                 free(self.grow_nodes[j].sides)
                 free(self.grow_nodes[j].column)
 
+    cdef PackedTree to_tree(self):
+        """Return the tree that has just been grown."""
+        nodes = np.zeros(self.n_grow_nodes, NODE)
+        members = write_nodes(self.finder, self.grow_nodes, self.n_grow_nodes,
+                              self.options.learning_rate, <Node*>address(nodes))
+        return PackedTree(nodes, np.array(members, np.float64))
+
     cdef SplitParams scaled_split_params(self) except *:
         cdef int grad = self.gradients.grad_exponent
         cdef int hess = self.gradients.hess_exponent
         cdef double noise = ldexp(self.gradients.noise, grad)
         # One claim may pass for one. The slack is for the rounding of the gradients.
-        cdef bint counts_claims = self.observed_share and self.params.min_child_weight > 1
-        cdef double min_expected = ldexp(self.params.min_child_weight, hess) * (1 - 1e-4)
+        cdef bint counts_claims = self.observed_share and self.options.min_child_weight > 1
+        cdef double min_expected = ldexp(self.options.min_child_weight, hess) * (1 - 1e-4)
         return SplitParams(
-            min(ldexp(self.params.reg_lambda, hess), 2.0 ** 300),
-            min(ldexp(self.params.reg_alpha, grad), 2.0 ** 300),
-            ldexp(2 * self.params.min_split_gain, 2 * grad - hess),
-            <int64_t>clamp(ceil(ldexp(self.params.min_child_weight, hess)), 1, 2.0 ** 62),
+            min(ldexp(self.options.reg_lambda, hess), 2.0 ** 300),
+            min(ldexp(self.options.reg_alpha, grad), 2.0 ** 300),
+            ldexp(2 * self.options.min_split_gain, 2 * grad - hess),
+            <int64_t>clamp(ceil(ldexp(self.options.min_child_weight, hess)), 1, 2.0 ** 62),
             ldexp(self.observed_share, hess - grad),
             min_expected if counts_claims else 0,
             CHANCE * ldexp(self.unit_weight, -hess) * noise * noise,
