@@ -23,7 +23,7 @@ cdef class ExactFinder(SplitFinder):
     cdef Sums* level_sums[2]
     cdef uint32_t* numbers  # each row's number in the next level
     cdef Siblings* level
-    cdef bint sampled
+    cdef bint sampled  # whether the tree uses only some of the rows
     cdef int* parts  # the features in use
 
     def __init__(self, BinnedMatrix binned, const int8_t[::1] directions):
@@ -58,6 +58,7 @@ cdef class ExactFinder(SplitFinder):
             self.n_parts += self.in_use[i]
         self.sampled = root.count < self.binned.n_rows
         if self.sampled:
+            # Rows outside the sample get the largest number, which puts them after all the rest.
             memset(self.numbers, 0xFF, self.binned.n_rows * sizeof(uint32_t))
             for i in range(root.count):
                 self.numbers[root.rows[i]] = <uint32_t>i
@@ -65,17 +66,20 @@ cdef class ExactFinder(SplitFinder):
         return 0
 
     cdef Entry* entries(self, const GrowNode* node, int feature) noexcept nogil:
+        """Return the node's rows, sorted by this feature."""
         cdef Entry* level = self.levels[node.depth % 2]
         if node.depth == 0 and not self.sampled:
             level = self.sorted
         return level + feature * self.binned.n_rows + node.start
 
     cdef const Sums* sums(self, const GrowNode* node) noexcept nogil:
+        """Return the gradients and hessians, by the row numbers that the node's entries use."""
         if node.depth == 0 and not self.sampled:
             return <const Sums*>self.gradients.rows
         return self.level_sums[node.depth % 2]
 
     cdef void renumber(self, const GrowNode* node) noexcept nogil:
+        """Number a split node's rows for the next level: the left child's, then the right's."""
         kernels.renumber(self.route_of(node), self.entries(node, node.split.feature), node.count,
                          node.start, node.children[1].start, self.sums(node), self.numbers,
                          self.level_sums[(node.depth + 1) % 2])
@@ -87,26 +91,27 @@ cdef class ExactFinder(SplitFinder):
         return self.pool.run(renumber_task, <void*>self, count,
                              2.0 * count * sibling_pairs.parent.count)
 
+    cdef inline void partition_feature(self, const Siblings* siblings, int feature) noexcept nogil:
+        """Give the siblings their sorted entries of one feature, from their parent's."""
+        cdef const GrowNode* parent = siblings.parent
+        cdef const GrowNode* root = siblings.small
+        cdef Py_ssize_t n_rows = self.binned.n_rows
+        if parent != NULL:
+            kernels.partition_entries(self.numbers, parent.children[1].start,
+                                      self.entries(parent, feature), parent.count,
+                                      parent.children[0].count,
+                                      self.entries(parent.children, feature))
+        elif self.sampled:  # the sample is like a left child of the whole table
+            kernels.partition_entries(self.numbers, root.count, self.sorted + feature * n_rows,
+                                      n_rows, root.count, self.entries(root, feature))
+
     cdef void search_part(self, const Siblings* siblings, Py_ssize_t part, Split* best,
                           int thread) noexcept nogil:
         cdef int k
         cdef int feature = self.parts[part]
-        cdef const GrowNode* parent = siblings.parent
         cdef const GrowNode* node
         cdef SplitContext search
-        if parent != NULL:
-            kernels.partition_entries(self.numbers, parent.children[1].start,
-                                      self.entries(parent, feature), parent.count,
-                                      parent.children.count, self.entries(parent.children, feature))
-        elif self.sampled:
-            kernels.partition_entries(
-                self.numbers,
-                siblings.small.count,
-                self.sorted + feature * self.binned.n_rows,
-                self.binned.n_rows,
-                siblings.small.count,
-                self.entries(siblings.small, feature),
-            )
+        self.partition_feature(siblings, feature)
         for k in range(2):
             node = siblings.large if k else siblings.small
             if node == NULL or not may_use(node, feature):

@@ -6,9 +6,9 @@ from monoboost._core.grow.finder cimport GrowNode
 cdef class FeatureMask:
     cdef bint is_limited
     cdef Py_ssize_t n_features
-    cdef double by_level
-    cdef double by_node
-    cdef Py_ssize_t most  # features in a branch
+    cdef double by_level  # colsample_bylevel
+    cdef double by_node  # colsample_bynode
+    cdef Py_ssize_t max_in_branch  # different features on a path from the root
     cdef bint has_groups
     cdef const int32_t[::1] members  # of every group, with -1 after each
 

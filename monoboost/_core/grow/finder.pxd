@@ -13,6 +13,7 @@ cdef enum:
 
 
 cdef struct Span:
+    # A range of positions in a list.
     uint32_t start
     uint32_t count
 
@@ -22,18 +23,18 @@ cdef struct GrowNode:
     Sums total
     Envelope envelope
     double value
-    double unsplit  # its score as a leaf
-    Split split
+    double unsplit  # its score as a leaf, which a split's score is measured from
+    Split split  # the best so far
     bint open  # whether it may split
     int depth
     uint32_t key  # for its random draws, from its way down from the root
     GrowNode* parent
     GrowNode* children  # left, then right; NULL in a leaf
     uint32_t* rows
-    Span* spans  # while the pool shares the node: each shard's part of `rows`
+    Span* spans  # of a parallel node: each shard's part of `rows`
     Py_ssize_t start  # of its rows, if all the tree's stood in the order of the leaves
-    Py_ssize_t count
-    Sums* cells
+    Py_ssize_t count  # of its rows
+    Sums* cells  # its histogram, if the finder keeps one
     # From malloc, or NULL.
     uint8_t* eligible  # until it is searched: whether it may split on each feature
     uint8_t* sides  # of a split on levels or special codes: 1 for each bin that goes right
@@ -56,15 +57,16 @@ cdef class SplitFinder:
     cdef Gradients gradients
     cdef SplitParams split_params
     cdef const int8_t[::1] directions
-    cdef uint8_t* in_use
+    cdef uint8_t* in_use  # for each column: whether this tree may split on it
     cdef Py_ssize_t n_parts
     cdef int n_shards
     cdef Split* found  # two for each task of a level
     cdef Workspace* spaces  # one for each thread
     cdef const LevelPrior* priors  # for each column, in the tree that is growing
     cdef double root_hess
-    cdef readonly bint may_pack
+    cdef readonly bint may_pack  # whether it can read gradients that are packed with a row count
 
+    # Each way to find splits overrides these.
     cdef double cost(self, const GrowNode* node) noexcept nogil
     cdef int start_tree(self, const GrowNode* root) except -1 nogil
     cdef int prepare_level(self, Siblings* sibling_pairs, Py_ssize_t count) except -1 nogil
@@ -75,21 +77,26 @@ cdef class SplitFinder:
     cdef void release(self, GrowNode* node) noexcept nogil
     cdef const Sums* cells_of(self, const GrowNode* node, int feature, int thread) noexcept nogil
 
+    # These are common to all.
     cdef void choose_shards(self, int wanted) noexcept
     cdef int search_level(self, Siblings* sibling_pairs, Py_ssize_t count) except -1 nogil
     cdef SplitContext search_of(self, const GrowNode* node, int feature) noexcept nogil
     cdef SplitContext set_search_of(self, const GrowNode* node, int feature) noexcept nogil
     cdef void search_cells(self, const GrowNode* node, int feature, const Sums* cells, Split* best,
                            int thread) noexcept nogil
-    cdef bint prepare_route(self, GrowNode* node, bint divides, int thread) noexcept nogil
+    cdef bint prepare_route(self, GrowNode* node, bint needs_partition, int thread) noexcept nogil
     cdef Route route_of(self, const GrowNode* node) noexcept nogil
     cdef double threshold(self, const Split* split) noexcept nogil
     cdef int make_workspaces(self) except -1
 
 
 cdef inline void start_search(const Siblings* siblings, Split* best) noexcept nogil:
+    """Start best[0] for the small sibling and best[1] for the large one, at "no split"."""
     best[0] = siblings.small.split
-    best[1] = siblings.small.split if siblings.large == NULL else siblings.large.split
+    if siblings.large == NULL:
+        best[1] = siblings.small.split
+    else:
+        best[1] = siblings.large.split
 
 
 cdef inline bint may_use(const GrowNode* node, int feature) noexcept nogil:

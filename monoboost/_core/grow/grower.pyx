@@ -1,6 +1,8 @@
-"""Grows one tree: level by level on the whole pool near the root, then a subtree a thread.
+"""Grows one tree.
 
-On a cluster it goes level by level all the way, since the workers must add up every histogram.
+Near the root, nodes are *parallel*: the whole thread pool works on them, level by level. Smaller
+nodes are *serial*: one thread grows the whole subtree, depth first. On a cluster every node is
+parallel, since the workers must add up every histogram.
 """
 
 from libc.math cimport ceil, fabs, ldexp
@@ -31,16 +33,16 @@ from monoboost._core.tree.packed_tree import NODE
 cdef enum:
     MIN_PARALLEL_ROWS = 8192  # in fewer, swapping histograms between cores costs too much
     MAX_SERIAL_ROWS = 1 << 21  # so that Ctrl-C is seen soon
-    PEER_FAMILIES = 64  # in one exchange
+    PAIRS_PER_EXCHANGE = 64  # sibling pairs whose histograms the workers add up at once
 
-cdef double NOISE = 2.0 ** -46  # a gain below this share of the node's score is rounding error
+cdef double ROUNDING_ERROR = 2.0 ** -46  # a gain below this share of the node's score is rounding error
 
 # On pure noise, the best of n sets scores about log(n) times the noise's variance.
 cdef double CHANCE = 1
 
 
 cdef class Grower:
-    """`max_step` bounds each leaf before the learning rate.
+    """Grows trees on the current values of `gradients`, with the splits that `finder` finds.
 
     Attributes:
         observed_share: As in `BoundLoss`.
@@ -54,20 +56,20 @@ cdef class Grower:
     cdef object options  # a GrowOptions
     cdef public double observed_share
     cdef int max_depth
-    cdef int shares  # the pool shares no node with under 1 / shares of the rows
-    cdef uint32_t* every_row
+    cdef int min_subtrees  # serial nodes to wait for, so that every thread has work
+    cdef uint32_t* every_row  # 0, 1, 2 and so on: the root's rows when none are left out
     # A partition reads a node's rows from one list and writes them to the other.
     cdef uint32_t* orders[2]  # the pool's pair, in which each shard keeps to its range
-    cdef uint32_t* own_orders  # each thread's pair, of max_serial_rows each
+    cdef uint32_t* serial_orders  # each thread's pair, of max_serial_rows each
     cdef Py_ssize_t max_serial_rows
-    cdef Span* spans
+    cdef Span* spans  # n_shards of them for each parallel node and its children
     cdef Py_ssize_t n_spans
     cdef GrowNode* grow_nodes
     cdef long long n_grow_nodes
-    # Nodes that have a split and whose children may too: for the pool, or for one thread.
-    cdef GrowNode** shared
-    cdef Py_ssize_t n_shared
-    cdef GrowNode** level  # those of them that are being divided
+    # The queues of nodes that have been split, and whose children have yet to be searched.
+    cdef GrowNode** parallel
+    cdef Py_ssize_t n_parallel
+    cdef GrowNode** level  # the parallel nodes that are being partitioned now
     cdef Py_ssize_t level_size
     cdef GrowNode** serial
     cdef Py_ssize_t n_serial
@@ -79,7 +81,7 @@ cdef class Grower:
     def __init__(self, SplitFinder finder, Gradients gradients, FeatureMask feature_mask, options):
         cdef Py_ssize_t i
         cdef Py_ssize_t n_rows = finder.binned.n_rows
-        cdef Py_ssize_t most = min(2 << options.max_depth, 2 * allreduce_sum(n_rows))
+        cdef Py_ssize_t max_nodes = min(2 << options.max_depth, 2 * allreduce_sum(n_rows))
         self.arena = Arena()
         self.pool = finder.pool
         self.finder = finder
@@ -88,31 +90,33 @@ cdef class Grower:
         self.max_depth = options.max_depth
         finder.gradients = gradients
         self.feature_mask = feature_mask
-        gradients.finds_noise |= finder.binned.mapper.has_sets
+        gradients.finds_noise |= finder.binned.mapper.has_sets  # for a set split's penalty
         self.unit_weight = gradients.weights.unit_weight()
         self.every_row = <uint32_t*>self.arena.take(3 * n_rows, sizeof(uint32_t))
         self.orders[0] = self.every_row + n_rows
         self.orders[1] = self.every_row + 2 * n_rows
         for i in range(n_rows):
             self.every_row[i] = <uint32_t>i
-        self.grow_nodes = <GrowNode*>self.arena.take(most, sizeof(GrowNode))
-        self.shared = <GrowNode**>self.arena.take(
-            MAX_SIBLING_PAIRS + PEER_FAMILIES * self.max_depth,
+        self.grow_nodes = <GrowNode*>self.arena.take(max_nodes, sizeof(GrowNode))
+        self.parallel = <GrowNode**>self.arena.take(
+            MAX_SIBLING_PAIRS + PAIRS_PER_EXCHANGE * self.max_depth,
             sizeof(GrowNode*),
         )
         self.serial = <GrowNode**>self.arena.take(3 * MAX_SIBLING_PAIRS, sizeof(GrowNode*))
         self.sibling_pairs = <Siblings*>self.arena.take(MAX_SIBLING_PAIRS, sizeof(Siblings))
-        self.shares = max(32, 4 * self.pool.size)
+        self.min_subtrees = max(32, 4 * self.pool.size)
         self.max_serial_rows = max(self.serial_limit(n_rows), 0)
-        self.own_orders = <uint32_t*>self.arena.take(2 * self.pool.size * self.max_serial_rows,
-                                                     sizeof(uint32_t))
+        self.serial_orders = <uint32_t*>self.arena.take(2 * self.pool.size * self.max_serial_rows,
+                                                        sizeof(uint32_t))
+        cdef Py_ssize_t max_with_spans = max_nodes
+        cdef Py_ssize_t parallel_per_level = self.min_subtrees + n_rows // MAX_SERIAL_ROWS
         if not gradients.shared:
-            most = min(most, 2 * self.max_depth * (self.shares + n_rows // MAX_SERIAL_ROWS) + 1)
-        self.spans = <Span*>self.arena.take(most * finder.n_shards, sizeof(Span))
+            max_with_spans = min(max_nodes, 2 * self.max_depth * parallel_per_level + 1)
+        self.spans = <Span*>self.arena.take(max_with_spans * finder.n_shards, sizeof(Span))
 
     cdef Py_ssize_t serial_limit(self, Py_ssize_t n_rows) noexcept nogil:
-        """The most rows in a node that is left to one thread."""
-        cdef Py_ssize_t worth_sharing = max(MIN_PARALLEL_ROWS, n_rows // self.shares)
+        """Return the most rows that a serial node may have, or -1 if no node may be serial."""
+        cdef Py_ssize_t worth_sharing = max(MIN_PARALLEL_ROWS, n_rows // self.min_subtrees)
         if self.gradients.shared:
             return -1
         if self.pool.size == 1:
@@ -121,25 +125,16 @@ cdef class Grower:
 
     def grow(self, const uint32_t[::1] rows, const uint32_t[::1] features, uint32_t key,
              LevelPriors priors):
-        """Grow a tree on the current gradients of these rows and features; None means all."""
+        """Grow a tree on these rows and features, where None means all.
+
+        `key` seeds the draws of features for each level and node.
+        """
         cdef GrowNode* root = self.grow_nodes
         cdef Py_ssize_t j
-        memset(self.finder.in_use, features is None, self.finder.binned.mapper.n_columns)
-        for j in range(0 if features is None else features.shape[0]):
-            self.finder.in_use[features[j]] = 1
-        root.rows = self.every_row if rows is None else start_of(rows)
-        root.start = 0
-        root.count = self.finder.binned.n_rows if rows is None else rows.shape[0]
-        root.key = key
-        root.parent = NULL
-        root.envelope.high = ldexp(self.options.max_step,
-                                   self.gradients.grad_exponent - self.gradients.hess_exponent)
-        root.envelope.low = -root.envelope.high
+        self.use_features(features)
+        cdef Sums total = self.start_root(rows, key)
         self.finder.split_params = self.scaled_split_params()
         self.finder.priors = priors.by_column
-        cdef Sums total = self.gradients.total
-        if rows is not None:
-            total = self.gradients.total_of(root.rows, root.count)
         self.finder.root_hess = total.hess
         try:
             with nogil:
@@ -153,6 +148,36 @@ cdef class Grower:
                 free(self.grow_nodes[j].sides)
                 free(self.grow_nodes[j].column)
 
+    cdef int use_features(self, const uint32_t[::1] features) except -1:
+        """Tell the finder which features this tree may split on."""
+        cdef Py_ssize_t j
+        cdef Py_ssize_t n_columns = self.finder.binned.mapper.n_columns
+        if features is None:
+            memset(self.finder.in_use, 1, n_columns)
+            return 0
+        memset(self.finder.in_use, 0, n_columns)
+        for j in range(features.shape[0]):
+            self.finder.in_use[features[j]] = 1
+        return 0
+
+    cdef Sums start_root(self, const uint32_t[::1] rows, uint32_t key) except *:
+        """Give the root its rows and its envelope, and return the sums of those rows."""
+        cdef GrowNode* root = self.grow_nodes
+        # A value is -G / H, so it is scaled by the ratio of the two scales.
+        cdef int value_exponent = self.gradients.grad_exponent - self.gradients.hess_exponent
+        cdef double max_value = ldexp(self.options.max_step, value_exponent)
+        root.envelope = Envelope(-max_value, max_value)
+        root.key = key
+        root.parent = NULL
+        root.start = 0
+        if rows is None:
+            root.rows = self.every_row
+            root.count = self.finder.binned.n_rows
+            return self.gradients.total
+        root.rows = start_of(rows)
+        root.count = rows.shape[0]
+        return self.gradients.total_of(root.rows, root.count)
+
     cdef PackedTree to_tree(self):
         """Return the tree that has just been grown."""
         nodes = np.zeros(self.n_grow_nodes, NODE)
@@ -161,56 +186,69 @@ cdef class Grower:
         return PackedTree(nodes, np.array(members, np.float64))
 
     cdef SplitParams scaled_split_params(self) except *:
-        cdef int grad = self.gradients.grad_exponent
-        cdef int hess = self.gradients.hess_exponent
-        cdef double noise = ldexp(self.gradients.noise, grad)
-        # One claim may pass for one. The slack is for the rounding of the gradients.
-        cdef bint counts_claims = self.observed_share and self.options.min_child_weight > 1
-        cdef double min_expected = ldexp(self.options.min_child_weight, hess) * (1 - 1e-4)
-        return SplitParams(
-            min(ldexp(self.options.reg_lambda, hess), 2.0 ** 300),
-            min(ldexp(self.options.reg_alpha, grad), 2.0 ** 300),
-            ldexp(2 * self.options.min_split_gain, 2 * grad - hess),
-            <int64_t>clamp(ceil(ldexp(self.options.min_child_weight, hess)), 1, 2.0 ** 62),
-            ldexp(self.observed_share, hess - grad),
-            min_expected if counts_claims else 0,
-            CHANCE * ldexp(self.unit_weight, -hess) * noise * noise,
-            1,
-            <double>SMOOTHING_ROWS * self.gradients.total.hess / self.gradients.weights.units,
-        )
+        """Return the regularisation in the units of this round's integer sums."""
+        cdef int grad_exponent = self.gradients.grad_exponent
+        cdef int hess_exponent = self.gradients.hess_exponent
+        cdef double noise = ldexp(self.gradients.noise, grad_exponent)
+        cdef double min_child_weight = ldexp(self.options.min_child_weight, hess_exponent)
+        cdef double total_hess = self.gradients.total.hess
+        cdef SplitParams scaled
+        # The cap keeps the products in a split's score finite.
+        scaled.reg_lambda = min(ldexp(self.options.reg_lambda, hess_exponent), 2.0 ** 300)
+        scaled.reg_alpha = min(ldexp(self.options.reg_alpha, grad_exponent), 2.0 ** 300)
+        # A score is twice a gain, in the units of G^2 / H.
+        scaled.min_score = ldexp(2 * self.options.min_split_gain, 2 * grad_exponent - hess_exponent)
+        scaled.min_hess = <int64_t>clamp(ceil(min_child_weight), 1, 2.0 ** 62)
+        scaled.observed_share = ldexp(self.observed_share, hess_exponent - grad_exponent)
+        # Expected claims are checked only when a child must hold more than one claim.
+        scaled.min_expected = 0
+        if self.observed_share and self.options.min_child_weight > 1:
+            scaled.min_expected = min_child_weight * (1 - 1e-4)  # allows for rounded gradients
+        scaled.chance = CHANCE * ldexp(self.unit_weight, -hess_exponent) * noise * noise
+        scaled.doubt = 1  # `set_search_of` gives each category its value
+        scaled.smoothing = SMOOTHING_ROWS * total_hess / self.gradients.weights.units
+        return scaled
 
     cdef int grow_from(self, GrowNode* root, Sums total) except -1 nogil:
-        cdef Py_ssize_t shard, start
+        """Search the root, then work through both queues until they are empty."""
+        cdef Py_ssize_t shard, start, stop
         cdef Py_ssize_t n_shards = self.finder.n_shards
         self.n_grow_nodes = 1
-        self.n_shared = 0
+        self.n_parallel = 0
         self.n_serial = 0
         self.n_spans = n_shards
         root.spans = self.spans
         for shard in range(n_shards):
             start = root.count * shard // n_shards
-            root.spans[shard] = Span(start, root.count * (shard + 1) // n_shards - start)
+            stop = root.count * (shard + 1) // n_shards
+            root.spans[shard] = Span(start, stop - start)
         self.init_node(root, total, 0)
         if not root.open:
             return 0
         self.finder.start_tree(root)
-        self.sibling_pairs[0] = Siblings(NULL, root, NULL, 0, NULL)
+        self.sibling_pairs[0] = Siblings(parent=NULL, small=root, large=NULL, n_partials=0,
+                                         partials=NULL)
         self.finder.search_level(self.sibling_pairs, 1)
         self.enqueue(root)
-        while self.n_shared or self.n_serial:
-            if self.n_shared and self.n_serial < self.shares:
+        while self.n_parallel or self.n_serial:
+            if self.n_parallel and self.n_serial < self.min_subtrees:
                 self.grow_level()
             else:
                 self.grow_subtrees()
         return 0
 
-    cdef double newton(self, Sums sums, Envelope envelope) noexcept nogil:
+    cdef double leaf_value(self, Sums sums, Envelope envelope) noexcept nogil:
+        """Return the Newton value -G / (H + lambda), clamped to the envelope.
+
+        The L1 penalty first moves G towards 0 by alpha.
+        """
         cdef double curvature = sums.hess + self.finder.split_params.reg_lambda
         cdef double grad = shrunk(sums.grad, self.finder.split_params.reg_alpha)
-        return clamp(-grad / curvature if curvature else 0, envelope.low, envelope.high)
+        cdef double value = -grad / curvature if curvature else 0
+        return clamp(value, envelope.low, envelope.high)
 
     cdef void init_node(self, GrowNode* node, Sums total, int depth) noexcept nogil:
-        """Start a node that has its envelope as a leaf."""
+        """Make a node a leaf, ready to be searched. Its envelope must already be set."""
         cdef SplitParams split_params = self.finder.split_params
         cdef double curvature = total.hess + split_params.reg_lambda
         node.total = total
@@ -219,13 +257,16 @@ cdef class Grower:
         node.eligible = NULL
         node.sides = NULL
         node.column = NULL
-        node.value = self.newton(total, node.envelope)
+        node.value = self.leaf_value(total, node.envelope)
         cdef double step = -curvature * node.value
         cdef double grad = lasso_grad(total.grad, step, split_params.reg_alpha)
         node.unsplit = score(grad, step, 1) / curvature if curvature else 0
-        node.split = Split(split_params.min_score + NOISE * fabs(node.unsplit), Sums(0, 0), -1, 0,
-                           0, False, False, False, 0, 0)
-        node.open = depth < self.max_depth and total.hess // 2 >= split_params.min_hess
+        # "No split" starts as the best, with the score that a real split must beat.
+        node.split = Split(score=split_params.min_score + ROUNDING_ERROR * fabs(node.unsplit),
+                           left=Sums(0, 0), feature=-1, cut=0, above=0, default_left=False,
+                           orders=False, is_set=False, penalty=0, left_groups=0)
+        cdef bint is_heavy_enough = total.hess // 2 >= split_params.min_hess
+        node.open = depth < self.max_depth and is_heavy_enough
         if node.open and self.feature_mask.is_limited:
             node.eligible = <uint8_t*>malloc(self.feature_mask.n_features)
             if node.eligible == NULL:
@@ -242,47 +283,62 @@ cdef class Grower:
             return False
         cdef Sums left = node.split.left
         cdef Sums right = Sums(node.total.grad - left.grad, node.total.hess - left.hess)
-        cdef double middle = 0.5 * (self.newton(left, node.envelope)
-                                    + self.newton(right, node.envelope))
         cdef GrowNode* children = self.grow_nodes + fetch_add(&self.n_grow_nodes, 2)
-        divide(node.envelope, self.finder.directions[node.split.feature] * node.split.orders,
-               middle, &children[0].envelope, &children[1].envelope)
-        children[0].parent = children[1].parent = node
+        # On a constrained feature the children's envelopes meet halfway between their values, so
+        # that no later split can put the two sides out of order.
+        cdef double left_value = self.leaf_value(left, node.envelope)
+        cdef double right_value = self.leaf_value(right, node.envelope)
+        cdef double middle = 0.5 * (left_value + right_value)
+        cdef int direction = self.finder.directions[node.split.feature] * node.split.orders
+        divide(node.envelope, direction, middle, &children[0].envelope, &children[1].envelope)
+        children[0].parent = node
+        children[1].parent = node
+        # A key depends only on the path from the root, and not on which thread came first.
         children[0].key = mix(node.key + 1)
         children[1].key = mix(~node.key)
         self.init_node(children, left, node.depth + 1)
         self.init_node(children + 1, right, node.depth + 1)
         node.children = children
-        cdef bint divides = children[0].open or children[1].open
-        if not self.finder.prepare_route(node, divides, thread):
+        cdef bint needs_partition = children[0].open or children[1].open
+        if not self.finder.prepare_route(node, needs_partition, thread):
             self.out_of_memory = True
-            divides = False
-        return divides
+            needs_partition = False
+        return needs_partition
 
     cdef void grow_serial(self, GrowNode* node, uint32_t* spare, int thread,
                           int nesting) noexcept nogil:
-        """Finish a branched node's subtree. Only small siblings recurse, so it stays shallow."""
+        """Grow the subtree under a node that has been split, on one thread.
+
+        `spare` has room for the node's rows. Only the small sibling recurses and the large one
+        continues the loop, so the stack is at most log2(rows) deep.
+        """
         cdef Siblings siblings
-        cdef uint32_t* dealt
+        cdef uint32_t* partitioned
+        cdef uint32_t* small_spare
+        cdef Py_ssize_t n_left
         while not self.pool.should_stop(thread):
-            dealt = spare
+            # The rows move to the spare list, and the list that they leave becomes the spare.
+            partitioned = spare
             spare = node.rows
-            siblings = settle(node, kernels.partition_rows(
-                self.finder.route_of(node), node.rows, node.count, dealt), False)
-            node.children[0].rows, node.children[1].rows = dealt, dealt + node.children[0].count
+            n_left = kernels.partition_rows(self.finder.route_of(node), node.rows, node.count,
+                                            partitioned)
+            siblings = make_siblings(node, n_left, False)
+            node.children[0].rows = partitioned
+            node.children[1].rows = partitioned + n_left
             self.finder.search_serial(&siblings, thread, nesting)
             drop_column(node)
             if self.apply_split(siblings.small, thread):
-                self.grow_serial(siblings.small, spare + (siblings.small.rows - dealt), thread,
-                                 nesting + 1)
+                small_spare = spare + (siblings.small.rows - partitioned)
+                self.grow_serial(siblings.small, small_spare, thread, nesting + 1)
             node = siblings.large
-            spare = spare + (siblings.large.rows - dealt)
+            spare = spare + (siblings.large.rows - partitioned)
             if not self.apply_split(node, thread):
                 return
 
     cdef void grow_next_subtree(self, int thread) noexcept nogil:
+        """Take a serial node from the queue, gather its rows from the shards, and grow it."""
         cdef GrowNode* node = self.serial[fetch_add(&self.next_serial, 1)]
-        cdef uint32_t* rows = self.own_orders + 2 * thread * self.max_serial_rows
+        cdef uint32_t* rows = self.serial_orders + 2 * thread * self.max_serial_rows
         cdef Py_ssize_t shard
         cdef Py_ssize_t count = 0
         for shard in range(self.finder.n_shards):
@@ -293,9 +349,11 @@ cdef class Grower:
         self.grow_serial(node, rows + self.max_serial_rows, thread, 0)
 
     cdef int grow_subtrees(self) except -1 nogil:
+        """Grow all the serial nodes to the end, each on one thread."""
         cdef Py_ssize_t i, j
         cdef double cost = 0
-        for i in range(self.n_serial):  # the largest first, so that threads finish together
+        # An insertion sort puts the largest first, so that the threads finish together.
+        for i in range(self.n_serial):
             cost += self.finder.cost(self.serial[i]) + 10.0 * self.serial[i].count
             j = i
             while j > 0 and self.serial[j - 1].count < self.serial[j].count:
@@ -309,78 +367,92 @@ cdef class Grower:
         return 0
 
     cdef void enqueue(self, GrowNode* node) noexcept nogil:
+        """Apply a searched node's split, and queue the node if its children need a search."""
         if not self.apply_split(node, 0):
             self.finder.release(node)
         elif node.count > self.serial_limit(self.grow_nodes.count):
-            self.shared[self.n_shared] = node
-            self.n_shared += 1
+            self.parallel[self.n_parallel] = node
+            self.n_parallel += 1
         else:
             self.serial[self.n_serial] = node
             self.n_serial += 1
 
     cdef int grow_level(self) except -1 nogil:
-        cdef Py_ssize_t f
-        cdef Py_ssize_t count = self.n_shared
+        """Partition the queued parallel nodes, search their children, and queue those."""
+        cdef Py_ssize_t pair
+        cdef Py_ssize_t count = self.n_parallel
         if self.gradients.shared:  # the deepest nodes first, so that few histograms wait
-            count = min(count, PEER_FAMILIES)
-        self.n_shared -= count
-        self.level = self.shared + self.n_shared
+            count = min(count, PAIRS_PER_EXCHANGE)
+        self.n_parallel -= count
+        self.level = self.parallel + self.n_parallel
         self.level_size = count
         self.partition_level()
         self.finder.search_level(self.sibling_pairs, count)
-        for f in range(count):
-            drop_column(self.sibling_pairs[f].parent)
-            self.enqueue(self.sibling_pairs[f].small)
-            self.enqueue(self.sibling_pairs[f].large)
+        for pair in range(count):
+            drop_column(self.sibling_pairs[pair].parent)
+            self.enqueue(self.sibling_pairs[pair].small)
+            self.enqueue(self.sibling_pairs[pair].large)
         return 0
 
     cdef int partition_level(self) except -1 nogil:
         """Partition the parallel nodes, each shard on its own, and fill `sibling_pairs`."""
-        cdef Py_ssize_t f, side, shard, n_left
-        cdef Py_ssize_t rows = 0
+        cdef Py_ssize_t pair, side, shard, n_left
+        cdef Py_ssize_t n_rows = 0
         cdef Py_ssize_t n_shards = self.finder.n_shards
         cdef GrowNode* node
-        for f in range(self.level_size):
-            node = self.level[f]
-            rows += node.count
+        for pair in range(self.level_size):
+            node = self.level[pair]
+            n_rows += node.count
             for side in range(2):
                 node.children[side].rows = self.orders[node.depth % 2]
                 node.children[side].spans = self.spans + self.n_spans
                 self.n_spans += n_shards
-        self.pool.run(partition_task, <void*>self, n_shards * self.level_size, 1.5 * rows)
-        for f in range(self.level_size):
-            node = self.level[f]
+        self.pool.run(partition_task, <void*>self, n_shards * self.level_size, 1.5 * n_rows)
+        for pair in range(self.level_size):
+            node = self.level[pair]
             n_left = 0
             for shard in range(n_shards):
                 n_left += node.children[0].spans[shard].count
-            self.sibling_pairs[f] = settle(node, n_left, self.gradients.shared)
+            self.sibling_pairs[pair] = make_siblings(node, n_left, self.gradients.shared)
         return 0
 
     cdef void partition_shard(self, Py_ssize_t task) noexcept nogil:
+        """Partition one shard of one node. The children's rows stay within the shard's span."""
         cdef GrowNode* node = self.level[task % self.level_size]
         cdef Py_ssize_t shard = task // self.level_size
         cdef Span span = node.spans[shard]
-        cdef uint32_t n_left = kernels.partition_rows(
-            self.finder.route_of(node), node.rows + span.start, span.count,
-            node.children.rows + span.start)
+        cdef const uint32_t* rows = node.rows + span.start
+        cdef uint32_t* out = node.children[0].rows + span.start  # both children use one list
+        cdef uint32_t n_left = kernels.partition_rows(self.finder.route_of(node), rows, span.count,
+                                                      out)
         node.children[0].spans[shard] = Span(span.start, n_left)
         node.children[1].spans[shard] = Span(span.start + n_left, span.count - n_left)
 
 
 cdef void drop_column(GrowNode* node) noexcept nogil:
+    """Free the dense copy of a sparse feature, once the node has been partitioned by it."""
     free(node.column)
     node.column = NULL
 
 
-cdef Siblings settle(GrowNode* node, Py_ssize_t n_left, bint by_cover) noexcept nogil:
-    """Tell the children how many rows they have. Peers can agree on the smaller only by cover."""
+cdef Siblings make_siblings(GrowNode* node, Py_ssize_t n_left, bint by_cover) noexcept nogil:
+    """Give the children their ranges of rows, and return them as the small and the large one.
+
+    Workers on a cluster hold different rows but must agree on which is small, so they compare
+    `by_cover`, which they all know.
+    """
     cdef GrowNode* left = node.children
     cdef GrowNode* right = left + 1
     left.start = node.start
     left.count = n_left
     right.start = node.start + n_left
     right.count = node.count - n_left
-    if left.total.hess <= right.total.hess if by_cover else left.count <= right.count:
+    cdef bint left_is_small
+    if by_cover:
+        left_is_small = left.total.hess <= right.total.hess
+    else:
+        left_is_small = left.count <= right.count
+    if left_is_small:
         return Siblings(node, left, right, 0, NULL)
     return Siblings(node, right, left, 0, NULL)
 

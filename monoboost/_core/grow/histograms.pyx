@@ -29,8 +29,10 @@ cdef enum:
 
 @cython.final
 cdef class HistogramFinder(SplitFinder):
+    """Its parts are the features in use. Small serial nodes sort their rows instead."""
+
     cdef Layout layout
-    cdef Sums* spare  # a chain of free histograms, each holding the address of the next
+    cdef Sums* free_list  # a chain of free histograms, each holding the address of the next
     cdef Sums** stacks  # for each thread, one histogram for each level of nesting
     cdef void** scratch  # for each thread, the cells in which it sums a block
     cdef Sums** partials
@@ -66,22 +68,24 @@ cdef class HistogramFinder(SplitFinder):
         self.n_parts = 0
         for place in range(self.layout.block_starts[self.layout.n_blocks]):
             self.parts[self.n_parts] = place
-            self.n_parts += self.in_use[self.layout.places[place].feature]
+            self.n_parts += self.in_use[self.layout.places[place].feature]  # keeps it if in use
         return 0
 
-    cdef Sums* lend(self) except NULL nogil:
-        cdef Sums* cells = self.spare
+    cdef Sums* take_histogram(self) except NULL nogil:
+        """Return a histogram from the free list, or a new one. Its cells are not cleared."""
+        cdef Sums* cells = self.free_list
         if cells == NULL:
             with gil:
                 return <Sums*>self.arena.take(self.layout.n_cells + 1, sizeof(Sums))
-        self.spare = (<Sums**>cells)[0]
+        self.free_list = (<Sums**>cells)[0]
         return cells
 
-    cdef void take_back(self, Sums* cells) noexcept nogil:
-        (<Sums**>cells)[0], self.spare = self.spare, cells
+    cdef void free_histogram(self, Sums* cells) noexcept nogil:
+        (<Sums**>cells)[0] = self.free_list
+        self.free_list = cells
 
     cdef void release(self, GrowNode* node) noexcept nogil:
-        self.take_back(node.cells)
+        self.free_histogram(node.cells)
 
     cdef void fill_block(self, Py_ssize_t b, const uint32_t* rows, Py_ssize_t count, Sums* cells,
                          int thread) noexcept nogil:
@@ -90,6 +94,7 @@ cdef class HistogramFinder(SplitFinder):
              self.scratch[thread], cells)
 
     cdef void fill_shard(self, Py_ssize_t task, int thread) noexcept nogil:
+        """Sum one shard of one small sibling into one block. Tasks count pairs fastest."""
         cdef const Siblings* siblings = self.level + task % self.level_size
         cdef Py_ssize_t block = task // self.level_size % self.layout.n_blocks
         cdef Py_ssize_t shard = task // self.level_size // self.layout.n_blocks
@@ -98,61 +103,72 @@ cdef class HistogramFinder(SplitFinder):
                         siblings.partials[shard], thread)
 
     cdef int prepare_level(self, Siblings* sibling_pairs, Py_ssize_t count) except -1 nogil:
-        cdef Py_ssize_t f, shard
+        """Build each small sibling's histogram, as one partial histogram for each shard."""
+        cdef Py_ssize_t pair, shard
         cdef Py_ssize_t rows = 0
         self.level = sibling_pairs
         self.level_size = count
-        for f in range(count):
-            rows += sibling_pairs[f].small.count
-            sibling_pairs[f].n_partials = self.n_shards
-            sibling_pairs[f].partials = self.partials + f * self.n_shards
+        for pair in range(count):
+            rows += sibling_pairs[pair].small.count
+            sibling_pairs[pair].n_partials = self.n_shards
+            sibling_pairs[pair].partials = self.partials + pair * self.n_shards
             for shard in range(self.n_shards):
-                sibling_pairs[f].partials[shard] = self.lend()
-            hand_down(sibling_pairs + f)
+                sibling_pairs[pair].partials[shard] = self.take_histogram()
+            assign_histograms(sibling_pairs + pair)
         self.pool.run(fill_task, <void*>self, self.n_shards * self.layout.n_blocks * count,
                       0.7 * rows * self.layout.updates)
         if self.gradients.shared:
             with gil:
-                self.share_level()
+                self.allreduce_level()
         return 0
 
-    cdef int share_level(self) except -1:
+    cdef int allreduce_level(self) except -1:
         """Make each small sibling's histogram that of all the workers' rows, in one exchange."""
-        cdef Py_ssize_t f, part, shard
-        cdef Py_ssize_t size = 0
-        cdef const FeatureOffset* place
+        cdef Py_ssize_t part
+        cdef Py_ssize_t n_cells = 0
         for part in range(self.n_parts):
-            size += self.level_size * self.layout.places[self.parts[part]].n_cells
+            n_cells += self.level_size * self.layout.places[self.parts[part]].n_cells
         cdef Arena arena = Arena()
-        cdef Sums* packed = <Sums*>arena.take_zeros(size, sizeof(Sums))
-        cdef Sums* cells
-        cdef int sent
-        for sent in range(2):
-            cells = packed
-            for f in range(self.level_size):
-                self.level[f].n_partials = 1
-                for part in range(self.n_parts):
-                    place = self.layout.places + self.parts[part]
-                    for shard in range(0 if sent else self.n_shards):
-                        kernels.add_cells(cells, self.level[f].partials[shard] + place.first_cell,
-                                          place.n_cells)
-                    if sent:
-                        memcpy(self.level[f].small.cells + place.first_cell, cells,
-                               place.n_cells * sizeof(Sums))
-                    cells += place.n_cells
-            if not sent:
-                self.gradients.share(&packed.grad, 2 * size)
+        cdef Sums* message = <Sums*>arena.take_zeros(n_cells, sizeof(Sums))
+        self.write_message(message)
+        self.gradients.share(&message.grad, 2 * n_cells)
+        self.read_message(message)
         return 0
+
+    cdef void write_message(self, Sums* message) noexcept nogil:
+        """Add up the shards' cells of the features in use, end to end."""
+        cdef Py_ssize_t pair, part, shard
+        cdef const FeatureOffset* place
+        for pair in range(self.level_size):
+            for part in range(self.n_parts):
+                place = self.layout.places + self.parts[part]
+                for shard in range(self.n_shards):
+                    kernels.add_cells(message, self.level[pair].partials[shard] + place.first_cell,
+                                      place.n_cells)
+                message += place.n_cells
+
+    cdef void read_message(self, const Sums* message) noexcept nogil:
+        """Copy the totals back. The other shards' partial histograms are then obsolete."""
+        cdef Py_ssize_t pair, part
+        cdef const FeatureOffset* place
+        for pair in range(self.level_size):
+            self.level[pair].n_partials = 1
+            for part in range(self.n_parts):
+                place = self.layout.places + self.parts[part]
+                memcpy(self.level[pair].small.cells + place.first_cell, message,
+                       place.n_cells * sizeof(Sums))
+                message += place.n_cells
 
     cdef void end_level(self, Siblings* sibling_pairs, Py_ssize_t count) noexcept nogil:
-        cdef Py_ssize_t f, shard
-        for f in range(count):
+        cdef Py_ssize_t pair, shard
+        for pair in range(count):
             for shard in range(1, self.n_shards):
-                self.take_back(sibling_pairs[f].partials[shard])
+                self.free_histogram(sibling_pairs[pair].partials[shard])
         if sibling_pairs.parent == NULL:
             self.drop_rare_features(sibling_pairs.small)
 
     cdef void drop_rare_features(self, const GrowNode* root) noexcept nogil:
+        """Take out of `parts` the features that can split no node of this tree."""
         cdef Py_ssize_t part
         cdef Py_ssize_t kept = 0
         cdef const FeatureOffset* place
@@ -163,41 +179,46 @@ cdef class HistogramFinder(SplitFinder):
         self.n_parts = kept
 
     cdef void search_serial(self, Siblings* siblings, int thread, int nesting) noexcept nogil:
-        """A node of few rows sorts them. If the large sibling does, so do all the nodes below."""
+        """Search both siblings, block by block.
+
+        A node of few rows sorts them instead of scanning a histogram. If even the large sibling
+        does, so will every node below it, and the block's histogram is not built at all.
+        """
         cdef Split best[2]
-        cdef Sums sums[2][FEW_ROWS]
+        cdef Sums row_sums[2][FEW_ROWS]
         cdef const FeatureOffset* place
         cdef const GrowNode* node
-        cdef Py_ssize_t part, k
-        cdef Py_ssize_t few = 0
-        cdef int filled = -1
+        cdef Py_ssize_t part, k, i
+        cdef Py_ssize_t few_rows = 0
+        cdef int block = -1
         siblings.small.cells = self.stacks[thread] + nesting * self.layout.n_cells
         siblings.n_partials = 1
         siblings.partials = &siblings.small.cells
-        hand_down(siblings)
+        assign_histograms(siblings)
         start_search(siblings, best)
         for k in range(2):
             node = siblings.large if k else siblings.small
-            for part in range(node.count if node.count <= FEW_ROWS else 0):
-                sums[k][part] = self.gradients.of_row(node.rows[part])
+            if node.count <= FEW_ROWS:
+                for i in range(node.count):
+                    row_sums[k][i] = self.gradients.of_row(node.rows[i])
         for part in range(self.n_parts):
             place = self.layout.places + self.parts[part]
-            if place.block != filled:  # each block is searched while it is still in the cache
+            if place.block != block:  # each block is searched while it is still in the cache
                 if self.pool.should_stop(thread):
                     return
-                filled = place.block
-                few = self.layout.blocks[place.block].few_rows
-                if siblings.large.count > few:
-                    self.fill_block(filled, siblings.small.rows, siblings.small.count,
+                block = place.block
+                few_rows = self.layout.blocks[place.block].few_rows
+                if siblings.large.count > few_rows:
+                    self.fill_block(block, siblings.small.rows, siblings.small.count,
                                     siblings.small.cells, thread)
-            if siblings.large.count > few:
+            if siblings.large.count > few_rows:
                 complete(siblings, place)
             for k in range(2):
                 node = siblings.large if k else siblings.small
-                if node.count > few:
+                if node.count > few_rows:
                     self.search_node(node, place, best + k, thread)
                 elif may_use(node, place.feature):
-                    self.search_rows(node, place.feature, sums[k], best + k)
+                    self.search_rows(node, place.feature, row_sums[k], best + k)
         siblings.small.split = best[0]
         siblings.large.split = best[1]
 
@@ -216,6 +237,7 @@ cdef class HistogramFinder(SplitFinder):
 
     cdef void search_rows(self, const GrowNode* node, int feature, const Sums* sums,
                           Split* best) noexcept nogil:
+        """Search one feature by sorting the node's few rows. `sums` is in the order of those."""
         cdef Entry entries[FEW_ROWS]
         cdef SplitContext search = self.search_of(node, feature)
         kernels.sort_rows(self.binned.column(feature), self.binned.mapper.width, node.rows,
@@ -235,8 +257,12 @@ cdef inline bint is_too_rare(HistogramFinder finder, const GrowNode* node, const
 
 cdef inline bint may_split(HistogramFinder finder, const GrowNode* node, const Sums* cells,
                            const FeatureOffset* place, const Split* best) noexcept nogil:
-    """Rule out most features of a wide, sparse table at a glance."""
-    cdef double reach = 0
+    """Whether a feature is worth a scan. This rules out most of a wide, sparse table.
+
+    With few cells, the score of one leaf for each cell, sum(G^2 / H), is a cheap upper bound on
+    that of any split.
+    """
+    cdef double score_bound = 0
     cdef Sums cell
     cdef Py_ssize_t k
     if not may_use(node, place.feature) or is_too_rare(finder, node, cells, place):
@@ -245,11 +271,12 @@ cdef inline bint may_split(HistogramFinder finder, const GrowNode* node, const S
         return True
     for k in range(place.n_cells):
         cell = cell_at(cells, k)
-        reach += <double>cell.grad * cell.grad / (cell.hess + 1e-100)
-    return leaves_may_reach(reach, node.unsplit, best.score)
+        score_bound += <double>cell.grad * cell.grad / (cell.hess + 1e-100)
+    return leaves_may_reach(score_bound, node.unsplit, best.score)
 
 
-cdef inline void hand_down(Siblings* siblings) noexcept nogil:
+cdef inline void assign_histograms(Siblings* siblings) noexcept nogil:
+    """The large sibling takes over its parent's histogram, from which the small is subtracted."""
     siblings.small.cells = siblings.partials[0]
     if siblings.parent != NULL:
         siblings.large.cells = siblings.parent.cells
@@ -259,17 +286,20 @@ cdef inline void complete(const Siblings* siblings, const FeatureOffset* place) 
     """Give both siblings one feature's running sums, from the shards' sums of the small one."""
     cdef Sums* cells = siblings.small.cells + place.first_cell
     cdef Py_ssize_t k
+    # A sparse block never sums the common bin, so that cell follows from the node's total.
     cdef Py_ssize_t unknown = place.common if place.common >= 0 else place.n_cells
-    cdef bint subtracts = siblings.large != NULL and siblings.large.open
     for k in range(1, siblings.n_partials):
         kernels.add_cells(cells, siblings.partials[k] + place.first_cell, place.n_cells)
     if place.n_cells > FEW_CELLS:
         kernels.accumulate(cells, place.n_cells, unknown, siblings.small.total)
     else:
         accumulate(cells, place.n_cells, unknown, siblings.small.total)
-    if subtracts and place.n_cells > FEW_CELLS:
+    if siblings.large == NULL or not siblings.large.open:
+        return
+    # large = parent - small, in place.
+    if place.n_cells > FEW_CELLS:
         kernels.subtract_cells(siblings.large.cells + place.first_cell, cells, place.n_cells)
-    elif subtracts:
+    else:
         subtract_cells(siblings.large.cells + place.first_cell, cells, place.n_cells)
 
 

@@ -27,7 +27,7 @@ cdef class Layout:
     cdef Py_ssize_t scratch_cells
     cdef double updates  # cells that an average row touches
 
-    cdef uint32_t max_parallel  # cells, in a slot that features share
+    cdef uint32_t max_slot_cells  # in a slot that several features share
     cdef uint8_t* packed  # whether the rows hold each feature now
 
     cdef int use(self, const uint8_t* in_use) except -1 nogil

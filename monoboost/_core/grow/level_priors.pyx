@@ -1,4 +1,4 @@
-"""How far the levels of each category are to be believed, from all the rows at once.
+"""The strength of each category's signal, which scales the penalty on its set splits.
 
 A set split pays a penalty for what it could gain by chance. In a small node, with a few rows for
 each level and skewed labels, chance often beats that penalty. So each category is also tested over
@@ -43,17 +43,18 @@ cdef class LevelPriors:
         self.measured_columns = []
         self.by_column = <LevelPrior*>self.arena.take(binned.mapper.n_columns, sizeof(LevelPrior))
         for column in range(binned.mapper.n_columns):
-            self.by_column[column] = LevelPrior(1, 1, 1, 0)
+            self.by_column[column] = LevelPrior(at_root=1, in_small_nodes=1, smoothing=1,
+                                                reliability=0)
         for feature, share in sorted(noise_shares.items()):
             column = binned.mapper.column_of(feature)
-            if binned.mapper.features[
-                column
-            ] != feature or not binned.mapper.lookups[column].is_category:
+            is_binned = binned.mapper.features[column] == feature
+            if not is_binned or not binned.mapper.lookups[column].is_category:
                 continue
             if share == 1 and binned.mapper.n_bins(column) > FEW_LEVELS:
                 self.measured_columns.append(column)
-                share = MAX_DOUBT
-            self.by_column[column] = LevelPrior(share, share, 1, 0)
+                share = MAX_DOUBT  # until a test shows that it has a signal
+            self.by_column[column] = LevelPrior(at_root=share, in_small_nodes=share, smoothing=1,
+                                                reliability=0)
 
     def follow(self, Gradients gradients):
         """Take the gradients of the next tree. The tests grow rarer as the fit goes on."""
@@ -65,6 +66,7 @@ cdef class LevelPriors:
         self.n_trees += 1
 
     cdef int measure(self, Gradients gradients, Py_ssize_t column) except -1:
+        """Test one category, and update its prior if it is more reliable than was known."""
         cdef Arena arena = Arena()
         cdef const Sums* cells = sums_by_bin(self.binned, gradients, column, arena)
         cdef double total = gradients.total.hess
@@ -72,9 +74,9 @@ cdef class LevelPriors:
             return 0
         cdef double centred
         cdef double mean = gradients.total.grad / total
-        cdef double between = 0
-        cdef double freedom = -1
-        cdef double spread = total
+        cdef double between = 0  # Q
+        cdef double freedom = -1  # m - 1
+        cdef double spread = total  # H - sum(h^2) / H, the factor on the effects' variance in Q
         cdef uint32_t bin
         for bin in range(self.binned.mapper.n_bins(column)):
             if cells[bin].hess:
@@ -86,6 +88,7 @@ cdef class LevelPriors:
         cdef double noise = ldexp(gradients.noise, gradients.grad_exponent)
         cdef double variance = ldexp(gradients.weights.unit_weight(), -gradients.hess_exponent)
         variance *= noise * noise
+        # On pure noise Q / s^2 is chi-squared, with the mean m - 1 and the variance 2 (m - 1).
         if not (freedom > 0 and between > variance * (freedom + SIGNIFICANT * sqrt(2 * freedom))):
             return 0
         cdef double reliability = 1 - variance * freedom / between
@@ -95,6 +98,10 @@ cdef class LevelPriors:
         cdef double ridge = variance * spread / (reliability * between)
         cdef double ridge_rows = ridge * gradients.weights.units / total
         cdef double trust = reliability * reliability * reliability
-        self.by_column[column] = LevelPrior(1 - trust / 2, min(1 / trust, MAX_DOUBT),
-                                            max(2 * ridge_rows / SMOOTHING_ROWS, 1.0), reliability)
+        self.by_column[column] = LevelPrior(
+            at_root=1 - trust / 2,
+            in_small_nodes=min(1 / trust, MAX_DOUBT),
+            smoothing=max(2 * ridge_rows / SMOOTHING_ROWS, 1.0),
+            reliability=reliability,
+        )
         return 0

@@ -38,35 +38,27 @@ cdef class SparseFinder(SplitFinder):
     cdef Py_ssize_t first_entries[PARTS + 1]
     cdef Span* spans  # for each node, each part's entries, counted from the part's first
     cdef const GrowNode* root
-    cdef uint8_t* drawn  # whether each row is in this tree
+    cdef uint8_t* in_sample  # whether each row is in this tree
     cdef Entry** spare  # for each thread
     cdef uint32_t** bins  # for each thread: the bin of each cell that it has gathered
 
     def __init__(self, BinnedMatrix binned, const int8_t[::1] directions, int max_depth):
         SplitFinder.__init__(self, binned, directions)
         cdef Py_ssize_t j
-        cdef Py_ssize_t part = 1
-        cdef Py_ssize_t seen = 0
-        cdef Py_ssize_t largest = 0
         cdef Py_ssize_t total = binned.columns.n_stored
         cdef Py_ssize_t n_features = binned.mapper.n_columns
-        if total + 3 * n_features + sum([binned.mapper.n_bins(j) for j in range(n_features)]) >> 32:
+        n_bins = sum([binned.mapper.n_bins(j) for j in range(n_features)])
+        if total + 3 * n_features + n_bins >= 1 << 32:  # entries and bins are counted in 32 bits
             raise ValueError(f"X has {total} non-zeros, which is too many for sparse input")
         self.first_bins = <uint32_t*>self.arena.take_zeros(n_features + 1, sizeof(uint32_t))
         for j in range(n_features):
             self.first_bins[j + 1] = self.first_bins[j] + binned.mapper.n_bins(j)
-            seen += binned.listings[j].count
-            while part <= PARTS and (seen * PARTS >= total * part if part < PARTS
-                                     else j == n_features - 1):
-                self.first_features[part] = j + 1
-                self.first_entries[part] = seen
-                largest = max(largest, seen - self.first_entries[part - 1])
-                part = part + 1
+        cdef Py_ssize_t largest = self.choose_parts()
         self.sorted = <Entry*>self.arena.take_zeros(total + AHEAD, sizeof(Entry))
         self.entries = <Entry*>self.arena.take_zeros(total + AHEAD, sizeof(Entry))
         self.spans = <Span*>self.arena.take(min(2 << <object>max_depth, 2 * binned.n_rows) * PARTS,
                                             sizeof(Span))
-        self.drawn = <uint8_t*>self.arena.take(binned.n_rows, 1)
+        self.in_sample = <uint8_t*>self.arena.take(binned.n_rows, 1)
         self.spare = <Entry**>self.arena.take(self.pool.size, sizeof(Entry*))
         self.bins = <uint32_t**>self.arena.take(self.pool.size, sizeof(uint32_t*))
         for j in range(self.pool.size):
@@ -76,6 +68,27 @@ cdef class SparseFinder(SplitFinder):
         self.choose_shards(self.pool.size)
         with nogil:
             self.pool.run(sort_task, <void*>self, PARTS, 10.0 * total)
+
+    cdef Py_ssize_t choose_parts(self) noexcept:
+        """Cut the features into PARTS ranges, and return the most non-zeros in any of them."""
+        cdef Py_ssize_t j
+        cdef Py_ssize_t part = 1
+        cdef Py_ssize_t seen = 0
+        cdef Py_ssize_t largest = 0
+        cdef Py_ssize_t total = self.binned.columns.n_stored
+        cdef Py_ssize_t n_features = self.binned.mapper.n_columns
+        for j in range(n_features):
+            seen += self.binned.listings[j].count
+            while part <= PARTS:
+                if part < PARTS and seen * PARTS < total * part:
+                    break  # this part does not have its share yet
+                if part == PARTS and j < n_features - 1:
+                    break  # the last part takes all the remaining features
+                self.first_features[part] = j + 1
+                self.first_entries[part] = seen
+                largest = max(largest, seen - self.first_entries[part - 1])
+                part += 1
+        return largest
 
     cdef void sort(self, Py_ssize_t part, int thread) noexcept nogil:
         cdef Entry* out = self.sorted + self.first_entries[part]
@@ -95,9 +108,9 @@ cdef class SparseFinder(SplitFinder):
         cdef Py_ssize_t i
         self.root = root
         if root.count < self.binned.n_rows:
-            memset(self.drawn, 0, self.binned.n_rows)
+            memset(self.in_sample, 0, self.binned.n_rows)
             for i in range(root.count):
-                self.drawn[root.rows[i]] = 1
+                self.in_sample[root.rows[i]] = 1
         return 0
 
     cdef Span* span_of(self, const GrowNode* node, Py_ssize_t part) noexcept nogil:
@@ -107,7 +120,8 @@ cdef class SparseFinder(SplitFinder):
         cdef Entry* entries = self.sorted if node.count == self.binned.n_rows else self.entries
         return entries + self.first_entries[part] + self.span_of(node, part).start
 
-    cdef void divide(self, const Siblings* siblings, Py_ssize_t part, int thread) noexcept nogil:
+    cdef void partition_part(self, const Siblings* siblings, Py_ssize_t part,
+                             int thread) noexcept nogil:
         """Give the sibling pair's nodes their entries of one part."""
         cdef const GrowNode* parent = siblings.parent
         cdef Span span = Span(0, self.first_entries[part + 1] - self.first_entries[part])
@@ -115,25 +129,26 @@ cdef class SparseFinder(SplitFinder):
         cdef Py_ssize_t n_left
         if parent == NULL:
             if siblings.small.count < self.binned.n_rows:
-                span.count = deal(Route(self.drawn, 1, 1, 1, NULL),
-                                  self.sorted + self.first_entries[part], span.count, out,
-                                  self.spare[thread])
+                # As a column of bins, `in_sample` sends the sampled rows left.
+                span.count = partition_by_route(Route(self.in_sample, 1, 1, 1, NULL),
+                                                self.sorted + self.first_entries[part], span.count,
+                                                out, self.spare[thread])
             self.span_of(siblings.small, part)[0] = span
             return
         span = self.span_of(parent, part)[0]
-        n_left = deal(self.route_of(parent), self.entries_of(parent, part), span.count,
-                      out + span.start, self.spare[thread])
+        n_left = partition_by_route(self.route_of(parent), self.entries_of(parent, part),
+                                    span.count, out + span.start, self.spare[thread])
         memcpy(out + span.start + n_left, self.spare[thread], (span.count - n_left) * sizeof(Entry))
         self.span_of(parent.children, part)[0] = Span(span.start, n_left)
         self.span_of(parent.children + 1, part)[0] = Span(span.start + n_left, span.count - n_left)
 
     cdef void search_part(self, const Siblings* siblings, Py_ssize_t part, Split* best,
                           int thread) noexcept nogil:
-        self.divide(siblings, part, thread)
+        self.partition_part(siblings, part, thread)
         if siblings.small.open:
-            self.scan(siblings.small, part, best, thread)
+            self.scan_part(siblings.small, part, best, thread)
         if siblings.large != NULL and siblings.large.open:
-            self.scan(siblings.large, part, best + 1, thread)
+            self.scan_part(siblings.large, part, best + 1, thread)
 
     cdef void search_serial(self, Siblings* siblings, int thread, int nesting) noexcept nogil:
         cdef Split best[2]
@@ -146,48 +161,53 @@ cdef class SparseFinder(SplitFinder):
         siblings.small.split = best[0]
         siblings.large.split = best[1]
 
-    cdef void scan(self, const GrowNode* node, Py_ssize_t part, Split* best,
-                   int thread) noexcept nogil:
+    cdef void scan_part(self, const GrowNode* node, Py_ssize_t part, Split* best,
+                        int thread) noexcept nogil:
+        """Improve `best` from each feature of one part that has any entries at the node."""
         cdef const Entry* entries = self.entries_of(node, part)
         cdef const Entry* end = entries + self.span_of(node, part).count
         cdef int feature = <int>self.first_features[part]
+        cdef const Sums* cells
         cdef Py_ssize_t count
         while entries < end:
             while entries.bin >= self.first_bins[feature + 1]:
                 feature += 1
-            count = leading(entries, end - entries, self.first_bins[feature + 1])
-            if not (self.in_use[feature] and may_use(node, feature)):
-                pass
-            elif takes_sets(self.binned.mapper.lookups + feature):
-                self.search_cells(node, feature, self.cells_of(node, feature, thread), best, thread)
-            else:
-                self.scan_run(node, feature, entries, count, best, thread)
+            count = count_below(entries, end - entries, self.first_bins[feature + 1])
+            if self.in_use[feature] and may_use(node, feature):
+                if takes_sets(self.binned.mapper.lookups + feature):
+                    cells = self.cells_of(node, feature, thread)
+                    self.search_cells(node, feature, cells, best, thread)
+                else:
+                    self.scan_feature(node, feature, entries, count, best, thread)
             entries += count
 
-    cdef void scan_run(self, const GrowNode* node, int feature, const Entry* entries,
-                       Py_ssize_t count, Split* best, int thread) noexcept nogil:
+    cdef void scan_feature(self, const GrowNode* node, int feature, const Entry* entries,
+                           Py_ssize_t count, Split* best, int thread) noexcept nogil:
         """Scan one feature, as a histogram that has only the cells that hold rows."""
         cdef SplitContext search = self.search_of(node, feature)
         cdef const Sums* sums = <const Sums*>self.gradients.rows
         cdef Sums* cells = self.spaces[thread].gathered
         cdef uint32_t* bins = self.bins[thread]
-        cdef uint32_t zero = self.first_bins[feature] + self.binned.mapper.zero_bins[feature]
-        cdef Py_ssize_t zero_at
-        cdef Py_ssize_t below = leading(entries, count, zero)
-        cdef Py_ssize_t at = <Py_ssize_t>search.first_bin - 1  # the last cell so far
-        cdef Py_ssize_t above = below + leading(entries + below, count - below, zero + 1)
+        cdef uint32_t zero_bin = self.first_bins[feature] + self.binned.mapper.zero_bins[feature]
+        cdef Py_ssize_t zero_cell
+        cdef Py_ssize_t below = count_below(entries, count, zero_bin)
+        cdef Py_ssize_t last = <Py_ssize_t>search.first_bin - 1  # the last cell so far
+        cdef Py_ssize_t above = below + count_below(entries + below, count - below, zero_bin + 1)
         cells[0] = Sums(0, 0)
         bins[0] = self.first_bins[feature]
-        at = gather(entries, below, sums, at, cells, bins)
+        last = gather(entries, below, sums, last, cells, bins)
         cdef bint has_zeros = node.count > below + count - above
-        zero_at = at = at + has_zeros
-        if has_zeros:
-            cells[at] = Sums(0, 0)
-            bins[at] = zero
-        at = gather(entries + above, count - above, sums, at, cells, bins)
-        kernels.accumulate(cells, at + 1, zero_at if has_zeros else at, node.total)
-        search.n_bins = search.n_rows = at + 1
+        zero_cell = last + has_zeros
+        if has_zeros:  # `accumulate` fills in this cell from the node's total
+            last = zero_cell
+            cells[last] = Sums(0, 0)
+            bins[last] = zero_bin
+        last = gather(entries + above, count - above, sums, last, cells, bins)
+        kernels.accumulate(cells, last + 1, zero_cell if has_zeros else last, node.total)
+        search.n_bins = last + 1
+        search.n_rows = last + 1
         kernels.scan_cells(&search, cells, best)
+        # The kernel numbers only the gathered cells, so turn its cut back into the feature's bins.
         if best.feature == feature and best.orders:
             best.above = bins[best.cut + 1] - self.first_bins[feature]
             best.cut = bins[best.cut] - self.first_bins[feature]
@@ -206,8 +226,8 @@ cdef class SparseFinder(SplitFinder):
         cdef Sums* cell
         cdef Sums row
         memset(cells, 0, n_bins * sizeof(Sums))
-        for i in range(leading(entries, count, self.first_bins[feature]),
-                       leading(entries, count, self.first_bins[feature + 1])):
+        for i in range(count_below(entries, count, self.first_bins[feature]),
+                       count_below(entries, count, self.first_bins[feature + 1])):
             row = (<const Sums*>self.gradients.rows)[entries[i].row]
             cell = cells + (entries[i].bin - self.first_bins[feature])
             cell[0] = Sums(cell.grad + row.grad, cell.hess + row.hess)
@@ -215,9 +235,12 @@ cdef class SparseFinder(SplitFinder):
         return cells
 
 
-cdef inline Py_ssize_t leading(const Entry* entries, Py_ssize_t count,
-                               uint32_t limit) noexcept nogil:
-    """How many entries have a bin below the limit. It is quick where they are few."""
+cdef inline Py_ssize_t count_below(const Entry* entries, Py_ssize_t count,
+                                   uint32_t limit) noexcept nogil:
+    """Return how many entries have a bin below the limit.
+
+    The range doubles before it is bisected, so the time follows the log of the answer.
+    """
     cdef Py_ssize_t middle
     cdef Py_ssize_t low = 0
     cdef Py_ssize_t high = 1
@@ -244,6 +267,7 @@ cdef inline Py_ssize_t gather(const Entry* entries, Py_ssize_t count, const Sums
     for i in range(count):
         prefetch(sums + entries[i + AHEAD].row)
         row = sums[entries[i].row]
+        # Without a branch: -same is all ones within a bin, and at a new bin it clears the sums.
         same = entries[i].bin == bin
         cell = Sums((cell.grad & -same) + row.grad, (cell.hess & -same) + row.hess)
         at = at + 1 - same
@@ -253,15 +277,17 @@ cdef inline Py_ssize_t gather(const Entry* entries, Py_ssize_t count, const Sums
     return at
 
 
-cdef Py_ssize_t deal(Route route, const Entry* entries, Py_ssize_t count, Entry* left,
-                     Entry* right) noexcept nogil:
-    """Part the entries by their rows' sides, and count the left. `left` may be `entries`."""
+cdef Py_ssize_t partition_by_route(Route route, const Entry* entries, Py_ssize_t count, Entry* left,
+                                   Entry* right) noexcept nogil:
+    """Partition the entries stably, and return the number on the left. `left` may be `entries`."""
     cdef Py_ssize_t i
     cdef Py_ssize_t n_left = 0
     cdef Entry entry
     for i in range(count):
         entry = entries[i]
-        left[n_left] = right[i - n_left] = entry
+        # Writing to both sides takes no branch. A later entry overwrites the wrong copy.
+        right[i - n_left] = entry
+        left[n_left] = entry
         n_left += goes_left(route, bin_at(route.bins, route.width, entry.row))
     return n_left
 

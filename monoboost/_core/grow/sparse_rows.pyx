@@ -9,7 +9,8 @@ from monoboost._kernels.pack_rows cimport bin_t
 from monoboost._kernels.structs cimport BLOCK_ROWS
 
 
-cdef struct Job:
+cdef struct ListingJob:
+    # The same tasks run twice: first to count each row's cells, and then to list them.
     void* binned
     const FeatureOffset* places
     Py_ssize_t n_places
@@ -21,6 +22,10 @@ cdef struct Job:
 cdef inline void list_stored(Listing listing, const bin_t* bins, bin_t common,
                              Py_ssize_t offset, Py_ssize_t start, Py_ssize_t stop, int64_t* ends,
                              uint16_t* listed) noexcept nogil:
+    """Count or list one sparse feature's uncommon cells, for the rows from `start` to `stop`.
+
+    `ends` has each row's count so far, or its next position in `listed`.
+    """
     cdef Py_ssize_t i = first_stored(listing.rows, listing.count, start)
     while i < listing.count and listing.rows[i] < stop:
         if bins[i] != common:
@@ -32,6 +37,7 @@ cdef inline void list_stored(Listing listing, const bin_t* bins, bin_t common,
 
 cdef inline void list_column(const bin_t* bins, bin_t common, Py_ssize_t offset,
                              Py_ssize_t count, int64_t* ends, uint16_t* listed) noexcept nogil:
+    """As `list_stored`, for `count` rows of a dense feature."""
     cdef uint16_t others[BLOCK_ROWS]
     cdef Py_ssize_t i
     cdef Py_ssize_t n_others = 0
@@ -47,8 +53,9 @@ cdef inline void list_column(const bin_t* bins, bin_t common, Py_ssize_t offset,
         ends[others[i]] += 1
 
 
-cdef inline void list_block(BinnedMatrix binned, const Job* job, const bin_t* bins,
+cdef inline void list_block(BinnedMatrix binned, const ListingJob* job, const bin_t* bins,
                             Py_ssize_t start) noexcept nogil:
+    """Count or list the cells of up to BLOCK_ROWS rows. `bins` also selects the type of a bin."""
     cdef int64_t ends[BLOCK_ROWS]
     cdef Py_ssize_t i, j, offset
     cdef Py_ssize_t count = min(BLOCK_ROWS, binned.n_rows - start)
@@ -74,7 +81,7 @@ cdef inline void list_block(BinnedMatrix binned, const Job* job, const bin_t* bi
 
 
 cdef void list_task(void* context, Py_ssize_t task, int thread) noexcept nogil:
-    cdef const Job* job = <const Job*>context
+    cdef const ListingJob* job = <const ListingJob*>context
     cdef const char* bins = (<BinnedMatrix>job.binned).bins
     if (<BinnedMatrix>job.binned).mapper.width == 1:
         list_block(<BinnedMatrix>job.binned, job, <const unsigned char*>bins, task * BLOCK_ROWS)
@@ -87,8 +94,8 @@ cdef int64_t list_rows(BinnedMatrix binned, const FeatureOffset* places, Py_ssiz
     """Give the block its lists, and return their total length."""
     cdef Py_ssize_t i
     cdef Py_ssize_t n_rows = binned.n_rows
-    cdef Job job = Job(<void*>binned, places, n_places, n_cells,
-                       <int64_t*>arena.take_zeros(n_rows + 1, sizeof(int64_t)), NULL)
+    cdef ListingJob job = ListingJob(<void*>binned, places, n_places, n_cells,
+                                     <int64_t*>arena.take_zeros(n_rows + 1, sizeof(int64_t)), NULL)
     with nogil:
         binned.pool.run(list_task, &job, pieces(n_rows, BLOCK_ROWS), n_rows * n_places)
         for i in range(n_rows):

@@ -13,13 +13,18 @@ from monoboost._kernels.scan cimport differ
 
 
 cdef inline double gradient_gap(Sums a, Sums b) noexcept nogil:
-    """A number with the sign of a's mean gradient less b's."""
+    """Return a number with the sign of a.grad / a.hess - b.grad / b.hess, without dividing."""
     return <double>a.grad * b.hess - <double>b.grad * a.hess
 
 
 cdef inline int group_of(Sums cell, Sums ordinary) noexcept nogil:
     """0 or 1: the bit of Split.left_groups that decides where this cell goes."""
     return gradient_gap(cell, ordinary) > 0
+
+
+cdef inline bint goes_left(const Split* split, Sums cell, Sums ordinary) noexcept nogil:
+    """Whether the split sends this cell's group left."""
+    return (split.left_groups >> group_of(cell, ordinary)) & 1
 
 
 cdef Py_ssize_t list_cuts(const SplitContext* search, const Sums* cells,
@@ -30,16 +35,19 @@ cdef Py_ssize_t list_cuts(const SplitContext* search, const Sums* cells,
     carry a step into a feature whose data oppose its direction.
     """
     cdef Sums left, right
-    cdef Sums outside = cells[search.first_bin - 1]
+    cdef bint holds_rows, slopes_right_way
+    cdef Sums unordered = cells[search.first_bin - 1]  # missing and all the special codes
     cdef Py_ssize_t count = 0
     cdef uint32_t bin
     for bin in range(search.first_bin, search.n_bins - 1):
-        left = minus(cells[bin], outside)
+        left = minus(cells[bin], unordered)
         right = minus(search.total, cells[bin])
         space.sums[count] = left
         space.levels[count].index = bin
-        count += (differ(cells[bin], cells[bin - 1]) & (right.hess > 0)
-                  & (search.direction * gradient_gap(left, right) >= 0))
+        # The entry is kept by counting it, which takes no branch.
+        holds_rows = differ(cells[bin], cells[bin - 1])
+        slopes_right_way = search.direction * gradient_gap(left, right) >= 0
+        count += holds_rows & (right.hess > 0) & slopes_right_way
     return count
 
 
@@ -63,12 +71,13 @@ cdef void scan_thresholds(const SplitContext* search, const Sums* cells, const W
     # To the kernel, the listed cuts are a feature without missing values.
     cdef SplitContext listed = search[0]
     listed.first_bin = 0
-    listed.n_bins = listed.n_rows = count + 1
+    listed.n_bins = count + 1
+    listed.n_rows = count + 1
     cdef Sums change
-    cdef Sums added = Sums(0, 0)
+    cdef Sums added = Sums(0, 0)  # what the listed sums now hold of the two groups
     cdef Split before
-    for left_groups in range(4):
-        if left_groups & ~held_groups:
+    for left_groups in range(4):  # a bit for each group that goes left
+        if left_groups & ~held_groups:  # moving an empty group changes nothing
             continue
         change = minus(Sums(0, 0), added)
         for group in range(2):
@@ -83,9 +92,9 @@ cdef void scan_thresholds(const SplitContext* search, const Sums* cells, const W
             best.left_groups = left_groups
 
     if best.feature == search.feature:
-        best.cut = space.levels[best.cut].index
+        best.cut = space.levels[best.cut].index  # from its place in the list to its bin
         if differ(cells[0], Sums(0, 0)):
-            best.default_left = best.left_groups >> group_of(cells[0], ordinary) & 1
+            best.default_left = goes_left(best, cells[0], ordinary)
 
 
 cdef void write_threshold_sides(const SplitContext* search, const Sums* cells, const Split* split,
@@ -99,4 +108,4 @@ cdef void write_threshold_sides(const SplitContext* search, const Sums* cells, c
         elif bin == 0 or not differ(cell_at(cells, bin), Sums(0, 0)):
             sides[bin] = not split.default_left
         else:
-            sides[bin] = not split.left_groups >> group_of(cell_at(cells, bin), ordinary) & 1
+            sides[bin] = not goes_left(split, cell_at(cells, bin), ordinary)
