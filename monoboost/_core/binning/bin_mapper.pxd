@@ -9,13 +9,13 @@ from monoboost._kernels.structs cimport BinLookup
 cdef class BinMapper:
     cdef Arena arena
     cdef readonly list bin_specs
-    cdef BinLookup* lookups
-    cdef Py_ssize_t* features
-    cdef uint32_t* zero_bins
+    cdef BinLookup* lookups  # these three have an item for each column of bins
+    cdef Py_ssize_t* features  # the feature that the column is made from
+    cdef uint32_t* zero_bins  # the bin of the value 0
     cdef Py_ssize_t n_columns
-    cdef uint32_t max_bins
-    cdef int width
-    cdef bint has_sets
+    cdef uint32_t max_bins  # in any column
+    cdef int width  # bytes in a bin: 1, 2 or 4
+    cdef bint has_sets  # whether any column has levels or special codes
 
     cdef uint32_t n_bins(self, Py_ssize_t column) noexcept nogil
     cdef Py_ssize_t column_of(self, Py_ssize_t feature) noexcept nogil
@@ -26,7 +26,9 @@ cdef class BinMapper:
 cdef inline uint32_t bin_at(const void* bins, int width, Py_ssize_t i) noexcept nogil:
     if width == 1:
         return (<const unsigned char*>bins)[i]
-    return (<const unsigned short*>bins)[i] if width == 2 else (<const uint32_t*>bins)[i]
+    if width == 2:
+        return (<const unsigned short*>bins)[i]
+    return (<const uint32_t*>bins)[i]
 
 
 cdef inline void set_bin(void* bins, int width, Py_ssize_t i, uint32_t bin) noexcept nogil:
@@ -51,4 +53,5 @@ cdef inline void fill_bins(void* bins, int width, Py_ssize_t count, uint32_t bin
 
 
 cdef inline bint takes_sets(const BinLookup* lookup) noexcept nogil:
+    """Whether the feature's splits may name a set of levels or of special codes."""
     return lookup.is_category or lookup.n_special > 0

@@ -13,8 +13,8 @@ from monoboost._kernels.prefetch cimport prefetch_span
 from monoboost._kernels.structs cimport BLOCK_ROWS, FEW_EDGES
 
 cdef enum:
-    ALL_BUCKETS = 1 << 20  # shared between the columns of a very wide book
-    MAX_PITCH = 1024  # two blocks of longer rows outgrow the second cache
+    ALL_BUCKETS = 1 << 20  # shared between the columns of a very wide table
+    MAX_PITCH = 1024  # bytes in a row: two blocks of longer rows outgrow the L2 cache
 
 # How one column of bins is made. With `n_levels`, the feature is a category and has no edges.
 # `by_value` says that the edges are the feature's own values, and not yet thresholds.
@@ -23,13 +23,16 @@ BinSpec = namedtuple("BinSpec", "feature edges missing by_value n_levels special
 
 
 cdef BinLookup edge_lookup(const double[::1] edges, Py_ssize_t max_buckets, Arena arena) except *:
+    """Index the edges by equally wide buckets, so that a search need only look within one."""
     cdef Py_ssize_t k
     cdef Py_ssize_t count = edges.shape[0]
     cdef Py_ssize_t first = 0
     cdef Py_ssize_t last = count - 1
     cdef Py_ssize_t buckets = min(16 * count + 1, max(count, max_buckets))
-    cdef BinLookup lookup = BinLookup(NULL, NULL, 0, 0, buckets - 1, 2, count + 1, 0, False, False,
-                                      NULL, 0)
+    cdef BinLookup lookup = BinLookup(uppers=NULL, starts=NULL, origin=0, scale=0,
+                                      last_bucket=buckets - 1, window=2, n_uppers=count + 1,
+                                      first_bin=0, is_category=False, by_value=False, special=NULL,
+                                      n_special=0)
     cdef uint32_t* starts = <uint32_t*>arena.take_zeros(buckets + 1, sizeof(uint32_t))
     while first < last and not isfinite(edges[first]):
         first += 1
@@ -44,6 +47,7 @@ cdef BinLookup edge_lookup(const double[::1] edges, Py_ssize_t max_buckets, Aren
         while lookup.window <= starts[k + 1]:
             lookup.window *= 2
         starts[k + 1] += starts[k]
+    # The padding lets the kernels read a whole window, or FEW_EDGES, from any edge.
     cdef double* uppers = <double*>arena.take(count + lookup.window + FEW_EDGES, sizeof(double))
     for k in range(count + lookup.window + FEW_EDGES):
         uppers[k] = edges[k] if k < count else INFINITY
@@ -54,7 +58,9 @@ cdef BinLookup edge_lookup(const double[::1] edges, Py_ssize_t max_buckets, Aren
 
 cdef BinLookup make_lookup(bin_spec, Py_ssize_t max_buckets, Arena arena) except *:
     if bin_spec.n_levels:
-        return BinLookup(NULL, NULL, 0, 0, 0, 0, bin_spec.n_levels, 1, True, False, NULL, 0)
+        return BinLookup(uppers=NULL, starts=NULL, origin=0, scale=0, last_bucket=0, window=0,
+                         n_uppers=bin_spec.n_levels, first_bin=1, is_category=True, by_value=False,
+                         special=NULL, n_special=0)
     cdef BinLookup lookup = edge_lookup(bin_spec.edges, max_buckets, arena)
     lookup.first_bin = bin_spec.missing
     lookup.by_value = bin_spec.by_value
@@ -66,7 +72,10 @@ cdef BinLookup make_lookup(bin_spec, Py_ssize_t max_buckets, Arena arena) except
 
 
 cdef Py_ssize_t bytes_ahead(Source source, Py_ssize_t start, Py_ssize_t n_read) noexcept nogil:
-    """The size of a block of a row-major array, or 0 if fetching all of it would not pay."""
+    """Return the bytes to prefetch for the block from `start`, when `n_read` features are used.
+
+    It is 0 unless the array is row-major, and enough of each row is used to pay for all of it.
+    """
     cdef Py_ssize_t pitch = source.columns.stride
     if source.rows == NULL and source.columns.size < pitch <= min(MAX_PITCH, 32 * n_read):
         return pitch * min(BLOCK_ROWS, source.n_rows - start)
@@ -74,13 +83,13 @@ cdef Py_ssize_t bytes_ahead(Source source, Py_ssize_t start, Py_ssize_t n_read) 
 
 
 cdef class BinMapper:
-    """A BinSpec for each column of bins.
+    """Turns values into bins, by a BinSpec for each column of bins.
 
     A tree can run on the bins if each of its thresholds lies between bins, at or above an edge.
     """
 
     def __init__(self, list bin_specs):
-        cdef Py_ssize_t j
+        cdef Py_ssize_t j, max_buckets
         cdef double zero = 0
         self.arena = Arena()
         self.bin_specs = bin_specs
@@ -89,19 +98,27 @@ cdef class BinMapper:
         self.features = <Py_ssize_t*>self.arena.take(self.n_columns, sizeof(Py_ssize_t))
         self.zero_bins = <uint32_t*>self.arena.take(self.n_columns, sizeof(uint32_t))
         for j, bin_spec in enumerate(bin_specs):
-            self.lookups[j] = make_lookup(bin_spec, min(1024, ALL_BUCKETS // self.n_columns + 1),
-                                          self.arena)
+            max_buckets = min(1024, ALL_BUCKETS // self.n_columns + 1)
+            self.lookups[j] = make_lookup(bin_spec, max_buckets, self.arena)
             self.features[j] = bin_spec.feature
             kernels.encode(self.lookups + j, &zero, 1, self.zero_bins + j, 4)
             self.max_bins = max(self.max_bins, self.n_bins(j))
             self.has_sets |= takes_sets(self.lookups + j)
-        self.width = 1 if self.max_bins <= 1 << 8 else 2 if self.max_bins <= 1 << 16 else 4
+        if self.max_bins <= 1 << 8:
+            self.width = 1
+        elif self.max_bins <= 1 << 16:
+            self.width = 2
+        else:
+            self.width = 4
 
     cdef uint32_t n_bins(self, Py_ssize_t column) noexcept nogil:
         return self.lookups[column].n_uppers + self.lookups[column].first_bin
 
     cdef Py_ssize_t column_of(self, Py_ssize_t feature) noexcept nogil:
-        """In a book for training, whose features ascend. It may leave some out."""
+        """Return a feature's column, in a mapper for training, whose features ascend.
+
+        Such a mapper may leave features out. For one of those, this is a neighbour's column.
+        """
         cdef Py_ssize_t middle
         cdef Py_ssize_t low = 0
         cdef Py_ssize_t high = min(feature, self.n_columns - 1)
@@ -122,6 +139,7 @@ cdef class BinMapper:
         cdef uint32_t bins[BLOCK_ROWS]
         cdef const Column* column
         cdef Py_ssize_t i, j, first, stored
+        # While it bins each column, it prefetches an equal share of the next block of rows.
         cdef const char* coming = source.columns.data + (start + count) * source.columns.stride
         cdef Py_ssize_t share = bytes_ahead(source, start + count, self.n_columns)
         share //= max(self.n_columns, 1)
@@ -129,6 +147,7 @@ cdef class BinMapper:
             prefetch_span(coming + j * share, coming + (j + 1) * share)
             column = source.columns + self.features[j]
             if column.indices == NULL:
+                # In prediction a feature may fill several columns, and is read once for them all.
                 if j == 0 or self.features[j] != self.features[j - 1]:
                     read(source, self.features[j], start, count, values)
                 kernels.encode(self.lookups + j, values, count, out, self.width)

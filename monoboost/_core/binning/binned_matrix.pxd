@@ -21,8 +21,8 @@ cdef class BinnedMatrix:
     cdef readonly BinMapper mapper
     cdef Py_ssize_t n_rows
     cdef char* bins
-    cdef Py_ssize_t stride
-    cdef Py_ssize_t* offsets
+    cdef Py_ssize_t stride  # from one column to the next, in bins
+    cdef Py_ssize_t* offsets  # where each column starts, in bins
     cdef Listing* listings  # set if the features are sparse, and `bins` then holds no column
 
     cdef int list_bins(self) except -1

@@ -16,29 +16,30 @@ from monoboost._kernels.structs cimport BLOCK_ROWS, ROW_ALIGN
 cdef enum:
     TASK_BLOCKS = 4
     TASK_ROWS = TASK_BLOCKS * BLOCK_ROWS
-    TREES_AT_ONCE = 4  # few, since their sparse columns are spread out
+    TREES_AT_ONCE = 4  # few, since each sparse column that they use is made dense
 
 
-cdef struct Pass:
+cdef struct RowsJob:
+    # One pass over the rows. Exactly one of `source`, `raw` and `leaves` is set.
     void* binned
-    const Source* source
+    const Source* source  # values to bin
     const BinnedTree* trees
     Py_ssize_t n_trees
-    double* raw
-    int32_t* leaves
+    double* raw  # scores to add the trees to
+    int32_t* leaves  # where to write each row's leaf in the one tree
 
 
 cdef void bin_rows(void* context, Py_ssize_t task, int thread) noexcept nogil:
-    cdef Pass* job = <Pass*>context
+    cdef RowsJob* job = <RowsJob*>context
     each_block(<BinnedMatrix>job.binned, job, task, 1)
 
 
 cdef void route_rows(void* context, Py_ssize_t task, int thread) noexcept nogil:
-    cdef Pass* job = <Pass*>context
+    cdef RowsJob* job = <RowsJob*>context
     each_block(<BinnedMatrix>job.binned, job, task * TASK_BLOCKS, TASK_BLOCKS)
 
 
-cdef void each_block(BinnedMatrix binned, const Pass* job, Py_ssize_t first,
+cdef void each_block(BinnedMatrix binned, const RowsJob* job, Py_ssize_t first,
                      int n_blocks) noexcept nogil:
     cdef Py_ssize_t block, start
     cdef int count
@@ -57,6 +58,7 @@ cdef void each_block(BinnedMatrix binned, const Pass* job, Py_ssize_t first,
 
 
 cdef void bin_listing(BinnedMatrix binned, Py_ssize_t feature) noexcept nogil:
+    """Bin the stored values of one sparse feature."""
     cdef const Column* column = binned.columns.source.columns + binned.mapper.features[feature]
     cdef double values[BLOCK_ROWS]
     cdef Py_ssize_t start = 0
@@ -74,9 +76,11 @@ cdef void listing_task(void* context, Py_ssize_t feature, int thread) noexcept n
     bin_listing(<BinnedMatrix>context, feature)
 
 
-cdef int route(BinnedMatrix binned, list trees, double* raw, int32_t* leaves) except -1:
+cdef int apply_trees(BinnedMatrix binned, list trees, double* raw, int32_t* leaves) except -1:
     cdef Arena arena = Arena()
-    cdef Pass job = Pass(<void*>binned, NULL, binned.restate(trees, arena), len(trees), raw, leaves)
+    cdef RowsJob job = RowsJob(binned=<void*>binned, source=NULL,
+                               trees=binned.restate(trees, arena), n_trees=len(trees), raw=raw,
+                               leaves=leaves)
     with nogil:
         binned.pool.run(route_rows, &job, pieces(binned.n_rows, TASK_ROWS),
                         2.0 * job.n_trees * binned.n_rows)
@@ -84,7 +88,7 @@ cdef int route(BinnedMatrix binned, list trees, double* raw, int32_t* leaves) ex
 
 
 cdef Py_ssize_t stride_for(Py_ssize_t n_rows) noexcept:
-    """An odd multiple, so that the same rows of different columns share no cache set."""
+    """Round up to an odd multiple of ROW_ALIGN, so that columns do not collide in the cache."""
     return (pieces(n_rows, ROW_ALIGN) | 1) * ROW_ALIGN
 
 
@@ -106,19 +110,20 @@ cdef class BinnedMatrix:
         for j in range(mapper.n_columns):
             self.offsets[j] = j * self.stride
         self.bins = <char*>self.arena.take(mapper.n_columns * self.stride, mapper.width)
-        cdef Pass job = Pass(<void*>self, &columns.source, NULL, 0, NULL, NULL)
+        cdef RowsJob job = RowsJob(binned=<void*>self, source=&columns.source, trees=NULL,
+                                   n_trees=0, raw=NULL, leaves=NULL)
         with nogil:
             pool.run(bin_rows, &job, pieces(self.n_rows, BLOCK_ROWS),
                      3.0 * self.n_rows * mapper.n_columns)
 
     @staticmethod
     def room(BinMapper mapper, Py_ssize_t n_rows):
-        """An array for `over`, with a row for each feature."""
+        """Allocate an array that `over` can use, with a row for each feature."""
         return np.empty((mapper.n_columns, stride_for(n_rows)), f"u{mapper.width}")
 
     @staticmethod
     def over(bins, Py_ssize_t n_rows, BinMapper mapper, ThreadPool pool):
-        """The rows whose bins are in an array from `room`. It is not copied."""
+        """Wrap the bins in an array from `room`, without copying them."""
         cdef BinnedMatrix binned = BinnedMatrix.__new__(BinnedMatrix)
         binned.arena = Arena()
         binned.mapper = mapper
@@ -150,11 +155,12 @@ cdef class BinnedMatrix:
         return other
 
     cdef int list_bins(self) except -1:
+        """Bin sparse features. Only their stored values get a bin."""
         cdef Py_ssize_t j
         cdef Py_ssize_t n_features = self.mapper.n_columns
         cdef const Column* column
         cdef char* bins = <char*>self.arena.take(self.columns.n_stored, self.mapper.width)
-        # A leaf reads this column of zeros.
+        # A BinnedNode that is a leaf still reads column 0, so there must be one.
         self.bins = <char*>self.arena.take_zeros(self.stride, self.mapper.width)
         self.listings = <Listing*>self.arena.take(n_features, sizeof(Listing))
         for j in range(n_features):
@@ -166,7 +172,7 @@ cdef class BinnedMatrix:
         return 0
 
     cdef const char* column(self, Py_ssize_t feature) noexcept nogil:
-        """Of dense features only, as is `bin`."""
+        """Return a feature's bins. Like `bin`, this is for dense features only."""
         return self.bins + feature * self.stride * self.mapper.width
 
     cdef uint32_t bin(self, Py_ssize_t feature, Py_ssize_t row) noexcept nogil:
@@ -182,7 +188,10 @@ cdef class BinnedMatrix:
             set_bin(out, width, listing.rows[i], bin_at(listing.bins, width, i))
 
     cdef const BinnedTree* restate(self, list trees, Arena arena) except NULL:
-        """The trees for these bins, valid while `arena` lives."""
+        """Translate the trees to compare these bins. The result is valid while `arena` lives.
+
+        Any sparse features that they split on are made dense, in that arena too.
+        """
         cdef BinnedTree* binned = <BinnedTree*>arena.take(len(trees), sizeof(BinnedTree))
         cdef PackedTree tree
         cdef Py_ssize_t i, t, feature
@@ -202,11 +211,11 @@ cdef class BinnedMatrix:
     def add_trees(self, list trees, double[::1] raw):
         """Add the trees' leaf values to the rows' scores."""
         for first in range(0, len(trees), <object>TREES_AT_ONCE):
-            route(self, trees[first:first + TREES_AT_ONCE], start_of(raw), NULL)
+            apply_trees(self, trees[first:first + TREES_AT_ONCE], start_of(raw), NULL)
 
     def find_leaves(self, PackedTree tree):
         """The node that each row ends in."""
         leaves = np.empty(self.n_rows, np.int32)
         cdef int32_t[::1] out = leaves
-        route(self, [tree], NULL, start_of(out))
+        apply_trees(self, [tree], NULL, start_of(out))
         return leaves

@@ -7,10 +7,11 @@ from monoboost._core.runtime.thread_pool cimport pieces
 from monoboost._kernels.structs cimport MAX_RUNS, BinLookup, BinnedNode, BinnedSet, Node
 
 cdef enum:
-    LEVEL_FORKS = 40  # more cost as much as walking
+    LEVEL_FORKS = 40  # sweeping more splits in one level costs as much as walking it
 
 
 cdef uint32_t last_bin_within(const BinLookup* lookup, double threshold) noexcept nogil:
+    """Return the last bin whose values are all at or below the threshold."""
     cdef uint32_t middle
     cdef uint32_t low = 0
     cdef uint32_t high = lookup.n_uppers
@@ -24,6 +25,7 @@ cdef uint32_t last_bin_within(const BinLookup* lookup, double threshold) noexcep
 
 
 cdef Py_ssize_t next_level_end(const Node* nodes, Py_ssize_t start, Py_ssize_t stop) noexcept nogil:
+    """Return where the level ends that follows the nodes from `start` to `stop`."""
     cdef Py_ssize_t i
     cdef Py_ssize_t end = stop
     for i in range(start, stop):
@@ -32,11 +34,16 @@ cdef Py_ssize_t next_level_end(const Node* nodes, Py_ssize_t start, Py_ssize_t s
 
 
 cdef void plan_descent(const Node* nodes, Py_ssize_t count, BinnedTree* tree) noexcept nogil:
-    """Sweep two levels at a time while nodes' numbers fit a byte and are few; walk the rest."""
+    """Choose the forks, and count the levels that are left to walk.
+
+    A *fork* is a split that a sweep applies along with its two children, to all rows at once.
+    Levels are swept in pairs while the nodes' numbers fit a byte and the splits are few.
+    """
     cdef Py_ssize_t i, middle, end
     cdef Py_ssize_t start = 0
     cdef Py_ssize_t stop = 1
-    tree.n_forks = tree.steps = 0
+    tree.n_forks = 0
+    tree.steps = 0
     while stop < count:
         middle = next_level_end(nodes, start, stop)
         end = next_level_end(nodes, stop, middle)
@@ -55,12 +62,12 @@ cdef void plan_descent(const Node* nodes, Py_ssize_t count, BinnedTree* tree) no
 
 cdef void send_left(BinnedSet* binned, uint8_t* bits, uint32_t first, uint32_t last) noexcept nogil:
     """Send a range of bins left. Ranges must come in ascending order."""
-    cdef int run = binned.n_runs - 1
+    cdef int run = binned.n_runs - 1  # the last so far
     cdef uint32_t bin
     for bin in range(first, last + 1):
         bits[bin >> 3] &= ~(1 << (bin & 7))
     if 0 <= run < MAX_RUNS and first == binned.runs[run][0] + binned.runs[run][1] + 1:
-        binned.runs[run][1] += last - first + 1
+        binned.runs[run][1] += last - first + 1  # the range continues that run
         return
     binned.n_runs += 1
     if binned.n_runs <= MAX_RUNS:
@@ -70,6 +77,7 @@ cdef void send_left(BinnedSet* binned, uint8_t* bits, uint32_t first, uint32_t l
 
 cdef void translate_set(const BinLookup* lookup, const Node* node, const double* members,
                         uint8_t* bits, BinnedSet* out) noexcept nogil:
+    """Write a split on levels or special codes as a bit for each bin, and as runs of bins."""
     cdef uint32_t k
     cdef uint32_t position = 0
     out.bits = bits
@@ -90,7 +98,8 @@ cdef void translate_set(const BinLookup* lookup, const Node* node, const double*
 
 cdef inline bint needs_set(const BinLookup* lookup, const Node* node) noexcept nogil:
     """Whether one comparison cannot decide a split. It can if all special codes follow missing."""
-    return node.is_set or node.n_members != (lookup.n_special if node.default_left else 0)
+    cdef uint32_t n_with_missing = lookup.n_special if node.default_left else 0
+    return node.is_set or node.n_members != n_with_missing
 
 
 cdef int translate(BinMapper mapper, PackedTree tree, const Py_ssize_t* columns,
@@ -114,6 +123,7 @@ cdef int translate(BinMapper mapper, PackedTree tree, const Py_ssize_t* columns,
         if needs_set(mapper.lookups + column, nodes + i):
             n_sets += 1
             n_bytes += pieces(mapper.n_bins(column), 8)
+    # One allocation holds the nodes, the values, the sets and their bits, in that order.
     cdef BinnedNode* binned = <BinnedNode*>arena.take(
         tree.count * (sizeof(BinnedNode) + sizeof(double)) + n_sets * sizeof(BinnedSet)
         + n_bytes, 1)
@@ -128,7 +138,8 @@ cdef int translate(BinMapper mapper, PackedTree tree, const Py_ssize_t* columns,
     for i in range(tree.count):
         values[i] = nodes[i].value
         if nodes[i].left < 0:
-            binned[i] = BinnedNode(0, 0, sign - 1, <int32_t>i, -1)
+            # No bin is above this cut, so a row that has reached the leaf stays there.
+            binned[i] = BinnedNode(column=0, shift=0, cut=sign - 1, left=<int32_t>i, set=-1)
             continue
         column = mapper.column_of(nodes[i].feature) if columns == NULL else columns[i]
         members += nodes[i].n_members
@@ -139,8 +150,11 @@ cdef int translate(BinMapper mapper, PackedTree tree, const Py_ssize_t* columns,
             bits += pieces(mapper.n_bins(column), 8)
             n_sets += 1
             continue
-        # Subtracting wraps the bins that are outside the order round to the top.
-        shift = sign - (0 if nodes[i].default_left else mapper.lookups[column].first_bin)
+        # Adding `sign` makes a signed comparison order unsigned bins. If missing goes right,
+        # subtracting first_bin also wraps it and the special codes round to the top.
+        shift = sign
+        if not nodes[i].default_left:
+            shift -= mapper.lookups[column].first_bin
         cut = last_bin_within(mapper.lookups + column, nodes[i].threshold)
         binned[i] = BinnedNode(offsets[column], shift, cut + shift, nodes[i].left, -1)
     return 0

@@ -3,14 +3,16 @@ from libc.stdint cimport int32_t, int64_t
 from monoboost._core.runtime.memory cimport Arena
 
 cdef struct Column:
+    # Where one feature's values lie in the caller's memory.
     const char* data
-    Py_ssize_t stride
+    Py_ssize_t stride  # in bytes
     char kind  # NumPy's: f, i, u or b
-    char size
+    char size  # bytes in a value
     const int32_t* indices  # if set, the data are those of these rows, in order, and the rest are 0
     Py_ssize_t n_stored
 
 cdef struct Source:
+    # Some rows of a table.
     const Column* columns
     const int64_t* rows  # NULL for all
     Py_ssize_t n_rows
@@ -24,7 +26,7 @@ cdef void read_stored(const Column* column, Py_ssize_t start, Py_ssize_t count,
 
 cdef inline Py_ssize_t first_stored(const int32_t* indices, Py_ssize_t count,
                                     Py_ssize_t row) noexcept nogil:
-    """How many of the ascending indices lie before this row."""
+    """Return how many of the ascending indices lie before this row. It bisects without branches."""
     cdef Py_ssize_t half
     cdef Py_ssize_t low = 0
     while count > 1:

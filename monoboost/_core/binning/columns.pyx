@@ -28,6 +28,7 @@ ctypedef fused number:
 
 cdef inline void widen(const number* first, Py_ssize_t stride, const int64_t* rows,
                        Py_ssize_t start, Py_ssize_t count, double* out) noexcept nogil:
+    """Copy `count` values as doubles. Contiguous ones have their own loop, which vectorises."""
     cdef const char* data = <const char*>first + start * stride
     cdef Py_ssize_t i
     if rows != NULL:
@@ -67,11 +68,13 @@ cdef void convert(Column c, const int64_t* rows, Py_ssize_t start, Py_ssize_t co
 
 cdef void read_stored(const Column* column, Py_ssize_t start, Py_ssize_t count,
                       double* out) noexcept nogil:
+    """Copy a range of a sparse column's stored values, as doubles."""
     convert(column[0], NULL, start, count, out)
 
 
 cdef void read(Source source, Py_ssize_t feature, Py_ssize_t start, Py_ssize_t count,
                double* out) noexcept nogil:
+    """Copy one feature's values for a range of rows, as doubles."""
     cdef const Column* column = source.columns + feature
     cdef Py_ssize_t i
     if column.indices == NULL:
@@ -84,6 +87,7 @@ cdef void read(Source source, Py_ssize_t feature, Py_ssize_t start, Py_ssize_t c
 
 
 cdef Py_ssize_t list_dense(array, Column* columns) except -1:
+    """Describe each column of a 1-D or 2-D array, and return their number."""
     cdef Py_buffer view
     cdef Py_ssize_t j, width
     cdef char kind = ord(array.dtype.kind)
@@ -97,6 +101,7 @@ cdef Py_ssize_t list_dense(array, Column* columns) except -1:
 
 
 cdef Py_ssize_t list_sparse(matrix, Column* columns) except -1:
+    """Describe each column of a CSC matrix, and return their number."""
     matrix.indices = np.ascontiguousarray(matrix.indices, np.int32)
     matrix.indptr = np.ascontiguousarray(matrix.indptr, np.int32)
     cdef const int32_t[::1] starts = matrix.indptr
@@ -129,14 +134,19 @@ cdef class Columns:
         if rows is not None:
             self.source.rows = start_of(rows)
         for array in arrays:
-            columns += list_sparse(array, columns) if self.sparse else list_dense(array, columns)
-            self.n_stored += array.nnz if self.sparse else 0
+            if self.sparse:
+                columns += list_sparse(array, columns)
+                self.n_stored += array.nnz
+            else:
+                columns += list_dense(array, columns)
 
     def take(self, rows):
         """These rows only, which must be in order. Dense features are not copied."""
         if self.sparse:
             return Columns([matrix[rows] for matrix in self.arrays])
-        return Columns(self.arrays, rows if self.rows is None else np.asarray(self.rows)[rows])
+        if self.rows is not None:
+            rows = np.asarray(self.rows)[rows]
+        return Columns(self.arrays, rows)
 
     def stored(self, Py_ssize_t feature):
         """The rows that a sparse feature stores, and their values with a 0 after them."""
@@ -188,6 +198,8 @@ cdef class Columns:
             wide = matrix.dtype.kind in "iu" and matrix.dtype.itemsize == 8 and stored.size
             if wide and max(-int(stored.min()), int(stored.max())) > 1 << 53:
                 for j in range(matrix.shape[1]):
-                    yield feature + j, (stored[matrix.indptr[j]:matrix.indptr[j + 1]] if self.sparse
-                                        else matrix[rows, j])
+                    if self.sparse:
+                        yield feature + j, stored[matrix.indptr[j]:matrix.indptr[j + 1]]
+                    else:
+                        yield feature + j, matrix[rows, j]
             feature += matrix.shape[1]

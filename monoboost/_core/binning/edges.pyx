@@ -1,4 +1,8 @@
-"""Where one feature's bins end."""
+"""Choosing one feature's bin edges.
+
+They are weighted quantiles, with two changes. A heavy value's weight is capped, so that it takes
+one bin and leaves the rest to the other values. And the tails get finer bins than the middle.
+"""
 
 from libc.stdint cimport int64_t
 
@@ -15,7 +19,7 @@ cdef double TAIL = 1.0 / 32  # of the weight
 cdef double TAIL_SHARE = 0.1  # the bins added to each tail, as a share of the rest
 
 
-cdef struct Axis:
+cdef struct StretchedAxis:
     # Cumulative weight, stretched in the tails: there, a bin grows with its distance from the end.
     const int64_t* totals
     double total
@@ -23,12 +27,13 @@ cdef struct Axis:
     double stretch
 
 
-cdef inline double depth_at(const Axis* axis, double weight) noexcept nogil:
+cdef inline double depth_at(const StretchedAxis* axis, double weight) noexcept nogil:
     """How far into a tail this weight reaches. A double's bits serve as a rough logarithm."""
     return <double>(to_bits(1 + min(weight, TAIL * axis.total) / axis.near) - to_bits(1))
 
 
-cdef inline double place_of(const Axis* axis, Py_ssize_t k) noexcept nogil:
+cdef inline double position_of(const StretchedAxis* axis, Py_ssize_t k) noexcept nogil:
+    """Return the position on the axis of the boundary just below the k-th value."""
     cdef double below = axis.totals[k]
     cdef double above = axis.total - below
     return below + axis.stretch * (depth_at(axis, below) - depth_at(axis, above))
@@ -36,7 +41,11 @@ cdef inline double place_of(const Axis* axis, Py_ssize_t k) noexcept nogil:
 
 cdef Py_ssize_t merge_equal(double* values, const int64_t* weights, Py_ssize_t count,
                             int64_t* totals, int64_t* heaviest) noexcept nogil:
-    """Keep each value once; totals[k] becomes the weight of the values before the k-th."""
+    """Keep each of the sorted values once, and return how many are left.
+
+    totals[k] becomes the weight of the values before the k-th, and `heaviest` the greatest weight
+    of any one value.
+    """
     cdef Py_ssize_t i, new
     cdef Py_ssize_t kept = 0
     cdef int64_t weight
@@ -49,10 +58,10 @@ cdef Py_ssize_t merge_equal(double* values, const int64_t* weights, Py_ssize_t c
     for i in range(count):
         value = values[i]
         weight = 1 if weights == NULL else weights[i]
-        new = value > previous
+        new = value > previous  # 0 or 1, so that the loop needs no branch
         kept = kept + new
         total = total + weight
-        value_weight = (value_weight & (new - 1)) + weight
+        value_weight = (value_weight & (new - 1)) + weight  # a new value starts from 0
         values[kept] = value
         totals[kept + 1] = total
         previous = value
@@ -84,7 +93,7 @@ cdef double fair_share(const int64_t* totals, Py_ssize_t count, Py_ssize_t bins)
 
 cdef int64_t cap_weights(int64_t* totals, Py_ssize_t count, Py_ssize_t bins,
                          int64_t heaviest) noexcept nogil:
-    """Hold each value's weight to a fair share, and return that."""
+    """Cap each value's weight at the fair share of a bin, in place, and return the cap."""
     cdef int64_t cap = <int64_t>(<double>totals[count] / bins) + 1
     cdef int64_t before = 0
     cdef int64_t total = 0
@@ -111,20 +120,22 @@ cdef Py_ssize_t place_edges(const double* values, const int64_t* totals, Py_ssiz
         lightest = min(lightest, totals[k + 1] - totals[k],
                        totals[count - k] - totals[count - k - 1])
     cdef double near = max(8.0 * lightest, totals[count] / 2.0 ** 13)
-    cdef Axis axis = Axis(totals, totals[count], near, 0)
+    cdef StretchedAxis axis = StretchedAxis(totals, totals[count], near, 0)
     # Bins that hold only a few rows anyway need no finer ones.
     cdef double need = clamp((axis.total / bins / near - 1) / 8, 0, 1)
     if bins >= TAIL_FROM:
         axis.stretch = need * TAIL_SHARE * axis.total / depth_at(&axis, axis.total)
     # However the last value is stretched, it can fill only one bin.
-    end = min(place_of(&axis, count), place_of(&axis, count - 1) + cap)
+    end = min(position_of(&axis, count), position_of(&axis, count - 1) + cap)
     while placed < bins - 1:
-        goal = place_of(&axis, start) + (end - place_of(&axis, start)) / (bins - placed)
+        # Aim for an equal share of what is left, and bisect for the nearest boundary that leaves a
+        # value for each remaining bin.
+        goal = position_of(&axis, start) + (end - position_of(&axis, start)) / (bins - placed)
         stop = start + 1
         last = count - (bins - 1 - placed)
         while stop < last:
             k = (stop + last) // 2
-            if place_of(&axis, k) + place_of(&axis, k + 1) <= 2 * goal:
+            if position_of(&axis, k) + position_of(&axis, k + 1) <= 2 * goal:
                 stop = k + 1
             else:
                 last = k
@@ -136,7 +147,7 @@ cdef Py_ssize_t place_edges(const double* values, const int64_t* totals, Py_ssiz
 
 def bin_edges(double[::1] values, const int64_t[::1] weights, Py_ssize_t max_bins, int spare,
               int64_t[::1] totals):
-    """Thresholds between at most max_bins bins of sorted, present values, which are spoilt.
+    """Return the edges of at most `max_bins` bins. The values, sorted and not NaN, are overwritten.
 
     If the values do not each get a bin, `spare` bins are left for missing and special codes, so
     that all fit a byte. `totals` is scratch space, longer than the values.
@@ -146,7 +157,7 @@ def bin_edges(double[::1] values, const int64_t[::1] weights, Py_ssize_t max_bin
     if count == 0:
         return np.empty(0)
     cdef const int64_t* repeats = NULL
-    cdef int64_t heaviest
+    cdef int64_t heaviest, cap
     if weights is not None:
         repeats = &weights[0]
     with nogil:
@@ -157,8 +168,8 @@ def bin_edges(double[::1] values, const int64_t[::1] weights, Py_ssize_t max_bin
     cdef double[::1] out = edges
     with nogil:
         if count > max_bins:
-            place_edges(&values[0], &totals[0], count, max_bins,
-                        cap_weights(&totals[0], count, max_bins, heaviest), start_of(out))
+            cap = cap_weights(&totals[0], count, max_bins, heaviest)
+            place_edges(&values[0], &totals[0], count, max_bins, cap, start_of(out))
         else:
             for k in range(count - 1):
                 out[k] = midway(values[k], values[k + 1])
@@ -166,13 +177,14 @@ def bin_edges(double[::1] values, const int64_t[::1] weights, Py_ssize_t max_bin
 
 
 def deciding(const int64_t[::1] weights, Py_ssize_t max_bins, int spare):
-    """What `bin_edges` looks at, among distinct values with these weights.
+    """Return what the result of `bin_edges` depends on, for distinct values with these weights.
 
-    That is the value above each cut, the heaviest weight that it does not cap, and how many values
-    at either end. Other neighbours could be merged without changing the edges.
+    That is the position of the value above each cut, the heaviest weight that is not capped, and
+    how many values at either end are looked at. Other neighbours could be merged without changing
+    the edges.
     """
     cdef Py_ssize_t count = weights.shape[0]
-    cdef Py_ssize_t bins = max_bins - spare * (count > max_bins)
+    cdef Py_ssize_t bins = max_bins - spare if count > max_bins else max_bins
     cdef int64_t[::1] totals = np.append(0, np.cumsum(weights)).astype(np.int64)
     cdef double share = fair_share(&totals[0], count, bins)
     cuts = bin_edges(np.arange(count, dtype=np.float64), weights, max_bins, spare, totals)

@@ -33,6 +33,7 @@ cdef inline void sort(Keyed* items, Keyed* spare, Py_ssize_t count) noexcept nog
     sort(items, spare, half)
     sort(items + half, spare, count - half)
     memcpy(spare, items, half * sizeof(Keyed))
+    # The merge selects a pointer, so that it takes no branch on the keys.
     while low < half and high < count:
         later = items[high].key < spare[low].key
         items[low + high - half] = (items + high if later else spare + low)[0]
@@ -44,7 +45,10 @@ cdef inline void sort(Keyed* items, Keyed* spare, Py_ssize_t count) noexcept nog
 cdef inline void sort_bins(const char* bins, int width, const int32_t* rows, Py_ssize_t count,
                            uint32_t first_bin, uint32_t n_bins, uint32_t* starts,
                            Entry* out) noexcept nogil:
-    """A counting sort. Without `rows` they count from 0. `starts` has room for n_bins + 1."""
+    """Write the rows in order of bin, by a counting sort, with `first_bin` added to each bin.
+
+    If `rows` is NULL they are 0, 1, 2 and so on. `starts` is scratch space for n_bins + 1 numbers.
+    """
     cdef Py_ssize_t i
     cdef uint32_t bin
     memset(starts, 0, (n_bins + 1) * sizeof(uint32_t))

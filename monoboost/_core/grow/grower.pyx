@@ -35,7 +35,7 @@ cdef enum:
     MAX_SERIAL_ROWS = 1 << 21  # so that Ctrl-C is seen soon
     PAIRS_PER_EXCHANGE = 64  # sibling pairs whose histograms the workers add up at once
 
-cdef double ROUNDING_ERROR = 2.0 ** -46  # a gain below this share of the node's score is rounding error
+cdef double ROUNDING_ERROR = 2.0 ** -46  # a gain below this share of the node's score is none
 
 # On pure noise, the best of n sets scores about log(n) times the noise's variance.
 cdef double CHANCE = 1

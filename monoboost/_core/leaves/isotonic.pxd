@@ -4,19 +4,22 @@ from monoboost._core.leaves.leaf_order cimport Pair
 
 
 cdef struct Point:
+    # One value to fit: a node of the flow network.
     double target
     double weight
     # The rest is scratch space.
-    double excess  # its pull above the group's mean, less what has flowed out
-    int32_t distance  # at most the arcs to a point that is short of flow
-    int32_t first_arc
-    int32_t next_arc
+    double excess  # weight * (target - the group's mean), less the net flow out of it
+    int32_t distance  # a lower bound on the arcs to a point with negative excess
+    int32_t first_arc  # its arcs are those from first_arc up to end_arc
+    int32_t next_arc  # the next one to try
     int32_t end_arc
 
 
 cdef struct Arc:
-    int32_t other
-    int32_t pair  # its number if flow may leave this way without limit, else the complement
+    # A pair has two arcs. The one from low to high has no limit, and the other can only send back
+    # what has flowed.
+    int32_t other  # the point that it leads to
+    int32_t pair  # the pair's number p for the arc from low to high, and ~p for the other
 
 
 cdef struct IsotonicProblem:

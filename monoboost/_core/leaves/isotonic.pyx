@@ -10,7 +10,8 @@ cdef enum:
     STUCK = 1 << 30  # the distance of a point whose excess can go nowhere
 
 
-cdef struct Group:
+cdef struct PointGroup:
+    # Some of the points, with no pair between them and the rest.
     Point* points
     Arc* arcs
     double* flows
@@ -20,6 +21,7 @@ cdef struct Group:
 
 
 cdef void list_arcs(const IsotonicProblem* problem) noexcept nogil:
+    """Store the arcs point by point, with a counting sort."""
     cdef Point* points = problem.points
     cdef int32_t i
     cdef int32_t start = 0
@@ -41,8 +43,11 @@ cdef void list_arcs(const IsotonicProblem* problem) noexcept nogil:
         points[pair.high].end_arc += 1
 
 
-cdef int32_t measure_distances(const Group* group) noexcept nogil:
-    """Make every distance exact. Queue the points with excess that can move; return how many."""
+cdef int32_t measure_distances(const PointGroup* group) noexcept nogil:
+    """Make every distance exact, by a breadth-first search back from the points that lack flow.
+
+    Then queue the points whose excess can reach one of those, and return how many there are.
+    """
     cdef int32_t i, k
     cdef int32_t active = 0
     cdef int32_t reached = 0
@@ -60,8 +65,10 @@ cdef int32_t measure_distances(const Group* group) noexcept nogil:
         done = done + 1
         for k in range(point.first_arc, point.end_arc):
             arc = group.arcs[k]
-            if group.points[arc.other].distance == STUCK and (arc.pair < 0
-                                                              or group.flows[arc.pair] > 0):
+            # The search runs backwards, so it is the opposite arc that must have capacity.
+            if group.points[arc.other].distance != STUCK:
+                continue
+            if arc.pair < 0 or group.flows[arc.pair] > 0:
                 group.points[arc.other].distance = point.distance + 1
                 group.queue[reached] = arc.other
                 reached += 1
@@ -73,24 +80,34 @@ cdef int32_t measure_distances(const Group* group) noexcept nogil:
     return active
 
 
-cdef void push_flow(const Group* group) noexcept nogil:
-    """Push and relabel, until every point with excess is STUCK and every distance is exact."""
+cdef void push_flow(const PointGroup* group) noexcept nogil:
+    """Find a maximum flow by push-relabel. The points that end as STUCK are one side of the cut.
+
+    The queue is a ring. After as many relabels as there are points, all the distances are measured
+    afresh.
+    """
     cdef int32_t head, budget
+    cdef Point* point
     cdef int32_t waiting = measure_distances(group)
     while waiting:
         head = 0
         budget = group.size
         while waiting and budget > 0:
-            head = head + 1
-            waiting = waiting - 1
-            budget -= discharge(group, group.points + group.queue[head - 1], head, &waiting)
-            head = 0 if head == group.size else head
+            point = group.points + group.queue[head]
+            head += 1
+            waiting -= 1
+            budget -= discharge(group, point, head, &waiting)
+            if head == group.size:
+                head = 0
         waiting = measure_distances(group)
 
 
-cdef int32_t discharge(const Group* group, Point* point, int32_t head,
+cdef int32_t discharge(const PointGroup* group, Point* point, int32_t head,
                        int32_t* waiting) noexcept nogil:
-    """Send a point's excess downhill, and queue the points that then have some."""
+    """Push a point's excess to nearer points, and return the number of relabels.
+
+    A point that gains an excess joins the queue, which holds `waiting` points from `head` on.
+    """
     cdef int32_t tail
     cdef int32_t relabels = 0
     cdef double amount
@@ -106,7 +123,9 @@ cdef int32_t discharge(const Group* group, Point* point, int32_t head,
         if other.distance >= point.distance or (arc.pair < 0 and group.flows[~arc.pair] == 0):
             point.next_arc += 1
             continue
-        amount = point.excess if arc.pair >= 0 else min(point.excess, group.flows[~arc.pair])
+        amount = point.excess
+        if arc.pair < 0:
+            amount = min(amount, group.flows[~arc.pair])
         if other.excess < 0:
             amount = min(amount, -other.excess)
         if arc.pair >= 0:
@@ -115,7 +134,9 @@ cdef int32_t discharge(const Group* group, Point* point, int32_t head,
             group.flows[~arc.pair] -= amount
         if other.excess == 0:
             tail = head + waiting[0]
-            group.queue[tail - group.size if tail >= group.size else tail] = arc.other
+            if tail >= group.size:
+                tail -= group.size
+            group.queue[tail] = arc.other
             waiting[0] += 1
         point.excess -= amount
         other.excess += amount
@@ -125,7 +146,8 @@ cdef int32_t discharge(const Group* group, Point* point, int32_t head,
     return relabels
 
 
-cdef void relabel(const Group* group, Point* point) noexcept nogil:
+cdef void relabel(const PointGroup* group, Point* point) noexcept nogil:
+    """Set the point's distance to one more than the least of those that it can send flow to."""
     cdef int32_t k
     cdef int32_t nearest = STUCK - 1
     cdef Arc arc
@@ -137,10 +159,13 @@ cdef void relabel(const Group* group, Point* point) noexcept nogil:
     point.next_arc = point.first_arc
 
 
-cdef int32_t separate(const Group* group) noexcept nogil:
-    """Move the STUCK points, which rise, to the end; drop the arcs between the two sides."""
+cdef int32_t separate(const PointGroup* group) noexcept nogil:
+    """Divide the group at the cut, and return the number of points on the low side.
+
+    The STUCK points, which end above the mean, move to the back. Arcs across the cut are dropped.
+    """
     cdef int32_t i, k, kept
-    cdef int32_t low = 0
+    cdef int32_t n_low = 0
     cdef Point* point
     cdef bint rises
     for i in range(group.size):
@@ -152,13 +177,16 @@ cdef int32_t separate(const Group* group) noexcept nogil:
             kept += (group.points[group.arcs[k].other].distance == STUCK) == rises
         point.end_arc = kept
         if not rises:
-            group.members[low], group.members[i] = group.members[i], group.members[low]
-            low += 1
-    return low
+            group.members[n_low], group.members[i] = group.members[i], group.members[n_low]
+            n_low += 1
+    return n_low
 
 
-cdef void level(Group* group, double* values) noexcept nogil:
-    """Let go of the points that have no pair left, and move the rest to their mean."""
+cdef void move_to_mean(PointGroup* group, double* values) noexcept nogil:
+    """Set the group's values to its weighted mean, and update each excess to match.
+
+    A point with no pair left is free: it takes its target, and leaves the group.
+    """
     cdef double mean
     cdef double total = 0
     cdef double weight = 0
@@ -184,23 +212,23 @@ cdef void level(Group* group, double* values) noexcept nogil:
         values[member] = mean
 
 
-cdef void solve(Group group, double* values) noexcept nogil:
-    """Only the smaller side of a cut recurses, so the stack stays shallow."""
-    cdef Group small
-    cdef int32_t low
+cdef void solve(PointGroup group, double* values) noexcept nogil:
+    """Cut the group in two until no cut is left. Only the smaller side recurses, to save stack."""
+    cdef PointGroup small
+    cdef int32_t n_low
     while True:
-        level(&group, values)
+        move_to_mean(&group, values)
         push_flow(&group)
-        low = separate(&group)
+        n_low = separate(&group)
         small = group
-        if low == 0 or low == group.size:
+        if n_low == 0 or n_low == group.size:
             return
-        if 2 * low < group.size:
-            small.size = low
-            group.members = group.members + low
+        if 2 * n_low < group.size:
+            small.size = n_low
+            group.members = group.members + n_low
         else:
-            small.size = group.size - low
-            small.members = group.members + low
+            small.size = group.size - n_low
+            small.members = group.members + n_low
         group.size -= small.size
         solve(small, values)
 
@@ -212,5 +240,7 @@ cdef void regress(const IsotonicProblem* problem, double* values) noexcept nogil
     list_arcs(problem)
     for i in range(size):
         problem.scratch[i] = i
-    solve(Group(problem.points, problem.arcs, problem.flows, problem.scratch,
-                problem.scratch + size, size), values)
+    cdef PointGroup everything = PointGroup(points=problem.points, arcs=problem.arcs,
+                                            flows=problem.flows, members=problem.scratch,
+                                            queue=problem.scratch + size, size=size)
+    solve(everything, values)

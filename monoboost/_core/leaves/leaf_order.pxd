@@ -19,30 +19,31 @@ cdef struct ViolationSearch:
     double slack  # a smaller violation does not count
 
 
-cdef struct Filter:
-    # A split above a box: of the levels or special codes, it holds only these, or none of them.
+cdef struct MemberFilter:
+    # A split on the path to a box. The box holds only these levels or special codes if `keeps`, and
+    # otherwise none of them.
     const double* members
     Py_ssize_t count
     bint keeps
-    const Filter* outer
+    const MemberFilter* outer  # the filter of the next split up on this feature, or NULL
 
 
 cdef struct Extent:
-    # What a box holds of one feature.
+    # One feature's side of a *box*, which is the set of inputs that reach a node.
     double low
     double high
     bint ordinary  # whether it holds the ordinary values from low to high
     bint missing
     const double* codes  # the levels or special codes that it holds, if they pass the filters
     Py_ssize_t n_codes
-    const Filter* filters
+    const MemberFilter* filters
 
 
 @cython.final
 cdef class LeafOrder:
     cdef Arena arena
     cdef const int8_t[::1] directions
-    cdef list codes
+    cdef list codes  # keeps alive the arrays that `box` points into
 
     cdef const Node* nodes
     cdef const double** members  # each node's
@@ -52,14 +53,14 @@ cdef class LeafOrder:
     cdef int32_t* reports  # the pairs that each leaf is in
     cdef Envelope* ranges  # of the values below each node, less the leaves that met the quota
     cdef Extent* box  # what the two nodes being compared have in common
-    cdef int feature  # whose threshold lies between them
-    cdef double beside[2]  # the values next to that threshold, on the low side and the high
+    cdef int feature  # the constrained feature whose threshold lies between those nodes
+    cdef double beside[2]  # the two doubles around that threshold: the low leaves' one first
 
     cdef int make_room(self, Py_ssize_t n_nodes, Arena arena) except -1
     cdef Py_ssize_t find_violations(self, PackedTree tree, const double* values,
                                     ViolationSearch query) noexcept nogil
-    cdef bint narrow(self, int32_t at, int side, Filter* room) noexcept nogil
-    cdef void search(self, int32_t at) noexcept nogil
+    cdef bint narrow(self, int32_t index, int side, MemberFilter* room) noexcept nogil
+    cdef void search(self, int32_t index) noexcept nogil
     cdef void compare(self, int32_t low, int32_t high) noexcept nogil
-    cdef void refresh(self, int32_t at) noexcept nogil
+    cdef void update_range(self, int32_t index) noexcept nogil
     cdef void count_report(self, int32_t leaf) noexcept nogil

@@ -1,8 +1,9 @@
 """Finds the leaves of a tree that are out of order.
 
-A tree is monotone if and only if each two leaves are in order that face each other across a
-threshold of a constrained feature and whose boxes overlap in every other feature. A deep tree has
-too many such pairs to list, so the search skips subtrees whose values are already apart.
+Two leaves *face* each other if they lie on either side of a threshold of a constrained feature, and
+their boxes overlap in every other feature. A tree is monotone if and only if all such pairs are in
+order. A deep tree has too many to list, so the search skips any two subtrees whose ranges of values
+are already in order.
 """
 
 cimport cython
@@ -15,7 +16,8 @@ from monoboost._core.tree.envelope cimport orders
 from monoboost._kernels.walk cimport is_among
 
 
-cdef bint passes(const Filter* filters, double code) noexcept nogil:
+cdef bint passes(const MemberFilter* filters, double code) noexcept nogil:
+    """Whether a level or a special code gets through every split in this chain."""
     while filters != NULL:
         if is_among(filters.members, <unsigned int>filters.count, code) != filters.keeps:
             return False
@@ -24,8 +26,9 @@ cdef bint passes(const Filter* filters, double code) noexcept nogil:
 
 
 cdef inline bint holds_anything(const Extent* extent) noexcept nogil:
+    """Whether any value of the feature, even a missing one, lies in the box."""
     cdef Py_ssize_t k
-    if extent.missing or extent.ordinary and extent.low <= extent.high:
+    if extent.missing or (extent.ordinary and extent.low <= extent.high):
         return True
     for k in range(extent.n_codes):
         if passes(extent.filters, extent.codes[k]):
@@ -34,7 +37,7 @@ cdef inline bint holds_anything(const Extent* extent) noexcept nogil:
 
 
 cdef inline bint holds_both_sides(const Extent* extent, double threshold) noexcept nogil:
-    """Whether a threshold parts two of the box's ordinary values."""
+    """Whether the box has ordinary values on both sides of a threshold."""
     return extent.ordinary and extent.low <= threshold < extent.high
 
 
@@ -48,7 +51,8 @@ cdef class LeafOrder:
         self.box = <Extent*>self.arena.take(directions.shape[0], sizeof(Extent))
         for bin_spec in bin_specs:
             j = bin_spec.feature
-            self.box[j] = Extent(-INFINITY, INFINITY, not bin_spec.n_levels, True, NULL, 0, NULL)
+            self.box[j] = Extent(low=-INFINITY, high=INFINITY, ordinary=not bin_spec.n_levels,
+                                 missing=True, codes=NULL, n_codes=0, filters=NULL)
             if bin_spec.n_levels or bin_spec.special:
                 codes = np.array(bin_spec.special or range(bin_spec.n_levels), np.float64)
                 self.box[j].codes = <const double*>address(codes)
@@ -61,13 +65,16 @@ cdef class LeafOrder:
         self.members = <const double**>arena.take(n_nodes, sizeof(double*))
         return 0
 
-    cdef bint narrow(self, int32_t at, int side, Filter* room) noexcept nogil:
-        """Keep the part of the box on one side of a split. Return whether there is any."""
-        cdef const Node* split = self.nodes + at
+    cdef bint narrow(self, int32_t index, int side, MemberFilter* room) noexcept nogil:
+        """Keep the part of the box on one side of a split, and return whether there is any.
+
+        `side` is 0 for left and 1 for right. `room` holds a new filter for as long as the box does.
+        """
+        cdef const Node* split = self.nodes + index
         cdef Extent* extent = self.box + split.feature
         extent.missing = extent.missing and side != split.default_left
         if extent.n_codes:
-            room[0] = Filter(self.members[at], split.n_members, side == 0, extent.filters)
+            room[0] = MemberFilter(self.members[index], split.n_members, side == 0, extent.filters)
             extent.filters = room
             if side == 0:
                 extent.codes = room.members
@@ -76,7 +83,7 @@ cdef class LeafOrder:
             extent.ordinary = extent.ordinary and side == 1
         elif side == 0:
             extent.high = min(extent.high, split.threshold)
-        elif split.threshold == INFINITY:
+        elif split.threshold == INFINITY:  # only missing values go right
             extent.low = INFINITY
             extent.high = -INFINITY
         elif split.threshold >= extent.low:
@@ -88,48 +95,53 @@ cdef class LeafOrder:
         """Find some pairs that are out of order; return how many. 0 means that none is."""
         cdef const Node* nodes = tree.at
         cdef const double* members = tree.member_values
-        cdef Py_ssize_t at
-        for at in range(tree.count):
-            self.members[at], members = members, members + nodes[at].n_members
+        cdef Py_ssize_t index
+        for index in range(tree.count):
+            self.members[index] = members
+            members += nodes[index].n_members
         self.nodes = nodes
         self.query = query
         self.n_found = 0
         self.passed_over = False
-        for at in reversed(range(tree.count)):
-            if nodes[at].left < 0:
-                self.ranges[at] = Envelope(values[at], values[at])
-                self.reports[at] = 0
+        for index in reversed(range(tree.count)):
+            if nodes[index].left < 0:
+                self.ranges[index] = Envelope(values[index], values[index])
+                self.reports[index] = 0
             else:
-                self.refresh(<int32_t>at)
+                self.update_range(<int32_t>index)
         self.search(0)
         return self.n_found
 
-    cdef void refresh(self, int32_t at) noexcept nogil:
-        cdef const Envelope* below = self.ranges + self.nodes[at].left
-        self.ranges[at] = Envelope(min(below[0].low, below[1].low),
-                                   max(below[0].high, below[1].high))
+    cdef void update_range(self, int32_t index) noexcept nogil:
+        """Set a split's range of values from its children's."""
+        cdef const Envelope* below = self.ranges + self.nodes[index].left
+        self.ranges[index] = Envelope(min(below[0].low, below[1].low),
+                                      max(below[0].high, below[1].high))
 
     cdef void count_report(self, int32_t leaf) noexcept nogil:
+        """Count a pair that holds this leaf. At the quota, an empty range hides it from search."""
         self.reports[leaf] += 1
         if self.reports[leaf] >= self.query.quota:
             self.ranges[leaf] = Envelope(INFINITY, -INFINITY)
 
-    cdef void search(self, int32_t at) noexcept nogil:
+    cdef void search(self, int32_t index) noexcept nogil:
         """Compare the two sides of each constrained split from this node down."""
-        cdef const Node* node = self.nodes + at
+        cdef const Node* node = self.nodes + index
         if node.left < 0:
             return
         cdef Extent whole = self.box[node.feature]
-        cdef Filter room
-        cdef int side
+        cdef MemberFilter room
+        cdef int side, low_side, high_side
         cdef int direction = self.directions[node.feature]
         if direction != 0 and orders(node) and holds_both_sides(&whole, node.threshold):
             self.feature = node.feature
-            self.beside[direction < 0] = node.threshold
-            self.beside[direction > 0] = nextafter(node.threshold, INFINITY)
-            self.compare(node.left + (direction < 0), node.left + (direction > 0))
+            low_side = direction < 0  # the child whose values must be the lower
+            high_side = 1 - low_side
+            self.beside[low_side] = node.threshold
+            self.beside[high_side] = nextafter(node.threshold, INFINITY)
+            self.compare(node.left + low_side, node.left + high_side)
         for side in range(2):
-            self.narrow(at, side, &room)
+            self.narrow(index, side, &room)
             self.search(node.left + side)
             self.box[node.feature] = whole
 
@@ -145,22 +157,33 @@ cdef class LeafOrder:
             self.count_report(low)
             self.count_report(high)
             return
-        cdef bint opens_high = self.nodes[low].left < 0 or (self.nodes[high].left >= 0
-                                                            and high < low)
-        cdef int32_t at = high if opens_high else low
-        cdef const Node* node = self.nodes + at
+        # Descend one of the two: the one that is not a leaf, or else the one nearer the root.
+        cdef bint opens_high = self.nodes[low].left < 0
+        if self.nodes[low].left >= 0 and self.nodes[high].left >= 0:
+            opens_high = high < low
+        cdef int32_t index = high if opens_high else low
+        cdef const Node* node = self.nodes + index
         cdef const Envelope* below = self.ranges + node.left
         cdef Extent whole = self.box[node.feature]
-        cdef Filter room
-        cdef int turn, side
+        cdef MemberFilter room
+        cdef int turn, side, first
+        cdef bint may_face
+        # At a split on the constrained feature, only the child next to the threshold faces it.
         cdef int facing = node.is_set or self.beside[opens_high] > node.threshold
         # The worse child first, so that the worst pairs are the ones reported.
-        cdef int first = (below[1].low < below[0].low if opens_high
-                          else below[1].high > below[0].high)
+        if opens_high:
+            first = below[1].low < below[0].low
+        else:
+            first = below[1].high > below[0].high
         for turn in range(2):
             side = first ^ turn
-            if side == facing if node.feature == self.feature else self.narrow(at, side, &room):
-                self.compare(low if opens_high else node.left + side,
-                             node.left + side if opens_high else high)
+            if node.feature == self.feature:
+                may_face = side == facing
+            else:
+                may_face = self.narrow(index, side, &room)
+            if may_face and opens_high:
+                self.compare(low, node.left + side)
+            elif may_face:
+                self.compare(node.left + side, high)
             self.box[node.feature] = whole
-        self.refresh(at)
+        self.update_range(index)

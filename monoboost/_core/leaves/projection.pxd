@@ -1,5 +1,5 @@
 from monoboost._core.leaves.isotonic cimport IsotonicProblem, Point
-from monoboost._core.leaves.leaf_order cimport LeafOrder, Pair
+from monoboost._core.leaves.leaf_order cimport LeafOrder, Pair, ViolationSearch
 from monoboost._core.runtime.memory cimport Arena
 from monoboost._core.tree.packed_tree cimport PackedTree
 from monoboost._kernels.structs cimport Node
@@ -18,5 +18,7 @@ cdef class Projection:
 
     cdef Point* points_for(self, Py_ssize_t count) except NULL
     cdef int solve(self, PackedTree tree) except -1 nogil
+    cdef void remove_rounding_violations(self, PackedTree tree,
+                                         ViolationSearch query) noexcept nogil
     cdef double start(self, const Node* nodes, Py_ssize_t count) except -1 nogil
     cdef int make_room(self, Py_ssize_t wanted) except -1

@@ -10,7 +10,6 @@ from libc.stdint cimport int8_t, int32_t
 from libc.string cimport memcpy, memset
 
 from monoboost._core.leaves.isotonic cimport Arc, regress
-from monoboost._core.leaves.leaf_order cimport ViolationSearch
 
 cdef enum:
     FIRST_QUOTA = 8  # pairs for each leaf; it doubles with every pass
@@ -21,13 +20,16 @@ cdef double MIN_WEIGHT = 2.0 ** -36  # of the largest: a lighter leaf would be l
 
 
 cdef class Projection:
-    """Serves one thread."""
+    """Holds the buffers, which grow as needed, so each thread needs its own."""
 
     def __init__(self, const int8_t[::1] directions, list bin_specs):
         self.order = LeafOrder(directions, bin_specs)
 
     cdef Point* points_for(self, Py_ssize_t count) except NULL:
-        """Where to write each node's target and weight before `solve`. Only the leaves' count."""
+        """Return where to write each node's target and weight before `solve`.
+
+        Those of the splits are ignored.
+        """
         if count > self.max_nodes:
             self.node_arena = Arena()
             self.order.make_room(2 * count, self.node_arena)
@@ -38,6 +40,7 @@ cdef class Projection:
         return self.problem.points
 
     cdef int make_room(self, Py_ssize_t wanted) except -1:
+        """Make sure that there is room for so many pairs. Those found so far keep their flows."""
         if wanted <= self.max_pairs:
             return 0
         wanted *= 2
@@ -59,31 +62,37 @@ cdef class Projection:
         cdef Point* points = self.problem.points
         cdef double largest = 0
         cdef double heaviest = 0
-        cdef Py_ssize_t at
-        for at in range(count):
-            if nodes[at].left >= 0:
-                points[at].target = points[at].weight = 0
-            if not isfinite(4.0 * count * points[at].target + 0 * points[at].weight):
+        cdef Py_ssize_t i
+        for i in range(count):
+            if nodes[i].left >= 0:
+                points[i].target = 0
+                points[i].weight = 0
+            # Sums of `count` differences must stay finite. 0 * weight is NaN unless it is finite.
+            if not isfinite(4.0 * count * points[i].target + 0 * points[i].weight):
                 with gil:
                     raise ValueError("a leaf value overflowed in the refit: scale down the labels "
                                      "or the weights, or lower learning_rate")
-            largest = max(largest, fabs(points[at].target))
-            heaviest = max(heaviest, points[at].weight)
-        for at in range(count):
-            points[at].weight = max(points[at].weight / heaviest, MIN_WEIGHT) if heaviest else 1
-            self.values[at] = points[at].target
-            points[at].excess = 0
+            largest = max(largest, fabs(points[i].target))
+            heaviest = max(heaviest, points[i].weight)
+        for i in range(count):
+            if heaviest:
+                points[i].weight = max(points[i].weight / heaviest, MIN_WEIGHT)
+            else:
+                points[i].weight = 1
+            self.values[i] = points[i].target
+            points[i].excess = 0
         self.problem.n_points = count
         self.problem.n_pairs = 0
         return largest
 
     cdef int solve(self, PackedTree tree) except -1 nogil:
-        """Set the tree's leaf values."""
+        """Set the tree's leaf values to the projection of the targets in `points_for`."""
         cdef Node* nodes = tree.at
         cdef Py_ssize_t count = tree.count
         cdef IsotonicProblem* problem = &self.problem
-        cdef ViolationSearch query = ViolationSearch(NULL, FIRST_QUOTA * count, FIRST_QUOTA,
-                                                     SLACK * self.start(nodes, count))
+        cdef double largest = self.start(nodes, count)
+        cdef ViolationSearch query = ViolationSearch(found=NULL, room=FIRST_QUOTA * count,
+                                                     quota=FIRST_QUOTA, slack=SLACK * largest)
         cdef Py_ssize_t i
         cdef Py_ssize_t found = 1
         while found:
@@ -98,14 +107,24 @@ cdef class Projection:
                 problem.n_pairs = problem.n_pairs + found
                 query.quota = min(2 * query.quota, count)
                 regress(problem, self.values)
-        # Copying is exact, and values only fall to others that exist, so this ends in exact order.
+        if self.order.passed_over:
+            self.remove_rounding_violations(tree, query)
+        for i in range(count):
+            nodes[i].value = self.values[i] + 0.0  # never -0.0
+        return 0
+
+    cdef void remove_rounding_violations(self, PackedTree tree,
+                                         ViolationSearch query) noexcept nogil:
+        """Mend the violations within the slack, by lowering each leaf to the one above it.
+
+        Copying is exact, and values only fall to others that exist, so this ends in exact order.
+        """
+        cdef Py_ssize_t i
+        cdef Py_ssize_t found = 1
+        cdef Pair pair
         query.slack = 0
-        found = self.order.passed_over
         while found:
             found = self.order.find_violations(tree, self.values, query)
             for i in range(found):
-                self.values[query.found[i].low] = min(self.values[query.found[i].low],
-                                                      self.values[query.found[i].high])
-        for i in range(count):
-            nodes[i].value = self.values[i] + 0.0
-        return 0
+                pair = query.found[i]
+                self.values[pair.low] = min(self.values[pair.low], self.values[pair.high])

@@ -6,7 +6,7 @@ from libc.stdint cimport int8_t, int32_t
 from monoboost._core.binning.binned_matrix cimport BinnedMatrix
 from monoboost._core.leaves.isotonic cimport Point
 from monoboost._core.leaves.projection cimport Projection
-from monoboost._core.leaves.shrinkage cimport doubt_splits, share_ridge
+from monoboost._core.leaves.shrinkage cimport shrink_weak_splits, apply_tree_ridge
 from monoboost._core.loss.gradients cimport Gradients
 from monoboost._core.runtime.dispatch cimport kernels
 from monoboost._core.runtime.memory cimport Arena, address
@@ -17,17 +17,17 @@ from monoboost._kernels.structs cimport BLOCK_ROWS, BinnedTree, Node, Sums
 
 cdef enum:
     TASK_ROWS = 4 * BLOCK_ROWS
-    SHARED_NODES = 256  # smaller trees are projected sooner than threads can trade the GIL
+    MIN_PARALLEL_NODES = 256  # smaller trees are projected sooner than threads can trade the GIL
 
 cdef double NODE_COST = 2000  # nanoseconds to project one node of a large tree
 
 
 cdef class Refitter:
-    """Works from the current gradients. Every tree that it returns is monotone.
+    """Refits trees to the current values of `gradients`. Every tree that it returns is monotone.
 
     Attributes:
-        ridge: The penalty on a leaf's distance from its first value.
-        release: The share of its value that a leaf hands back, for later trees to fit again.
+        ridge: The L2 penalty on a leaf's distance from its first value.
+        release: The share of its value that a leaf gives up, for later trees to fit again.
         unit: The leaf value that a Newton step of 1 stands for, in a new tree.
         max_value: The greatest size of a leaf.
         max_step: The greatest size of a leaf's Newton step.
@@ -37,7 +37,7 @@ cdef class Refitter:
     cdef BinnedMatrix binned
     cdef Gradients gradients
     cdef list projections  # one for each thread
-    cdef double rate
+    cdef double learning_rate
     cdef double reg_lambda
     cdef double reg_alpha
     cdef public double max_value
@@ -46,9 +46,9 @@ cdef class Refitter:
     cdef public double ridge
     cdef public double release
     cdef public double unit
-    # The trees in hand.
+    # The arguments of the current call to `revise`, for its tasks.
     cdef list trees
-    cdef list firsts
+    cdef list originals
     cdef list steps
     cdef const BinnedTree* binned_trees
     cdef Py_ssize_t n_trees
@@ -56,47 +56,56 @@ cdef class Refitter:
     cdef Py_ssize_t stride
 
     def __init__(self, BinnedMatrix binned, Gradients gradients, const int8_t[::1] directions,
-                 params):
+                 options):
         self.binned = binned
         self.gradients = gradients
         self.unit = 1
         gradients.finds_noise = True
-        self.rate, self.reg_lambda = params.learning_rate, params.reg_lambda
-        self.reg_alpha = params.reg_alpha
+        self.learning_rate = options.learning_rate
+        self.reg_lambda = options.reg_lambda
+        self.reg_alpha = options.reg_alpha
         self.projections = [Projection(directions, binned.mapper.bin_specs)
                             for _ in range(binned.pool.size)]
 
     def temper(self, PackedTree tree, double chance):
-        """Shrink the splits of a new tree that may be chance, in place."""
+        """Shrink the splits of a new tree that may be due to chance, and restore its order.
+
+        The tree is changed in place. `chance` is as in `shrink_weak_splits`.
+        """
         cdef Projection projection = self.projections[0]
         cdef Node* nodes = tree.at
-        cdef Py_ssize_t at
+        cdef Py_ssize_t i
         cdef Py_ssize_t count = tree.count
         cdef Point* points = projection.points_for(count)
+        cdef double leaf_noise = self.learning_rate * self.unit * self.gradients.noise
         with nogil:
-            for at in range(count):
-                points[at].target = nodes[at].value
-                points[at].weight = nodes[at].cover
-            doubt_splits(nodes, count, self.rate * self.unit * self.gradients.noise, chance, points)
+            for i in range(count):
+                points[i].target = nodes[i].value
+                points[i].weight = nodes[i].cover
+            shrink_weak_splits(nodes, count, leaf_noise, chance, points)
             projection.solve(tree)
 
-    def revise(self, list trees, list firsts, list steps):
-        """Return the trees after a step together. `firsts` are the ridge's centres.
+    def revise(self, list trees, list originals, list steps):
+        """Return copies of the trees, after each has taken one step on the same gradients.
 
-        `steps` has the full step of each tree's nodes, or is None for Newton's.
+        `originals` are the same trees as they first were, to which the ridge pulls them. `steps`
+        has the full step of each tree's nodes, or is None for Newton steps.
         """
         cdef Arena arena = Arena()
         self.trees = trees
-        self.firsts = firsts
+        self.originals = originals
         self.steps = steps
         self.n_trees = len(trees)
         self.stride = 4 * pieces(max([len(tree.nodes) for tree in trees]), 4)  # whole cache lines
         if steps is None:
             self.sum_leaves(arena)
-        cost = NODE_COST * self.n_trees * self.stride if self.stride > SHARED_NODES else 0
+        cost = 0  # which keeps the work on this thread
+        if self.stride > MIN_PARALLEL_NODES:
+            cost = NODE_COST * self.n_trees * self.stride
         return self.binned.pool.map(self._step, self.n_trees, cost)
 
     cdef int sum_leaves(self, Arena arena) except -1:
+        """Sum the gradients by tree and leaf, over all rows, into the first thread's `sums`."""
         cdef ThreadPool pool = self.binned.pool
         cdef Py_ssize_t thread
         cdef Py_ssize_t cells = self.n_trees * self.stride
@@ -111,6 +120,8 @@ cdef class Refitter:
         return 0
 
     cdef void sum_rows(self, Py_ssize_t task, int thread) noexcept nogil:
+        """Add one task's rows to this thread's sums. All the trees use a block while it is cached.
+        """
         cdef int32_t leaves[BLOCK_ROWS]
         cdef Py_ssize_t t
         cdef Py_ssize_t start = task * TASK_ROWS
@@ -127,43 +138,59 @@ cdef class Refitter:
             start += count
 
     def _step(self, Py_ssize_t t, int thread):
+        """Return tree `t` after its step, projected back into monotone order."""
         cdef Projection projection = self.projections[thread]
         cdef PackedTree tree = (<PackedTree>self.trees[t]).copy()
-        cdef PackedTree first = self.firsts[t]
+        cdef PackedTree original = self.originals[t]
         cdef Point* points = projection.points_for(tree.count)
-        cdef const double* steps = NULL if self.steps is None else <double*>address(self.steps[t])
+        cdef const double* steps = NULL
+        if self.steps is not None:
+            steps = <double*>address(self.steps[t])
         with nogil:
-            self.aim(tree.at, first.at, tree.count, self.sums + t * self.stride, steps, points)
+            self.set_targets(tree.at, original.at, tree.count, self.sums + t * self.stride, steps,
+                             points)
             projection.solve(tree)
         tree.adjust(0, self.max_value)
         return tree
 
-    cdef void aim(self, const Node* nodes, const Node* first, Py_ssize_t count, const Sums* sums,
-                  const double* steps, Point* points) noexcept nogil:
+    cdef void set_targets(self, const Node* nodes, const Node* original, Py_ssize_t count,
+                          const Sums* sums, const double* steps, Point* points) noexcept nogil:
+        """Write each leaf's target and weight for the projection.
+
+        With v a leaf's value and v0 its original one, the move that it wants from v0 is
+
+            (1 - release) v - v0 - G / (damping H + lambda),
+
+        and the ridge then shrinks that move.
+        """
         cdef double grad, hess, step
-        # The trees in hand and the new one all answer the same gradients. Their steps must add up
-        # to less than twice a full one, or the scores would swing ever wider.
-        cdef double damping = self.damping * max(1.0, self.n_trees / (1.8 - min(self.rate, 1.0)))
-        cdef Py_ssize_t at
-        for at in range(count):
+        # These trees and the new one all step on the same gradients. Their steps must add up to
+        # less than twice a full one, or the scores would oscillate and diverge.
+        cdef double damping = self.damping * max(1.0,
+                                                 self.n_trees / (1.8
+                                                                 - min(self.learning_rate, 1.0)))
+        cdef Py_ssize_t i
+        for i in range(count):
             if steps == NULL:
-                grad = shrunk(ldexp(sums[at].grad, -self.gradients.grad_exponent), self.reg_alpha)
-                hess = ldexp(sums[at].hess, -self.gradients.hess_exponent)
+                grad = shrunk(ldexp(sums[i].grad, -self.gradients.grad_exponent), self.reg_alpha)
+                hess = ldexp(sums[i].hess, -self.gradients.hess_exponent)
             else:
-                grad = -steps[at] * nodes[at].cover
-                hess = nodes[at].cover
-            points[at].weight = damping * hess + self.reg_lambda
-            points[at].target = (1 - self.release) * nodes[at].value - first[at].value
+                grad = -steps[i] * nodes[i].cover
+                hess = nodes[i].cover
+            points[i].weight = damping * hess + self.reg_lambda
+            points[i].target = (1 - self.release) * nodes[i].value - original[i].value
             if hess > 0:
-                step = -grad / points[at].weight
-                points[at].target += clamp(step, -self.max_step, self.max_step)
+                step = -grad / points[i].weight
+                points[i].target += clamp(step, -self.max_step, self.max_step)
         if steps == NULL:
-            share_ridge(nodes, count, self.ridge, points)
-        for at in range(count):
-            if steps != NULL:  # one leaf's scale may dwarf its neighbour's, so each moves alone
-                points[at].target *= points[at].weight / (points[at].weight + self.ridge or 1)
-                points[at].weight += self.ridge
-            points[at].target += first[at].value
+            apply_tree_ridge(nodes, count, self.ridge, points)
+        else:
+            # One leaf's scale may dwarf its neighbour's, so each has a ridge to itself.
+            for i in range(count):
+                points[i].target *= points[i].weight / (points[i].weight + self.ridge or 1)
+                points[i].weight += self.ridge
+        for i in range(count):
+            points[i].target += original[i].value
 
 
 cdef void sum_task(void* context, Py_ssize_t task, int thread) noexcept nogil:

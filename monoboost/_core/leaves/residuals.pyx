@@ -14,23 +14,23 @@ from monoboost._core.tree.packed_tree cimport PackedTree
 from monoboost._core.numeric.statistics import RowWeights
 
 cdef enum:
-    SHARD_ROWS = 1 << 14  # so that a shard's residuals stay in the cache while they are dealt
+    SHARD_ROWS = 1 << 14  # so that a shard's residuals stay in the cache while it is sorted
     MAX_SHARDS = 64
 
 
 cdef class Residuals:
-    """Each shard of the rows groups its own by leaf, and a leaf then gathers from them all."""
+    """Each shard of the rows sorts its residuals by leaf, and a leaf then gathers from them all."""
 
     cdef Arena arena
     cdef BinnedMatrix binned
     cdef const double[::1] y
     cdef object weight
     cdef const int64_t[::1] units  # the weights as integers
-    cdef double* dealt
-    cdef double* gathered
-    cdef uint32_t* dealt_rows  # these two only if there are weights
+    cdef double* by_shard  # the residuals, by shard and then by leaf
+    cdef double* gathered  # the same, by leaf
+    cdef uint32_t* rows_by_shard  # these two only if there are weights
     cdef int64_t* gathered_units
-    # The tree in hand.
+    # The current tree.
     cdef const int32_t[::1] leaves
     cdef const double[::1] raw
     cdef const uint32_t* sample
@@ -44,15 +44,15 @@ cdef class Residuals:
         self.binned = binned
         self.y = y
         self.weight = weight
-        self.dealt = <double*>self.arena.take(binned.n_rows, sizeof(double))
+        self.by_shard = <double*>self.arena.take(binned.n_rows, sizeof(double))
         self.gathered = <double*>self.arena.take(binned.n_rows, sizeof(double))
         if weight is not None:
             self.units = RowWeights(weight, binned.n_rows).integers(binned.n_rows)
-            self.dealt_rows = <uint32_t*>self.arena.take(binned.n_rows, sizeof(uint32_t))
+            self.rows_by_shard = <uint32_t*>self.arena.take(binned.n_rows, sizeof(uint32_t))
             self.gathered_units = <int64_t*>self.arena.take(binned.n_rows, sizeof(int64_t))
 
     def group(self, PackedTree tree, const double[::1] raw, const uint32_t[::1] sample):
-        """Take up a tree, with the rows that it was grown on; None means all."""
+        """Sort the residuals by the leaves of a tree. `sample` is its rows, or None for all."""
         self.leaves = self.binned.find_leaves(tree)
         self.raw = raw
         self.sample = NULL if sample is None else &sample[0]
@@ -61,9 +61,10 @@ cdef class Residuals:
         cdef Py_ssize_t shards = min(size * pieces(self.count, size * SHARD_ROWS), MAX_SHARDS)
         self.starts = np.zeros((shards, tree.count + 2), np.int64)
         with nogil:
-            self.binned.pool.run(deal_task, <void*>self, shards, 3.0 * self.count)
+            self.binned.pool.run(sort_task, <void*>self, shards, 3.0 * self.count)
 
-    cdef void deal(self, Py_ssize_t shard) noexcept nogil:
+    cdef void sort_shard(self, Py_ssize_t shard) noexcept nogil:
+        """A counting sort of one shard's residuals, by leaf."""
         cdef Py_ssize_t i, row, place
         cdef Py_ssize_t first = self.count * shard // self.starts.shape[0]
         cdef Py_ssize_t stop = self.count * (shard + 1) // self.starts.shape[0]
@@ -72,9 +73,10 @@ cdef class Residuals:
         cdef const uint32_t* sample = self.sample
         cdef const double* y = &self.y[0]
         cdef const double* raw = &self.raw[0]
-        cdef double* dealt = self.dealt
-        cdef uint32_t* dealt_rows = self.dealt_rows
+        cdef double* by_shard = self.by_shard
+        cdef uint32_t* rows_by_shard = self.rows_by_shard
         for i in range(first, stop):
+            # Two places on: the running total and then the placing each move it back by one.
             starts[leaves[i if sample == NULL else sample[i]] + 2] += 1
         starts[0] = first
         for i in range(1, self.starts.shape[1]):
@@ -83,24 +85,28 @@ cdef class Residuals:
             row = i if sample == NULL else sample[i]
             place = starts[leaves[row] + 1]
             starts[leaves[row] + 1] = place + 1
-            dealt[place] = y[row] - raw[row]
-            if dealt_rows != NULL:
-                dealt_rows[place] = <uint32_t>row
+            by_shard[place] = y[row] - raw[row]
+            if rows_by_shard != NULL:
+                rows_by_shard[place] = <uint32_t>row
 
     def of(self, Py_ssize_t leaf):
         """One leaf's residuals and weights."""
         cdef Py_ssize_t shard, i
         cdef Py_ssize_t done = 0
-        cdef Py_ssize_t count = self.before(leaf + 1) - self.before(leaf)
-        arrays = np.empty(count), np.zeros(count, np.int64)
-        cdef double[::1] residuals = arrays[0]
-        cdef int64_t[::1] rows = arrays[1]
+        cdef Py_ssize_t count = self.rows_before(leaf + 1) - self.rows_before(leaf)
+        residual_array = np.empty(count)
+        row_array = np.zeros(count, np.int64)
+        cdef double[::1] residuals = residual_array
+        cdef int64_t[::1] rows = row_array
         for shard in range(self.starts.shape[0]):
             for i in range(self.starts[shard, leaf], self.starts[shard, leaf + 1]):
-                residuals[done] = self.dealt[i]
-                rows[done] = 0 if self.dealt_rows == NULL else self.dealt_rows[i]
-                done = done + 1
-        return arrays[0], np.ones(count) if self.weight is None else self.weight[arrays[1]]
+                residuals[done] = self.by_shard[i]
+                if self.rows_by_shard != NULL:
+                    rows[done] = self.rows_by_shard[i]
+                done += 1
+        if self.weight is None:
+            return residual_array, np.ones(count)
+        return residual_array, self.weight[row_array]
 
     def quantiles(self, double alpha):
         """Each leaf's weighted quantile, and 0 for any other node."""
@@ -112,7 +118,7 @@ cdef class Residuals:
                                  3.0 * self.count)
         return found
 
-    cdef Py_ssize_t before(self, Py_ssize_t node) noexcept nogil:
+    cdef Py_ssize_t rows_before(self, Py_ssize_t node) noexcept nogil:
         """The number of rows in earlier nodes."""
         cdef Py_ssize_t shard
         cdef Py_ssize_t count = 0
@@ -121,23 +127,25 @@ cdef class Residuals:
         return count
 
     cdef void select(self, Py_ssize_t node) noexcept nogil:
+        """Gather one node's residuals from the shards, and find their quantile."""
         cdef Py_ssize_t shard, i, start, size
         cdef Py_ssize_t count = 0
-        cdef Py_ssize_t place = self.before(node)
-        cdef int64_t* units = NULL if self.dealt_rows == NULL else self.gathered_units + place
+        cdef Py_ssize_t place = self.rows_before(node)
+        cdef int64_t* units = NULL if self.rows_by_shard == NULL else self.gathered_units + place
         for shard in range(self.starts.shape[0]):
             start = self.starts[shard, node]
             size = self.starts[shard, node + 1] - start
-            memcpy(self.gathered + place + count, self.dealt + start, size * sizeof(double))
-            for i in range(0 if units == NULL else size):
-                units[count + i] = self.units[self.dealt_rows[start + i]]
+            memcpy(self.gathered + place + count, self.by_shard + start, size * sizeof(double))
+            if units != NULL:
+                for i in range(size):
+                    units[count + i] = self.units[self.rows_by_shard[start + i]]
             count += size
         if count:
             self.found[node] = kernels.select(self.gathered + place, units, count, self.alpha, 0)
 
 
-cdef void deal_task(void* context, Py_ssize_t shard, int thread) noexcept nogil:
-    (<Residuals>context).deal(shard)
+cdef void sort_task(void* context, Py_ssize_t shard, int thread) noexcept nogil:
+    (<Residuals>context).sort_shard(shard)
 
 
 cdef void select_task(void* context, Py_ssize_t node, int thread) noexcept nogil:

@@ -39,6 +39,7 @@ cdef inline const Sums* sums_by_bin(BinnedMatrix binned, Gradients gradients, Py
     with nogil:
         add_rows(binned, gradients, column, cells)
         gradients.share(&cells.grad, 2 * n_bins)
+    # Whatever is missing from the total belongs to a sparse feature's zeros.
     cdef Sums unstored = gradients.total
     for bin in range(n_bins):
         unstored = minus(unstored, cells[bin])

@@ -8,7 +8,8 @@ from monoboost._kernels.histogram cimport unpacked
 from monoboost._kernels.structs cimport Sums
 
 
-cdef struct Tally:
+cdef struct TaskSummary:
+    # What one task found in its rows: the bounds when measuring, and the sums when rounding.
     double largest_grad
     double largest_hess
     double largest_unweighted
@@ -33,13 +34,14 @@ cdef class Gradients:
     cdef RowWeights weights
     cdef Py_ssize_t n_rows
     cdef bint may_pack
-    cdef Tally* tallies
+    cdef TaskSummary* summaries
     # This round's source: a built-in loss with labels and scores, or gradients and hessians.
     cdef LossKernel loss
     cdef const double* inputs[2]
     cdef const double* exposure  # a factor on each row's derivatives from `loss`, or NULL
     cdef bint unit_hessian
-    cdef bint kept  # whether `rows` holds the derivatives from their measuring to their rounding
+    # Whether `rows` holds the derivatives as doubles between the two passes, to compute them once.
+    cdef bint stores_derivatives
     cdef int unit_exponent  # takes every unweighted gradient below 1
 
     cdef inline Sums of_row(self, Py_ssize_t row) noexcept nogil:
@@ -49,5 +51,6 @@ cdef class Gradients:
 
     cdef Sums total_of(self, const unsigned int* rows, Py_ssize_t count) except * nogil
     cdef int update(self, double grad_bound, double hess_bound) except -1 nogil
+    cdef TaskSummary measure_bounds(self, Py_ssize_t tasks) except * nogil
     cdef int share(self, int64_t* sums, Py_ssize_t count) except -1 nogil
     cdef int add_up(self, Py_ssize_t tasks) except -1 nogil

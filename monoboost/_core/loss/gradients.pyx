@@ -1,4 +1,8 @@
-"""Each round's gradients and hessians, as integers."""
+"""Each round's gradients and hessians, as integers.
+
+A first pass over the rows measures the largest of each, unless the loss has known bounds. Those set
+the scales, and a second pass rounds the scaled values.
+"""
 
 from libc.math cimport isfinite, ldexp, sqrt
 from libc.stdint cimport int32_t, int64_t
@@ -20,75 +24,90 @@ cdef enum:
     PACK_FROM = 4096  # with fewer rows packing saves nothing, so they keep more bits
 
 
-cdef struct Derivatives:
+cdef struct RowBlock:
+    # Steps through one task's rows, BLOCK_ROWS at a time.
+    Py_ssize_t start
+    int count
+    Py_ssize_t stop  # of the task
+    # The block's derivatives. They lie in the buffers, unless they are stored elsewhere already.
     const double* grad
     const double* hess
     double grad_buffer[BLOCK_ROWS]
     double hess_buffer[BLOCK_ROWS]
 
 
-cdef void start_reading(Gradients self, Derivatives* block) noexcept nogil:
+cdef void start_task(Gradients self, Py_ssize_t task, RowBlock* block) noexcept nogil:
+    """Place `block` before the task's first row."""
     cdef int i
+    block.start = task * TASK_ROWS
+    block.count = 0
+    block.stop = min(block.start + TASK_ROWS, self.n_rows)
     block.grad = block.grad_buffer
     block.hess = block.hess_buffer
-    for i in range(BLOCK_ROWS):
+    for i in range(BLOCK_ROWS):  # a loss whose hessians are all 1 does not write them
         block.hess_buffer[i] = 1
 
 
-cdef void derive(Gradients self, Py_ssize_t start, int count, double* grad,
-                 double* hess) noexcept nogil:
+cdef void compute_derivatives(Gradients self, Py_ssize_t start, int count, double* grad,
+                              double* hess) noexcept nogil:
     cdef int i
     kernels.derivatives(self.loss.spec, self.inputs[0] + start, self.inputs[1] + start, count,
                         grad, hess)
-    for i in range(0 if self.exposure == NULL else count):
-        grad[i] *= self.exposure[start + i]
-        hess[i] *= self.exposure[start + i]
+    if self.exposure != NULL:
+        for i in range(count):
+            grad[i] *= self.exposure[start + i]
+            hess[i] *= self.exposure[start + i]
 
 
-cdef void read(Gradients self, Py_ssize_t start, int count, Derivatives* block) noexcept nogil:
-    if self.kept:
-        block.grad = <const double*>self.rows + 2 * start
-        block.hess = block.grad + count
+cdef bint next_block(Gradients self, RowBlock* block) noexcept nogil:
+    """Move on to the next rows and their derivatives. Return false at the end of the task."""
+    block.start += block.count
+    if block.start >= block.stop:
+        return False
+    block.count = min(BLOCK_ROWS, block.stop - block.start)
+    if self.stores_derivatives:
+        block.grad = <const double*>self.rows + 2 * block.start
+        block.hess = block.grad + block.count
     elif self.loss is not None:
-        derive(self, start, count, block.grad_buffer, block.hess_buffer)
+        compute_derivatives(self, block.start, block.count, block.grad_buffer, block.hess_buffer)
     else:
-        block.grad = self.inputs[0] + start
+        block.grad = self.inputs[0] + block.start
         if not self.unit_hessian:
-            block.hess = self.inputs[1] + start
+            block.hess = self.inputs[1] + block.start
+    return True
 
 
-cdef inline double worse(double a, double b) noexcept nogil:
-    """The greater, or NaN."""
+cdef inline double max_or_nan(double a, double b) noexcept nogil:
+    """Return the greater, or NaN if either is NaN."""
     return b if b > a or b != b else a
 
 
 cdef void measure(Gradients self, Py_ssize_t task) noexcept nogil:
-    cdef Derivatives block
-    cdef Tally tally = Tally(0, 0, 0, Sums(0, 0), 0)
+    """Find the largest derivatives among one task's rows, times any fractional weights."""
+    cdef RowBlock block
+    cdef TaskSummary summary = TaskSummary(0, 0, 0, Sums(0, 0), 0)
     cdef const double* factors
-    cdef Py_ssize_t start = task * TASK_ROWS
-    cdef Py_ssize_t stop = min(start + TASK_ROWS, self.n_rows)
-    cdef int count
-    start_reading(self, &block)
-    while start < stop:
-        count = min(BLOCK_ROWS, stop - start)
-        factors = self.weights.starting_at(start).fractional
-        read(self, start, count, &block)
-        if self.kept:
-            derive(self, start, count, <double*>block.grad, <double*>block.hess)
-        tally.largest_grad = worse(tally.largest_grad, kernels.largest(block.grad, factors, count))
+    cdef double largest
+    start_task(self, task, &block)
+    while next_block(self, &block):
+        factors = self.weights.starting_at(block.start).fractional
+        if self.stores_derivatives:
+            compute_derivatives(self, block.start, block.count, <double*>block.grad,
+                                <double*>block.hess)
+        largest = kernels.largest(block.grad, factors, block.count)
+        summary.largest_grad = max_or_nan(summary.largest_grad, largest)
         if factors != NULL or not self.unit_hessian:
-            tally.largest_hess = worse(tally.largest_hess,
-                                       kernels.largest(block.hess, factors, count))
+            largest = kernels.largest(block.hess, factors, block.count)
+            summary.largest_hess = max_or_nan(summary.largest_hess, largest)
         if factors != NULL and self.finds_noise:
-            tally.largest_unweighted = max(tally.largest_unweighted,
-                                           kernels.largest(block.grad, NULL, count))
-        start += count
-    self.tallies[task] = tally
+            largest = kernels.largest(block.grad, NULL, block.count)
+            summary.largest_unweighted = max(summary.largest_unweighted, largest)
+    self.summaries[task] = summary
 
 
 cdef void quantise(Gradients self, Py_ssize_t task) noexcept nogil:
-    cdef Derivatives block
+    """Scale and round one task's derivatives into `rows`, and sum them."""
+    cdef RowBlock block
     cdef int64_t grad[BLOCK_ROWS]
     cdef int64_t hess[BLOCK_ROWS]
     cdef double grad_scale = ldexp(1, self.grad_exponent)
@@ -97,28 +116,24 @@ cdef void quantise(Gradients self, Py_ssize_t task) noexcept nogil:
     cdef Sums total = Sums(0, 0)
     cdef int64_t squares = 0
     cdef Weights weights
-    cdef Py_ssize_t start = task * TASK_ROWS
-    cdef Py_ssize_t stop = min(start + TASK_ROWS, self.n_rows)
     cdef int count
-    start_reading(self, &block)
-    while start < stop:
-        count = min(BLOCK_ROWS, stop - start)
-        weights = self.weights.starting_at(start)
-        read(self, start, count, &block)
+    start_task(self, task, &block)
+    while next_block(self, &block):
+        count = block.count
+        weights = self.weights.starting_at(block.start)
         total.grad += kernels.round_values(block.grad, weights, grad_scale, False, count, grad)
         if self.finds_noise:
             squares += kernels.sum_squares(block.grad, weights, shrink, grad_scale, count)
         if self.packed:
             total.hess += count
-            kernels.pack_sums(grad, count, <int64_t*>self.rows + start)
+            kernels.pack_sums(grad, count, <int64_t*>self.rows + block.start)
         else:
             # Hessians round up: a positive one stays positive, and a child that holds exactly
             # min_child_weight is not refused by rounding.
             total.hess += kernels.round_values(block.hess, weights, hess_scale, True, count, hess)
-            kernels.pair_sums(grad, hess, count, <Sums*>self.rows + start)
-        start += count
-    self.tallies[task].total = total
-    self.tallies[task].squares = squares
+            kernels.pair_sums(grad, hess, count, <Sums*>self.rows + block.start)
+    self.summaries[task].total = total
+    self.summaries[task].squares = squares
 
 
 cdef void measure_task(void* context, Py_ssize_t task, int thread) noexcept nogil:
@@ -140,11 +155,12 @@ cdef class Gradients:
         self.may_pack = may_pack
         self.shared = is_distributed()
         self.rows = self.arena.take(n_rows, sizeof(Sums))
-        self.tallies = <Tally*>self.arena.take(pieces(n_rows, TASK_ROWS), sizeof(Tally))
+        self.summaries = <TaskSummary*>self.arena.take(pieces(n_rows, TASK_ROWS),
+                                                       sizeof(TaskSummary))
 
     def set_from_loss(self, LossKernel loss, const double[::1] y, const double[::1] raw,
                       const double[::1] exposure=None):
-        """Only a log-link loss takes an `exposure`."""
+        """Take a built-in loss's derivatives. Only a log-link loss takes an `exposure`."""
         self.loss = loss
         self.unit_hessian = loss.unit_hessian
         self.exposure = NULL if exposure is None else start_of(exposure)
@@ -154,7 +170,7 @@ cdef class Gradients:
             self.update(loss.grad_bound, loss.hess_bound)
 
     def set_from_arrays(self, const double[::1] grad, const double[::1] hess):
-        """A `hess` of None stands for all ones."""
+        """Take derivatives that were computed elsewhere. A `hess` of None stands for all ones."""
         self.loss = None
         self.unit_hessian = hess is None
         self.inputs[0] = start_of(grad)
@@ -163,37 +179,51 @@ cdef class Gradients:
         with nogil:
             self.update(0, 0)
 
-    cdef int update(self, double grad_bound, double hess_bound) except -1 nogil:
+    cdef TaskSummary measure_bounds(self, Py_ssize_t tasks) except * nogil:
+        """Return the largest derivatives over all the workers' rows."""
         cdef Py_ssize_t task
+        cdef double grad = 0
+        cdef double hess = 0
+        cdef double unweighted = 0
+        self.pool.run(measure_task, <void*>self, tasks, self.n_rows)
+        for task in range(tasks):
+            grad = max_or_nan(grad, self.summaries[task].largest_grad)
+            hess = max_or_nan(hess, self.summaries[task].largest_hess)
+            unweighted = max(unweighted, self.summaries[task].largest_unweighted)
+        if self.shared:
+            with gil:
+                grad, hess, unweighted = np.max(allgather((grad, hess, unweighted)), axis=0)
+        return TaskSummary(grad, hess, unweighted, Sums(0, 0), 0)
+
+    cdef int update(self, double grad_bound, double hess_bound) except -1 nogil:
+        """Choose the scales and fill `rows`. A `grad_bound` of 0 means that no bound is known."""
         cdef Py_ssize_t tasks = pieces(self.n_rows, TASK_ROWS)
         cdef Weights weights = self.weights.weights
-        cdef bint counts = self.unit_hessian and weights.fractional == NULL
+        cdef bint hess_is_count = self.unit_hessian and weights.fractional == NULL
         cdef int bits = self.weights.bits
         cdef double unweighted = 0
+        cdef TaskSummary measured
         cdef bint measures = grad_bound == 0 or weights.fractional != NULL
-        self.kept = measures and self.loss is not None and not self.unit_hessian
+        self.stores_derivatives = measures and self.loss is not None and not self.unit_hessian
         if measures:
-            self.pool.run(measure_task, <void*>self, tasks, self.n_rows)
-            grad_bound = hess_bound = 0
-            for task in range(tasks):
-                grad_bound = worse(grad_bound, self.tallies[task].largest_grad)
-                hess_bound = worse(hess_bound, self.tallies[task].largest_hess)
-                unweighted = max(unweighted, self.tallies[task].largest_unweighted)
-            if self.shared:
-                with gil:
-                    bounds = allgather((grad_bound, hess_bound, unweighted))
-                    grad_bound, hess_bound, unweighted = np.max(bounds, axis=0)
+            measured = self.measure_bounds(tasks)
+            grad_bound = measured.largest_grad
+            hess_bound = measured.largest_hess
+            unweighted = measured.largest_unweighted
         if not (isfinite(grad_bound) and isfinite(hess_bound)):
             with gil:
                 raise ValueError("the gradients overflowed: scale down the labels or the weights, "
                                  "or lower learning_rate if the fit is diverging")
         # The scales follow from the data alone, never from whether packing is in use.
-        if counts and self.weights.units >= PACK_FROM:
+        if hess_is_count and self.weights.units >= PACK_FROM:
             bits = min(bits, PACKED_BITS)
-        self.packed = self.may_pack and counts and weights.whole == NULL and bits <= PACKED_BITS
-        self.small_rows = 1LL << (51 - bits) if weights.whole == NULL and not self.shared else 0
+        self.packed = (self.may_pack and hess_is_count and weights.whole == NULL
+                       and bits <= PACKED_BITS)
+        self.small_rows = 0
+        if weights.whole == NULL and not self.shared:  # then no row is above 2^bits
+            self.small_rows = 1LL << (51 - bits)
         self.grad_exponent = exponent_to_fill(grad_bound * 1.0000001, bits)
-        self.hess_exponent = 0 if counts else exponent_to_fill(hess_bound, bits)
+        self.hess_exponent = 0 if hess_is_count else exponent_to_fill(hess_bound, bits)
         self.unit_exponent = exponent_to_fill(unweighted or grad_bound, 0)
         self.pool.run(quantise_task, <void*>self, tasks, 2.0 * self.n_rows)
         return self.add_up(tasks)
@@ -207,17 +237,20 @@ cdef class Gradients:
         return 0
 
     cdef int add_up(self, Py_ssize_t tasks) except -1 nogil:
+        """Set `total` and `noise` from the tasks' sums."""
         cdef int64_t[3] sums = [0, 0, 0]
         cdef Py_ssize_t task
         cdef int exponent = self.hess_exponent - self.grad_exponent - self.unit_exponent
         for task in range(tasks):
-            sums[0] += self.tallies[task].total.grad
-            sums[1] += self.tallies[task].total.hess
-            sums[2] += self.tallies[task].squares
+            sums[0] += self.summaries[task].total.grad
+            sums[1] += self.summaries[task].total.hess
+            sums[2] += self.summaries[task].squares
         self.share(sums, 3)
         self.total = Sums(sums[0], sums[1])
-        self.noise = ldexp(sqrt(ldexp(sums[2], exponent & 1) / max(self.total.hess, 1)),
-                           exponent >> 1)
+        # noise = sqrt(2^exponent * squares / hess). The even part of the exponent is applied after
+        # the root, where it cannot overflow.
+        cdef double variance = ldexp(sums[2], exponent & 1) / max(self.total.hess, 1)
+        self.noise = ldexp(sqrt(variance), exponent >> 1)
         return 0
 
     def by_group(self, const int32_t[::1] groups, Py_ssize_t count):
@@ -233,6 +266,7 @@ cdef class Gradients:
         return ldexp(self.total.hess, -self.hess_exponent)
 
     cdef Sums total_of(self, const unsigned int* rows, Py_ssize_t count) except * nogil:
+        """Return the sums of these rows, added to those that the other workers ask for."""
         cdef Sums total = Sums(0, 0)
         cdef Py_ssize_t i
         for i in range(count):

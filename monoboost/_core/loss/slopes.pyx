@@ -14,7 +14,7 @@ def rise_along(BinnedMatrix binned, Gradients gradients, Py_ssize_t feature):
     """The slope of the residuals on a feature's rank, in standard errors for weights of 1.
 
     It is positive where the labels rise with the feature by more than the scores do. Only
-    ordinary values count. `gradients` must find their noise.
+    ordinary values count. `gradients.finds_noise` must be set.
     """
     cdef Py_ssize_t column = binned.mapper.column_of(feature)
     if binned.mapper.features[column] != feature:  # it is all 0
@@ -31,7 +31,9 @@ def rise_along(BinnedMatrix binned, Gradients gradients, Py_ssize_t feature):
     cdef double variance = 0
     for bin in range(first, n_bins):
         total += cells[bin].hess
-    for bin in range(first, n_bins if total else 0):
+    if total == 0:
+        return 0.0
+    for bin in range(first, n_bins):
         rank = (below + 0.5 * cells[bin].hess) / total - 0.5  # its mean over the rows is 0
         covariance += rank * cells[bin].grad
         variance += rank * rank * cells[bin].hess

@@ -13,11 +13,11 @@ from monoboost._training.leaves.ensemble import Ensemble
 from monoboost._typing import Array
 
 BATCH = 3  # trees that step together, on one set of gradients
-CHANCE = 8.0  # about the squared t of the best split at a node that holds only noise
+CHANCE_T_SQUARED = 8.0  # about that of the best split at a node that holds only noise
 FEW_ROWS = 120  # fewer, repeats included, cannot tell chance from signal and are regularised less
-QUIET = 0.03  # under this share of the first noise, the data are all but exact and the pull fades
-RELEASE = 0.2  # the share of its value that a revised leaf hands back
-GOLDEN = 0x9E3779B9  # 2^32 over the golden ratio: its multiples spread evenly
+LOW_NOISE = 0.03  # under this share of its peak, the fit is all but exact and regularisation fades
+RELEASE = 0.2  # the share of its value that a refitted leaf gives up, for later trees to fit again
+GOLDEN_RATIO_32 = 0x9E3779B9  # 2^32 over the golden ratio: its multiples spread evenly
 
 
 def refit_count(params: Params, loss: Loss, monotone: tuple[int, ...]) -> int:
@@ -31,7 +31,9 @@ def helpful_count(loss: Loss, depth: int) -> int:
     """Return as many trees as add about half to the cost of a round, if the loss gains by them."""
     if loss._renews_leaves:  # a custom renewal calls Python for every leaf
         return int(loss._renews_to_quantiles)
-    return 3 if depth <= 6 else 2 if depth <= 9 else 1
+    if depth <= 6:
+        return 3
+    return 2 if depth <= 9 else 1
 
 
 def averaging_rate(rate: float) -> float:
@@ -55,36 +57,42 @@ class Refit:
         self._count = count
         self._params = params
         self._unit_weight = weights.unit_weight()
-        self._size = min(1.0, weights.units / FEW_ROWS)
-        self._firsts: list[PackedTree] = []
-        self._hessian = self._noise = 0.0  # the greatest so far
+        self._size_factor = min(1.0, weights.units / FEW_ROWS)
+        self._originals: list[PackedTree] = []
+        self._max_hessian = 0.0
+        self._max_noise = 0.0
 
     def admit(self, tree: PackedTree, gradients: Gradients, unit: float) -> None:
-        """Temper a new tree in place. `unit` is its leaves' size over that of Newton's."""
-        refitter, ridge = self._refitter, self._params.refit_lambda
-        pull = self._pull(unit * gradients.noise)
-        if ridge is None:
-            self._hessian = max(self._hessian, gradients.hessian)
-            ridge = pull * automatic_ridge(
-                self._hessian, self._unit_weight, self._params.learning_rate
-            )
-        refitter.ridge = ridge
-        refitter.unit = unit
-        refitter.release = pull * RELEASE if ridge else 0.0
-        refitter.temper(tree, self._size * self._unit_weight * CHANCE)
-        self._firsts.append(tree)
+        """Shrink a new tree's weak splits in place, and set this round's regularisation.
 
-    def _pull(self, noise: float) -> float:
-        """Return how hard to pull leaves away from the data, from 0 to 1."""
-        self._noise = max(self._noise, noise)
-        fade = noise / self._noise / QUIET if noise < QUIET * self._noise else 1.0
-        return self._size * fade * fade
+        `unit` is the size of the tree's leaves over that of Newton steps.
+        """
+        strength = self._strength(unit * gradients.noise)
+        ridge = self._params.refit_lambda
+        if ridge is None:
+            self._max_hessian = max(self._max_hessian, gradients.hessian)
+            rate = self._params.learning_rate
+            ridge = strength * automatic_ridge(self._max_hessian, self._unit_weight, rate)
+        self._refitter.ridge = ridge
+        self._refitter.unit = unit
+        self._refitter.release = strength * RELEASE if ridge else 0.0
+        self._refitter.temper(tree, self._size_factor * self._unit_weight * CHANCE_T_SQUARED)
+        self._originals.append(tree)
+
+    def _strength(self, noise: float) -> float:
+        """Return a factor on the regularisation, from 0 to 1: less for few rows or little noise."""
+        self._max_noise = max(self._max_noise, noise)
+        fade = 1.0
+        if noise < LOW_NOISE * self._max_noise:
+            fade = noise / self._max_noise / LOW_NOISE
+        return self._size_factor * fade * fade
 
     def batches(self, round_: int) -> Iterator[list[int]]:
         """Yield this round's older trees. They are evenly spaced, from a start that moves on."""
         count = min(self._count, round_)
-        start = round_ * GOLDEN % 2**32
-        chosen = [((k << 32) + start) * round_ // (count << 32) for k in range(count)]
+        # Tree k is floor((k + offset) * round / count). The offset, in [0, 1), has 32 bits.
+        offset = round_ * GOLDEN_RATIO_32 % 2**32
+        chosen = [((k << 32) + offset) * round_ // (count << 32) for k in range(count)]
         for first in range(0, count, BATCH):
             yield chosen[first : first + BATCH]
 
@@ -93,9 +101,7 @@ class Refit:
     ) -> list[PackedTree]:
         """Refit these trees, by these `steps` or else Newton's. Return trees of their moves."""
         trees = [ensemble.entries[t].latest for t in batch]
-        revised = self._refitter.revise(
-            trees,
-            [self._firsts[t] for t in batch],
-            None if steps is None else list(map(steps, trees)),
-        )
+        originals = [self._originals[t] for t in batch]
+        full_steps = None if steps is None else [steps(tree) for tree in trees]
+        revised = self._refitter.revise(trees, originals, full_steps)
         return [ensemble.revise(t, tree) for t, tree in zip(batch, revised, strict=True)]
