@@ -23,7 +23,7 @@ cdef inline double clamp(double x, double low, double high) noexcept nogil:
 
 
 cdef inline double shrunk(double x, double by) noexcept nogil:
-    """x moved towards 0, and no further."""
+    """Soft thresholding: x moved towards 0 by `by`, and no further."""
     return x - clamp(x, -by, by)
 
 
@@ -33,6 +33,7 @@ cdef inline double rounder() noexcept nogil:
 
 
 cdef inline int64_t nearest(double x) noexcept nogil:
+    """Round x, |x| < 2^51, to the nearest integer. Unlike a cast, this vectorises on any CPU."""
     return <int64_t>(to_bits(x + rounder()) - to_bits(rounder()))
 
 
@@ -41,16 +42,18 @@ cdef inline int64_t ceiling(double x) noexcept nogil:
 
 
 cdef inline double small_to_double(int64_t n) noexcept nogil:
-    """For |n| < 2^51."""
+    """Convert n, |n| < 2^51, by the reverse of `nearest`."""
     return from_bits(n + to_bits(rounder())) - rounder()
 
 
 cdef inline double high_part(int64_t n) noexcept nogil:
     """n without its low 32 bits, exactly. Only AVX-512 converts a vector of int64 itself."""
+    # As the low bits of 2^84, each unit is worth 2^32. Flipping bit 31 makes the half unsigned.
     return from_bits((<uint64_t>n >> 32) ^ 0x4530000080000000ULL) - from_bits(0x4530000080000000ULL)
 
 
 cdef inline double low_part(int64_t n) noexcept nogil:
+    """The low 32 bits of n, exactly: they become the low bits of 2^52, which is then taken off."""
     return from_bits((<uint64_t>n & 0xFFFFFFFFULL) | 0x4330000000000000ULL) - 4503599627370496.0
 
 
@@ -66,10 +69,12 @@ cdef inline double difference(int64_t a, int64_t b) noexcept nogil:
 cdef inline double exp(double x) noexcept nogil:
     """e^x to a relative error under 2^-50, with x held within +-708."""
     x = clamp(x, -708.0, 708.0)
+    # e^x = 2^k e^r, where k is the integer nearest to x / ln 2, and r = x - k ln 2.
     cdef double shifted = x * 1.4426950408889634 + rounder()
     cdef double k = shifted - rounder()
     # ln 2 in two parts, the first short enough for its product with k to be exact.
     cdef double r = (x - k * 0.6931471803691238) - k * 1.9082149292705877e-10
+    # The Taylor series of e^r up to r^13, in three parts that the CPU can compute side by side.
     cdef double r2 = r * r
     cdef double r4 = r2 * r2
     cdef double a = (1.0 / 2 + r * (1.0 / 6)) + r2 * (1.0 / 24 + r * (1.0 / 120))
@@ -77,6 +82,7 @@ cdef inline double exp(double x) noexcept nogil:
     cdef double c = ((1.0 / 3628800 + r * (1.0 / 39916800))
                      + r2 * (1.0 / 479001600 + r * (1.0 / 6227020800.0)))
     cdef double series = 1.0 + (r + r2 * (a + r4 * (b + r4 * c)))
+    # The low bits of `shifted` hold k, which moves into the exponent's field to make 2^k.
     return series * from_bits((to_bits(shifted) + 1023) << 52)
 
 
@@ -86,6 +92,7 @@ cdef inline double log(double x) noexcept nogil:
     cdef uint64_t exponent = (to_bits(x) + (to_bits(1.0) - to_bits(0.7071067811865476))) >> 52
     cdef double k = low_part(exponent) - 1023.0
     cdef double m = from_bits(to_bits(x) - ((exponent - 1023) << 52))
+    # ln m = 2 atanh(s) = 2 (s + s^3 / 3 + s^5 / 5 + ...), with s = (m - 1) / (m + 1).
     cdef double s = (m - 1.0) / (m + 1.0)
     cdef double z = s * s
     cdef double z2 = z * z
@@ -97,12 +104,16 @@ cdef inline double log(double x) noexcept nogil:
 
 
 cdef inline double log1p(double x) noexcept nogil:
+    """ln(1 + x). The second term puts back what was lost in rounding 1 + x."""
     cdef double total = 1.0 + x
     return log(total) + (x - (total - 1.0)) / total
 
 
 cdef inline double rising_exp(double x) noexcept nogil:
-    """An exp that never falls: x moves to a grid of 2^-48, whose step outweighs exp's error."""
+    """An exp that never falls as x rises, so that a link keeps the model monotone.
+
+    x is first rounded to a multiple of 2^-48 or coarser, a step that outweighs the error of `exp`.
+    """
     cdef double grid = copysign(16.0, x)
     return exp((x + grid) - grid)
 

@@ -28,11 +28,15 @@ cdef enum:
 
 
 cdef inline uint32_t high_place(uint32_t half, bint or_missing) noexcept nogil:
+    """Return the place of the mask of the rows whose high half is above `half`."""
     return MISSING + 2 * half + (not or_missing)
 
 
 cdef inline uint32_t boundary_place(uint32_t k) noexcept nogil:
-    """The odd multiples of each power of two lie together."""
+    """Return the place of boundary k.
+
+    The odd multiples of each power of two lie together, in the order that `number_leaves` reads.
+    """
     k += MAX_LEAVES
     while k % 2 == 0:
         k //= 2
@@ -40,11 +44,14 @@ cdef inline uint32_t boundary_place(uint32_t k) noexcept nogil:
 
 
 cdef inline void swap_bits(Mask* masks, int step, uint64_t kept) noexcept nogil:
+    """One step of `transpose`: masks that lie `step` apart trade groups of `step` bits."""
     cdef uint64_t moved
     cdef int k, w
     for k in range(8):
-        for w in range(0 if k & step else MASK_WORDS):
-            moved = (masks[k].words[w] >> step ^ masks[k + step].words[w]) & kept
+        if k & step:
+            continue
+        for w in range(MASK_WORDS):
+            moved = ((masks[k].words[w] >> step) ^ masks[k + step].words[w]) & kept
             masks[k].words[w] ^= moved << step
             masks[k + step].words[w] ^= moved
 
@@ -64,19 +71,24 @@ cdef inline void rows_above(const Mask* bits, Mask* above) noexcept nogil:
         for w in range(MASK_WORDS):
             found = 0
             for k in range(4):
-                found = bits[k].words[w] & found if value >> k & 1 else bits[k].words[w] | found
+                # From the lowest bit up: where `value` has a 1, a row needs a 1 and must be above
+                # already. Where it has a 0, either is enough.
+                if (value >> k) & 1:
+                    found = bits[k].words[w] & found
+                else:
+                    found = bits[k].words[w] | found
             above[value].words[w] = found
 
 
 cdef inline void slice_column(const void* bins, uint32_t n_bins, uint32_t first_bin,
                               Mask* masks) noexcept nogil:
-    """Here every bin before `first_bin` counts as missing."""
+    """Write one column's masks from a block of byte bins. Bins before `first_bin` are missing."""
     cdef Mask bits[8]
     cdef Mask high[16]
     cdef Mask missing
     cdef uint64_t level
     cdef int half, w
-    cdef uint32_t last = first_bin - 1
+    cdef uint32_t last = first_bin - 1  # the last bin that counts as missing
     memcpy(bits, bins, BLOCK_ROWS)
     transpose(bits)
     rows_above(bits, masks + LOW)
@@ -87,7 +99,7 @@ cdef inline void slice_column(const void* bins, uint32_t n_bins, uint32_t first_
     rows_above(bits + 4, high)
     for w in range(MASK_WORDS):
         level = high[(last >> 4) - 1].words[w] if last >> 4 else ~0ULL
-        missing.words[w] = ~(high[last >> 4].words[w] | level & masks[LOW + (last & 15)].words[w])
+        missing.words[w] = ~(high[last >> 4].words[w] | (level & masks[LOW + (last & 15)].words[w]))
     for half in range((n_bins + 15) // 16):
         for w in range(MASK_WORDS):
             masks[high_place(half, False)].words[w] = high[half].words[w]
@@ -98,7 +110,8 @@ cdef inline uint64_t* words_at(Mask* masks, uint32_t offset) noexcept nogil:
     return <uint64_t*>(<char*>masks + offset)
 
 
-cdef inline void pass_gates(const BitmaskTree* tree, Mask* masks) noexcept nogil:
+cdef inline void apply_gates(const BitmaskTree* tree, Mask* masks) noexcept nogil:
+    """Compute a tree's boundaries, one gate after another."""
     cdef uint64_t out[MASK_WORDS]
     cdef uint64_t test, no
     cdef Gate gate
@@ -109,7 +122,7 @@ cdef inline void pass_gates(const BitmaskTree* tree, Mask* masks) noexcept nogil
             test = words_at(masks, gate.level)[w] & words_at(masks, gate.within)[w]
             test = test | words_at(masks, gate.above)[w]
             no = words_at(masks, gate.no)[w]
-            out[w] = no ^ (no ^ words_at(masks, gate.yes)[w]) & test
+            out[w] = no ^ ((no ^ words_at(masks, gate.yes)[w]) & test)  # `yes` where `test` is 1
         for w in range(MASK_WORDS):
             words_at(masks, gate.out)[w] = out[w]
 
@@ -123,7 +136,7 @@ cdef inline void number_leaves(const Mask* masks, int n_leaves, Mask* out) noexc
         bit[w] = 0
     for b in reversed(range(8)):
         words = <const uint64_t*>(masks + BOUNDARIES + (128 >> b))
-        for k in range((n_leaves - 1 >> b) + 1 >> 1):
+        for k in range((((n_leaves - 1) >> b) + 1) >> 1):  # the odd multiples of 2^b
             for w in range(MASK_WORDS):
                 bit[w] ^= words[MASK_WORDS * k + w]
         memcpy(out + b, bit, sizeof(Mask))
@@ -147,7 +160,7 @@ cdef inline void add_bitmask_trees(const BitmaskTree* trees, Py_ssize_t n_trees,
             if t + k + 2 < n_trees:  # a large model outgrows the caches
                 later = trees + t + k + 2
                 prefetch_span(later.gates, later.values + later.n_leaves)
-            pass_gates(trees + t + k, masks)
+            apply_gates(trees + t + k, masks)
             number_leaves(masks, trees[t + k].n_leaves, leaves[k])
             values[k] = trees[t + k].values
         add_leaves(values, <const uint8_t*>leaves, together, count, raw)

@@ -28,7 +28,12 @@ cdef inline void subtract_cells(Sums* cells, const Sums* other, Py_ssize_t count
 
 cdef inline void accumulate(Sums* cells, Py_ssize_t count, Py_ssize_t unknown,
                             Sums total) noexcept nogil:
-    """Make running sums. The `unknown` cell, whatever it holds, is what `total` leaves for it."""
+    """Turn cells into running sums, in place.
+
+    The cell `unknown` is not read: it gets what the others leave of `total`. For that, the sums
+    before it run forwards from 0, and the rest backwards from `total`. Pass `count` if all are
+    known.
+    """
     cdef Sums cell
     cdef Sums running = Sums(0, 0)
     cdef Py_ssize_t c
@@ -44,7 +49,7 @@ cdef inline void accumulate(Sums* cells, Py_ssize_t count, Py_ssize_t unknown,
 
 
 cdef inline Sums cell_at(const Sums* running, Py_ssize_t bin) noexcept nogil:
-    """One bin's own sums."""
+    """Return one bin's sums, from running sums."""
     if bin == 0:
         return running[0]
     return minus(running[bin], running[bin - 1])

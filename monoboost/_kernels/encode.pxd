@@ -6,7 +6,10 @@ from monoboost._kernels.structs cimport BLOCK_ROWS, FEW_EDGES, BinLookup
 
 
 cdef inline int32_t bucket_of(const BinLookup* lookup, double x) noexcept nogil:
-    """Never falls as x rises, so uppers in other buckets need no comparing. NaN gives 0."""
+    """Return the bucket that x falls in, or 0 for NaN.
+
+    It never falls as x rises, so x need only be compared with the edges in its own bucket.
+    """
     x = (x - lookup.origin) * lookup.scale
     x = x if x > 0.0 else 0.0
     return <int32_t>(x if x < lookup.last_bucket else lookup.last_bucket)
@@ -14,7 +17,10 @@ cdef inline int32_t bucket_of(const BinLookup* lookup, double x) noexcept nogil:
 
 cdef inline void count_below(const BinLookup* lookup, int n_edges, const double* values, int count,
                              uint32_t* found) noexcept nogil:
-    """Compare with every edge: quicker than a search where they are few, and their number fixed."""
+    """Count the edges below each value by comparing with all, which is quickest for a few.
+
+    `n_edges` is a constant at each call, so that the inner loop is unrolled.
+    """
     cdef double edges[FEW_EDGES]
     cdef int64_t totals[BLOCK_ROWS]  # as wide as the values, or each comparison is narrowed
     cdef int64_t total
@@ -24,14 +30,18 @@ cdef inline void count_below(const BinLookup* lookup, int n_edges, const double*
     for i in range(count):
         total = 0
         for k in range(n_edges):
-            total += -<int64_t>(edges[k] < values[i])
+            total += -<int64_t>(edges[k] < values[i])  # a vector comparison gives -1 for true
         totals[i] = total
     for i in range(count):
         found[i] = <uint32_t>-totals[i]
 
 
-cdef inline void search(BinLookup lookup, const double* values, int count,
-                        uint32_t* found) noexcept nogil:
+cdef inline void search_edges(BinLookup lookup, const double* values, int count,
+                              uint32_t* found) noexcept nogil:
+    """Count the edges below each value, by a binary search within its bucket.
+
+    `half & -(condition)` is `half` or 0, without a branch.
+    """
     cdef uint32_t at
     cdef uint32_t half = lookup.window >> 1
     cdef const double* probes
@@ -59,6 +69,7 @@ cdef inline bint holds_value(const double* values, Py_ssize_t count, double x) n
 
 cdef inline void number_levels(double n_levels, const double* values, int count,
                                uint32_t* found) noexcept nogil:
+    """Write each value as a level's code, or as -1 if it is none. Adding 1 then gives its bin."""
     cdef Py_ssize_t i
     cdef double x
     for i in range(count):
@@ -85,8 +96,9 @@ cdef inline void encode(const BinLookup* lookup, const double* values, int count
     elif lookup.n_uppers <= FEW_EDGES + 1:
         count_below(lookup, FEW_EDGES, values, count, found)
     else:
-        search(lookup[0], values, count, found)
+        search_edges(lookup[0], values, count, found)
     for i in range(count):
+        # The mask is 0 for NaN, which is not equal to itself.
         found[i] = (found[i] + first_bin) & -<uint32_t>(values[i] == values[i])
     for k in range(lookup.n_special):
         special = lookup.special[k]

@@ -18,7 +18,7 @@ cdef enum:
 
 
 cdef inline double raised(uint64_t n) noexcept nogil:
-    """n + 2^52, for n under that."""
+    """Return n + 2^52, for n under 2^52. Unlike a cast, this vectorises on any CPU."""
     return from_bits(n | 0x4330000000000000ULL)
 
 
@@ -34,30 +34,36 @@ cdef inline bint may_reach(const SplitContext* search, const Sums* cuts, Py_ssiz
     cdef double hess_unit = 1.0 / (1 << DROPPED) if hess_shift else 1.0
     cdef double grad = search.total.grad * grad_unit
     cdef double half = 0.5 * search.total.hess * hess_unit
-    cdef double radius = half + search.split_params.reg_lambda * hess_unit, inverse = 0.5 / radius
-    cdef double slope = grad * inverse
+    cdef double radius = half + search.split_params.reg_lambda * hess_unit  # R
+    cdef double inverse = 0.5 / radius
+    cdef double slope = grad * inverse  # G / 2R
+    # S: the goal counts from the node's own score. It is lowered to allow for rounding.
     goal = (goal + search.unsplit) - 1e-9 * (goal + fabs(search.unsplit))
     cdef double k = (goal * (grad_unit * grad_unit / hess_unit) - grad * slope) * inverse
     # Dropped bits and rounding move a point a little, so the ellipse shrinks by as much.
     cdef double moved = 2.0 if hess_shift else 0.0
     radius = sqrt(k) * (radius * (1 - 1e-14) - moved) - (8 + moved * fabs(slope))
-    if not radius > 0:
+    if not radius > 0:  # no ellipse is left, so no cut can be ruled out
         memset(margins, 0, count * sizeof(int64_t))
         return True
-    cdef int64_t all_inside = -1
-    cdef uint64_t lift = <uint64_t>extra.grad + (1ULL << 51 + grad_shift)
+    cdef int64_t all_inside = -1  # its sign bit stays set while every margin is negative
+    # A gradient may be negative, so it is lifted by 2^51 for `raised`. `centre` takes that off.
+    cdef uint64_t lift = <uint64_t>extra.grad + (1ULL << (51 + grad_shift))
     cdef double u, v
     cdef double centre = raised(1ULL << 51) + 0.5 * grad
     cdef double limit = radius * radius
     cdef Py_ssize_t i
     for i in range(count):
         u = (raised(<uint64_t>(cuts[i].hess + extra.hess) >> hess_shift) - raised(0)) - half
-        v = (raised(<uint64_t>cuts[i].grad + lift >> grad_shift) - centre) - slope * u
+        v = (raised((<uint64_t>cuts[i].grad + lift) >> grad_shift) - centre) - slope * u
         margins[i] = to_bits(v * v + (k * u * u - limit))
         all_inside &= margins[i]
     return all_inside >= 0
 
 
 cdef inline bint leaves_may_reach(double leaves, double unsplit, double goal) noexcept nogil:
-    """Given the score of a leaf for each of a feature's cells, which no split can beat."""
+    """Whether a split may reach `goal`, given an upper bound on its score. NaN gives true.
+
+    The bound, `leaves`, is the score of one leaf for each of the feature's cells.
+    """
     return not leaves + 1e-9 * (leaves + fabs(unsplit)) < goal + unsplit

@@ -1,4 +1,7 @@
 # Summing rows into histograms.
+#
+# Rows are added to a thread's scratch cells, which are then moved to the node's histogram. A
+# scratch cell is either Sums, or one int64 that packs a gradient and a row count.
 
 from libc.stdint cimport int32_t, int64_t, uint16_t, uint32_t, uint64_t
 from libc.string cimport memcpy, memset
@@ -32,8 +35,8 @@ cdef inline void add(cell* target, cell amount) noexcept nogil:
         target[0] += amount
 
 
-cdef inline cell taken(cell* source) noexcept nogil:
-    """The cell's contents, which leaves it empty."""
+cdef inline cell take_cell(cell* source) noexcept nogil:
+    """Return the cell's contents, and set it to zero."""
     cdef cell amount = source[0]
     if cell is Sums:
         source[0] = Sums(0, 0)
@@ -57,19 +60,27 @@ cdef inline uint64_t word_at(const void* place) noexcept nogil:
 
 cdef inline void add_word(uint64_t word, int n_slots, int bits, Py_ssize_t pitch, cell amount,
                           cell* cells) noexcept nogil:
-    # In bytes, so that a bin takes one shift and one mask to become part of an address.
+    """Add `amount` to one cell for each slot of a row's word. A slot has `bits` bits."""
     cdef int k
-    cdef int scale = 4 if sizeof(cell) == 16 else 3
+    cdef int log_cell_size = 4 if sizeof(cell) == 16 else 3
+    # The offset is in bytes, so that a bin takes one shift and one mask to join an address.
     cdef uint64_t offset
-    cdef uint64_t mask = (1 << bits) - 1 << scale
+    cdef uint64_t mask = ((1 << bits) - 1) << log_cell_size
     for k in range(n_slots):
-        offset = (word >> k * bits - scale if k else word << scale) & mask
+        if k == 0:
+            offset = (word << log_cell_size) & mask
+        else:
+            offset = (word >> (k * bits - log_cell_size)) & mask
         add(<cell*>(<char*>(cells + k * pitch) + offset), amount)
 
 
 cdef inline void add_words(const Block* block, const Pass* job, int n_slots, int bits,
                            const cell* sums, cell* cells) noexcept nogil:
-    """A row's word is read a turn early: a cell waits for the addresses of all earlier stores."""
+    """Add one word of each of the pass's rows. This is the hottest loop of training.
+
+    A row's word is loaded one turn early, because the CPU cannot load a cell until it knows the
+    addresses of all earlier stores.
+    """
     cdef const char* words = block.bins + job.first_slot * block.width
     cdef const uint32_t* rows = job.rows
     cdef const uint32_t* stop = rows
@@ -84,6 +95,7 @@ cdef inline void add_words(const Block* block, const Pass* job, int n_slots, int
     cdef uint64_t word = word_at(words + row * stride)
     while rows < job.rows + job.count:
         stop = job.rows + job.count
+        # Prefetch the next chunk in short bursts, one for every AHEAD rows of this chunk.
         if fetched < job.n_coming:
             for later in range(fetched, min(fetched + burst, job.n_coming)):
                 prefetch(words + job.coming[later] * stride)
@@ -113,7 +125,7 @@ cdef inline void add_slots(const Block* block, const Pass* job, int n_slots, con
 
 cdef inline void add_dense(const Block* block, const Pass* job, const cell* sums,
                            cell* cells) noexcept nogil:
-    """Each number of slots has a loop of its own."""
+    """Make the number of slots a constant, so that the loop over them is unrolled."""
     if job.n_slots == 1:
         add_slots(block, job, 1, sums, cells)
     elif job.n_slots == 2:
@@ -134,6 +146,7 @@ cdef inline void add_dense(const Block* block, const Pass* job, const cell* sums
 
 cdef inline void add_sparse(const Block* block, const uint32_t* rows, Py_ssize_t count,
                             const cell* sums, cell* cells) noexcept nogil:
+    """Add rows that list their cells, four to a word. Loads run ahead, as in `add_words`."""
     cdef const uint16_t* listed = <const uint16_t*>block.bins
     cdef const int64_t* starts = block.row_starts
     cdef cell amount
@@ -164,7 +177,7 @@ cdef inline void add_sparse(const Block* block, const uint32_t* rows, Py_ssize_t
 
 cdef inline void add_rows(const Block* block, const Pass* job, const void* sums, bint packed,
                           void* scratch) noexcept nogil:
-    """`scratch` starts at the cells of the pass's first slot."""
+    """Add a pass's rows to `scratch`, which starts at the cells of the pass's first slot."""
     if block.row_starts != NULL and packed:
         add_sparse(block, job.rows, job.count, <const int64_t*>sums, <int64_t*>scratch)
     elif block.row_starts != NULL:
@@ -176,12 +189,15 @@ cdef inline void add_rows(const Block* block, const Pass* job, const void* sums,
 
 
 cdef inline cell fold(cell* scratch, Py_ssize_t unit, Py_ssize_t bin) noexcept nogil:
-    """Move the cells that have this top digit to those with 0 there, and return their total."""
+    """Return the sum of a shared slot's cells whose top digit is `bin`, and remove that digit.
+
+    The cells move to those whose top digit is 0, from which the next feature is then read.
+    """
     cdef cell amount, total
     cdef Py_ssize_t c
     memset(&total, 0, sizeof(cell))
     for c in range(unit):
-        amount = taken(scratch + bin * unit + c)
+        amount = take_cell(scratch + bin * unit + c)
         add(&total, amount)
         add(scratch + c, amount)
     return total
@@ -189,6 +205,7 @@ cdef inline cell fold(cell* scratch, Py_ssize_t unit, Py_ssize_t bin) noexcept n
 
 cdef inline void empty_lane(PackedFeature lane, cell* scratch, bint first,
                             Sums* cells) noexcept nogil:
+    """Move one feature's scratch cells to the histogram, setting its cells if this is `first`."""
     cdef Py_ssize_t c
     scratch = scratch + lane.scratch_cell
     cells = cells + lane.first_cell
@@ -199,10 +216,10 @@ cdef inline void empty_lane(PackedFeature lane, cell* scratch, bint first,
             add(cells + c, unpacked(fold(scratch, lane.unit, c)))
     elif first:
         for c in range(lane.n_cells):
-            cells[c] = unpacked(taken(scratch + c))
+            cells[c] = unpacked(take_cell(scratch + c))
     else:
         for c in range(lane.n_cells):
-            add(cells + c, unpacked(taken(scratch + c)))
+            add(cells + c, unpacked(take_cell(scratch + c)))
 
 
 cdef inline void empty_scratch(const Block* block, void* scratch, bint packed, bint first,

@@ -18,16 +18,22 @@ from monoboost._kernels.structs cimport (
 
 
 cdef inline double softplus(double x) noexcept nogil:
+    """ln(1 + e^x), in a form that cannot overflow."""
     return max(x, 0.0) + log1p(exp(-fabs(x)))
 
 
 cdef inline const double* band_of(LossSpec loss, double label) noexcept nogil:
+    """Return the lower and the upper cut point of an ordinal label's class."""
     return loss.bands + 2 * min(<uint32_t>nearest(label), <uint32_t>loss.parameter)
 
 
 cdef inline void log_link_derivatives(LossSpec loss, const double* y, const double* raw,
                                       Py_ssize_t count, double* grad, double* hess) noexcept nogil:
-    """The gradient is mean^(2 - power) - y * mean^(1 - power): expected less observed."""
+    """The Tweedie family, with mean = e^raw. Poisson has the power 1, and gamma the power 2.
+
+    The gradient is mean^(2 - power) - y * mean^(1 - power): expected less observed. The first two
+    loops keep those powers in the output arrays, and skip any that is mean^0.
+    """
     cdef Py_ssize_t i
     cdef double observed, expected
     cdef double power = loss.parameter
@@ -37,7 +43,7 @@ cdef inline void log_link_derivatives(LossSpec loss, const double* y, const doub
     if power != 2:
         for i in range(count):
             hess[i] = exp((2 - power) * raw[i])
-    for i in range(count):
+    for i in range(count):  # the outputs hold the cut points for now, so the next loop vectorises
         observed = loss.factor * (y if power == 1 else <const double*>grad)[i]
         expected = loss.factor * (1.0 if power == 2 else hess[i])
         grad[i] = expected - observed
@@ -69,13 +75,13 @@ cdef inline void derivatives(LossSpec loss, const double* y, const double* raw, 
     cdef double above = loss.factor * (1.0 - loss.parameter)
     cdef double below = loss.factor * -loss.parameter
     if loss.kind == LOGISTIC:
-        for i in range(count):  # apart, the two long chains of operations overlap better
+        for i in range(count):  # as two loops, the long chains of operations overlap better
             hess[i] = exp(-raw[i])
         for i in range(count):
             odds = hess[i]
             p = 1.0 / (1.0 + odds)
             grad[i] = p - y[i]
-            hess[i] = p * (odds * p)
+            hess[i] = p * (odds * p)  # p (1 - p), without cancellation where p is near 1
     elif loss.kind == HUBER:
         for i in range(count):
             grad[i] = clamp(raw[i] - y[i], -loss.parameter, loss.parameter)
@@ -98,8 +104,12 @@ cdef inline void derivatives(LossSpec loss, const double* y, const double* raw, 
 
 cdef inline void deviances(double power, const double* y, const double* raw, Py_ssize_t count,
                            double* out) noexcept nogil:
+    """Write each row's Tweedie deviance, with mean = e^raw. For a power p other than 1 or 2:
+
+        2 (y^(2-p) / ((1-p) (2-p)) - y mean^(1-p) / (1-p) + mean^(2-p) / (2-p))
+    """
     cdef Py_ssize_t i
-    cdef double error
+    cdef double error, label_power
     cdef double a = 1 - power
     cdef double b = 2 - power
     if power == 1:
@@ -111,8 +121,9 @@ cdef inline void deviances(double power, const double* y, const double* raw, Py_
             out[i] = 2 * ((exp(error) - 1) - error)
     else:
         for i in range(count):
-            out[i] = 2 * (((exp(b * log(y[i])) if y[i] > 0 else 0.0) / (a * b)
-                           - y[i] * exp(a * raw[i]) / a) + exp(b * raw[i]) / b)
+            label_power = exp(b * log(y[i])) if y[i] > 0 else 0.0
+            out[i] = 2 * ((label_power / (a * b) - y[i] * exp(a * raw[i]) / a)
+                          + exp(b * raw[i]) / b)
 
 
 cdef inline void row_losses(LossSpec loss, const double* y, const double* raw, Py_ssize_t count,
@@ -137,6 +148,7 @@ cdef inline void row_losses(LossSpec loss, const double* y, const double* raw, P
         deviances(loss.parameter, y, raw, count, out)
     elif loss.kind == ORDINAL:
         for i in range(count):
+            # -ln(sigmoid(upper - raw) - sigmoid(lower - raw)), factored so that nothing cancels.
             band = band_of(loss, y[i])
             out[i] = ((softplus(band[0] - raw[i]) + softplus(raw[i] - band[1]))
                       - log(1.0 - exp(band[0] - band[1])))
@@ -160,7 +172,7 @@ cdef inline void links(LossKind kind, const double* raw, Py_ssize_t count,
 cdef inline void softmax(const double* raw, Py_ssize_t n_classes, Py_ssize_t stride, int count,
                          double* out) noexcept nogil:
     """Write up to BLOCK_ROWS rows' probabilities. In both arrays, classes lie `stride` apart."""
-    cdef double tops[BLOCK_ROWS]
+    cdef double tops[BLOCK_ROWS]  # each row's highest score, taken off so that exp cannot overflow
     cdef double totals[BLOCK_ROWS]
     cdef Py_ssize_t i, k
     for i in range(count):

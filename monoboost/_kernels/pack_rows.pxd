@@ -28,7 +28,7 @@ cdef inline const PackedFeature* pack_word(const PackedFeature* lane, const Pack
             lane = lane + 1
             for i in range(count):
                 slots[k][i] += column[i] * unit
-            if lane < end and lane.unit == 1:
+            if lane < end and lane.unit == 1:  # the next feature starts a new slot
                 break
     for i in range(count):
         for k in range(n_slots):

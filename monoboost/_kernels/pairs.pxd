@@ -1,4 +1,12 @@
 # LambdaMART: a logistic loss for each pair, weighted by what swapping the two does to the DCG.
+#
+# For cells i and j, with i scored no lower, let
+#
+#     swap = |gain_i - gain_j| * (the mean difference between their discounts),
+#     upset = e^score_j / (e^score_i + e^score_j).
+#
+# The pair adds pull = swap * ([gain_j > gain_i] - upset) to the gradient of i and takes it from
+# that of j. It adds bend = swap * upset * (1 - upset) to both hessians.
 
 from libc.math cimport fabs
 
@@ -7,7 +15,10 @@ from monoboost._kernels.structs cimport Cells
 
 
 cdef inline double pull_pairs(Cells cells, Py_ssize_t n_top, Py_ssize_t count) noexcept nogil:
-    """Set the derivatives from the pairs with one of the first `n_top` cells. Return their pull."""
+    """Set the derivatives from the pairs that hold one of the first `n_top` cells.
+
+    Return the sum of the pulls' sizes, over all the rows.
+    """
     cdef Py_ssize_t i, j, k
     cdef double score, gain, odds, discount, spread, rows, swap, upset
     cdef double total = 0
@@ -15,7 +26,10 @@ cdef inline double pull_pairs(Cells cells, Py_ssize_t n_top, Py_ssize_t count) n
     for j in range(count):
         cells.odds[j] = exp(max(cells.score[j] - cells.score[0], -300.0))
     for j in range(count + 4):
-        cells.grad[j] = cells.hess[j] = cells.pull[j] = cells.bend[j] = 0
+        cells.grad[j] = 0
+        cells.hess[j] = 0
+        cells.pull[j] = 0
+        cells.bend[j] = 0
     for i in range(n_top):
         score = cells.score[i]
         gain = cells.gain[i]
@@ -23,7 +37,7 @@ cdef inline double pull_pairs(Cells cells, Py_ssize_t n_top, Py_ssize_t count) n
         rows = cells.rows[i]
         discount = cells.discount[i]
         spread = cells.spread[i]
-        for j in range(i + 1, count):
+        for j in range(i + 1, count):  # three short loops, so that each vectorises
             swap = spread if cells.score[j] == score else discount - cells.discount[j]
             cells.bend[j] = swap * fabs(gain - cells.gain[j])
         for j in range(i + 1, count):

@@ -13,15 +13,17 @@ ctypedef fused any_bin:
 cdef inline bint goes_left(Route route, uint32_t bin) noexcept nogil:
     if route.sides != NULL:
         return route.sides[bin] ^ 1
-    return bin - route.low <= route.cut - route.low
+    return bin - route.low <= route.cut - route.low  # a bin below `low` wraps round to the top
 
 
-cdef inline Py_ssize_t deal(Route route, const any_bin* bins, const uint32_t* rows,
-                            Py_ssize_t count, uint32_t* out) noexcept nogil:
+cdef inline Py_ssize_t partition_by_bins(Route route, const any_bin* bins, const uint32_t* rows,
+                                         Py_ssize_t count, uint32_t* out) noexcept nogil:
     cdef Py_ssize_t i
     cdef Py_ssize_t n_left = 0
     cdef uint32_t row
-    for i in range(count):  # a later row overwrites the copy at the wrong end
+    # Each row is written to the next free place at both ends. A later row overwrites the copy at
+    # the wrong end.
+    for i in range(count):
         row = rows[i]
         out[n_left] = out[count - 1 - i + n_left] = row
         n_left += goes_left(route, bins[row])
@@ -32,10 +34,10 @@ cdef inline Py_ssize_t partition_rows(Route route, const uint32_t* rows, Py_ssiz
                                       uint32_t* out) noexcept nogil:
     """Write left rows from the front of `out` and right rows from its back; count the left."""
     if route.width == 1:
-        return deal(route, <const uint8_t*>route.bins, rows, count, out)
+        return partition_by_bins(route, <const uint8_t*>route.bins, rows, count, out)
     if route.width == 2:
-        return deal(route, <const uint16_t*>route.bins, rows, count, out)
-    return deal(route, <const uint32_t*>route.bins, rows, count, out)
+        return partition_by_bins(route, <const uint16_t*>route.bins, rows, count, out)
+    return partition_by_bins(route, <const uint32_t*>route.bins, rows, count, out)
 
 
 cdef inline void renumber(Route route, const Entry* entries, Py_ssize_t count, uint32_t start,
@@ -68,19 +70,20 @@ cdef inline void partition_entries(const uint32_t* numbers, uint32_t boundary,
     for i in range(count):
         entry = Entry(numbers[entries[i].row], entries[i].bin)
         left = entry.row < boundary
+        # The masks select seen_left for a left entry, and else n_left + the right ones so far.
         out[(seen_left & -left) | ((n_left + i - seen_left) & (left - 1))] = entry
         seen_left += left
 
 
 cdef inline void sort_few(const any_bin* bins, const uint32_t* rows, int count,
                           Entry* out) noexcept nogil:
-    """Compare every pair, which takes no branch."""
+    """Sort by counting the keys below each key. That compares every pair, but takes no branch."""
     cdef int32_t keys[FEW_ROWS + 8]
     cdef int32_t ranks[FEW_ROWS]
     cdef Py_ssize_t i, j
     cdef Py_ssize_t padded = (count + 7) & -8
     for i in range(count):
-        keys[i] = bins[rows[i]] * FEW_ROWS + i
+        keys[i] = bins[rows[i]] * FEW_ROWS + i  # with its position, so that no two are equal
     for i in range(8):
         keys[count + i] = INT32_MAX
     for i in range(padded):

@@ -57,6 +57,7 @@ cdef inline int64_t sum_squares(const double* values, Weights weights, double sh
 
 
 cdef inline void add_limb(double x, double fine, int64_t times, int64_t* limbs) noexcept nogil:
+    """Add x's nearest integer to limbs[0] and the remainder, scaled by `fine`, to limbs[1]."""
     limbs[0] += nearest(x) * times
     limbs[1] += nearest((x - ((x + rounder()) - rounder())) * fine) * times
 
@@ -89,6 +90,7 @@ cdef inline void pair_sums(const int64_t* grad, const int64_t* hess, int count,
 
 
 cdef inline void pack_sums(const int64_t* grad, int count, int64_t* out) noexcept nogil:
+    """Write each gradient with a row count of 1 in its low COUNT_BITS."""
     cdef int i
     for i in range(count):
         out[i] = <int64_t>(<uint64_t>grad[i] << COUNT_BITS) + 1

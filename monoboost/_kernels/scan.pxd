@@ -18,8 +18,9 @@ from monoboost._kernels.prefetch cimport prefetch
 from monoboost._kernels.structs cimport Entry, Split, SplitContext, Sums
 
 cdef enum:
-    BATCH = 256
-    FEW_CUTS = 12  # are scored sooner than they could be ruled out
+    BATCH = 256  # cuts that are scored at once, in buffers on the stack
+    FEW_CUTS = 12  # so few are quicker to score than to rule out
+    ENTRIES_AHEAD = 48  # between a prefetch and its use
 
 cdef struct Cuts:
     # For each cut, the sums of the missing rows and of those at or below it.
@@ -28,12 +29,12 @@ cdef struct Cuts:
     uint32_t first  # the number of the first
 
 
-cdef struct Sides:
-    # Left and right: the gradient, and D = hessian + lambda.
-    double gl
-    double gr
-    double dl
-    double dr
+cdef struct CutSums:
+    # On each side of a cut: the gradient G, and D = hessian + lambda.
+    double grad_left
+    double grad_right
+    double d_left
+    double d_right
 
 
 cdef inline double score(double grad, double step, double factor) noexcept nogil:
@@ -55,54 +56,78 @@ cdef inline bint beats(const Split* a, const Split* b) noexcept nogil:
         return a.score > b.score
     if a.feature != b.feature:
         return a.feature < b.feature
-    return a.cut < b.cut if a.cut != b.cut else a.default_left > b.default_left
+    if a.cut != b.cut:
+        return a.cut < b.cut
+    return a.default_left > b.default_left
 
 
-cdef inline Sides sides_of(Sums cut, Sums extra, Sums total, double ridge,
-                           bint small) noexcept nogil:
-    """Both sides are rounded once from exact sums, so mirrored splits tie exactly."""
+cdef inline CutSums sums_of_cut(Sums cut, Sums extra, Sums total, double ridge,
+                                bint small) noexcept nogil:
+    """Return the two sides of a cut that has `extra` added to its left.
+
+    Both are rounded once from exact sums, so mirrored splits tie exactly.
+    """
     cdef Sums left = Sums(cut.grad + extra.grad, cut.hess + extra.hess)
     if small:
-        return Sides(small_to_double(left.grad),
-                     small_to_double(total.grad) - small_to_double(left.grad),
-                     small_to_double(left.hess) + ridge,
-                     (small_to_double(total.hess) - small_to_double(left.hess)) + ridge)
-    return Sides(to_double(left.grad), difference(total.grad, left.grad),
-                 to_double(left.hess) + ridge, difference(total.hess, left.hess) + ridge)
+        return CutSums(small_to_double(left.grad),
+                       small_to_double(total.grad) - small_to_double(left.grad),
+                       small_to_double(left.hess) + ridge,
+                       (small_to_double(total.hess) - small_to_double(left.hess)) + ridge)
+    return CutSums(to_double(left.grad), difference(total.grad, left.grad),
+                   to_double(left.hess) + ridge, difference(total.hess, left.hess) + ridge)
 
 
 cdef inline double score_cuts(const SplitContext* search, const Sums* cuts, int count, Sums extra,
                               bint small, bint lasso, double direction,
                               double* scores) noexcept nogil:
-    """Score each cut, with `extra` on its left; return the best. A wrong direction scores 0."""
+    """Score each cut, with `extra` on its left, and return the best score.
+
+    A score is that of the two children, at their values within the envelope, less the node's own.
+    Without L1 or an envelope, that is G_l^2 / D_l + G_r^2 / D_r - G^2 / D. A cut whose children
+    are in the wrong order scores 0.
+
+    `small` and `lasso` are constants at each call, so the loop has no branch and vectorises.
+    """
     cdef Sums total = search.total
     cdef double low = search.envelope.low
     cdef double high = search.envelope.high
-    cdef double ridge = search.split_params.reg_lambda, alpha = search.split_params.reg_alpha
-    cdef double left, right, both
+    cdef double ridge = search.split_params.reg_lambda
+    cdef double alpha = search.split_params.reg_alpha
+    cdef double left_step, right_step, numerator, both, rise
     cdef double unsplit = search.unsplit
-    cdef Sides s
+    cdef CutSums s
     cdef int64_t top = 0
     cdef int i
     for i in range(count):
-        s = sides_of(cuts[i], extra, total, ridge, small)
-        left = clamp(shrunk(s.gl, alpha) if lasso else s.gl, -high * s.dl, -low * s.dl)
-        right = clamp(shrunk(s.gr, alpha) if lasso else s.gr, -high * s.dr, -low * s.dr)
+        s = sums_of_cut(cuts[i], extra, total, ridge, small)
+        # A child's value is -step / D, so clamping the step to -D times the envelope clamps it.
+        left_step = shrunk(s.grad_left, alpha) if lasso else s.grad_left
+        left_step = clamp(left_step, -high * s.d_left, -low * s.d_left)
+        right_step = shrunk(s.grad_right, alpha) if lasso else s.grad_right
+        right_step = clamp(right_step, -high * s.d_right, -low * s.d_right)
         if lasso:
-            s.gl, s.gr = lasso_grad(s.gl, left, alpha), lasso_grad(s.gr, right, alpha)
-        both = (score(s.gl, left, s.dr) + score(s.gr, right, s.dl)) / (s.dl * s.dr) - unsplit
-        scores[i] = 0.0 if direction * (left * s.dr - right * s.dl) < 0 else both
+            s.grad_left = lasso_grad(s.grad_left, left_step, alpha)
+            s.grad_right = lasso_grad(s.grad_right, right_step, alpha)
+        numerator = (score(s.grad_left, left_step, s.d_right)
+                     + score(s.grad_right, right_step, s.d_left))
+        both = numerator / (s.d_left * s.d_right) - unsplit
+        rise = left_step * s.d_right - right_step * s.d_left  # (right - left value) * D_l * D_r
+        scores[i] = 0.0 if direction * rise < 0 else both
         top = max(top, <int64_t>to_bits(scores[i]))  # integers, since their maximum vectorises
     return from_bits(top)
 
 
 cdef inline bint differ(Sums a, Sums b) noexcept nogil:
-    return (a.grad ^ b.grad) | (a.hess ^ b.hess) != 0
+    return ((a.grad ^ b.grad) | (a.hess ^ b.hess)) != 0  # one test in place of two branches
 
 
 cdef inline bint has_too_few_claims(const SplitContext* search, Sums cut,
                                     Sums extra) noexcept nogil:
-    """Whether either side is short of min_child_weight, but for the size of its labels."""
+    """Whether either side expects fewer claims than min_child_weight.
+
+    Under a log link, large labels inflate the hessian. hess + observed_share * grad is the part
+    that does not depend on them.
+    """
     if search.split_params.min_expected == 0:
         return False
     cdef double share = search.split_params.observed_share
@@ -113,7 +138,7 @@ cdef inline bint has_too_few_claims(const SplitContext* search, Sums cut,
 
 cdef inline Py_ssize_t count_lighter(const Sums* left, Py_ssize_t count,
                                      int64_t hess) noexcept nogil:
-    """How many of some cuts, and at least one, have under this hessian."""
+    """Return how many cuts have a hessian below `hess`. The first must be one of them."""
     cdef Py_ssize_t half
     cdef Py_ssize_t low = 0
     while count > 1:
@@ -123,8 +148,8 @@ cdef inline Py_ssize_t count_lighter(const Sums* left, Py_ssize_t count,
     return low + 1
 
 
-cdef inline Cuts within(Cuts cuts, int64_t least, int64_t most) noexcept nogil:
-    """The cuts whose hessians lie in a range."""
+cdef inline Cuts cuts_within(Cuts cuts, int64_t least, int64_t most) noexcept nogil:
+    """Return the cuts whose left hessians lie from `least` to `most`. Those hessians ascend."""
     cdef Py_ssize_t start = 0
     cdef Py_ssize_t stop = cuts.count
     if stop == 0 or cuts.left[stop - 1].hess < least or cuts.left.hess > most:
@@ -134,6 +159,17 @@ cdef inline Cuts within(Cuts cuts, int64_t least, int64_t most) noexcept nogil:
     if cuts.left[stop - 1].hess > most:
         stop = count_lighter(cuts.left, cuts.count, most + 1)
     return Cuts(cuts.left + start, stop - start, cuts.first + start)
+
+
+cdef inline Cuts without_first(Cuts cuts) noexcept nogil:
+    return Cuts(cuts.left + 1, cuts.count - 1, cuts.first + 1)
+
+
+cdef inline Split blank_split(const SplitContext* search, Sums left, bint default_left,
+                              bint orders) noexcept nogil:
+    """Return a split on this feature, for `keep_best` to complete."""
+    return Split(score=0, left=left, feature=search.feature, cut=0, above=0,
+                 default_left=default_left, orders=orders, is_set=False, penalty=0, left_groups=0)
 
 
 cdef inline void keep_best(const SplitContext* search, Cuts cuts, Sums extra, Split found,
@@ -146,7 +182,9 @@ cdef inline void keep_best(const SplitContext* search, Cuts cuts, Sums extra, Sp
     cdef Py_ssize_t i
     cdef Py_ssize_t count = cuts.count
     if search.n_rows < count:  # a cut after an empty cell ties with the one before it, and loses
-        distinct[0], left, count = cuts.left[0], &distinct[0], 1
+        distinct[0] = cuts.left[0]
+        left = &distinct[0]
+        count = 1
         for i in range(1, cuts.count):
             distinct[count] = cuts.left[i]
             count += differ(cuts.left[i], cuts.left[i - 1])
@@ -158,6 +196,7 @@ cdef inline void keep_best(const SplitContext* search, Cuts cuts, Sums extra, Sp
         found.score = score_cuts(search, left, <int>count, extra, False, False, direction, scores)
     if found.score < best.score or found.score == 0:
         return
+    # Find the first cut with that score, and then its place among all the cuts, repeats included.
     i = 0
     while scores[i] != found.score:
         i += 1
@@ -170,45 +209,53 @@ cdef inline void keep_best(const SplitContext* search, Cuts cuts, Sums extra, Sp
         best[0] = found
 
 
-cdef inline void offer(const SplitContext* search, Cuts cuts, Sums missing, bint default_left,
-                       Split* best) noexcept nogil:
+cdef inline void try_cuts(const SplitContext* search, Cuts cuts, Sums missing, bint default_left,
+                          Split* best) noexcept nogil:
     """Try the cuts that have present rows on both sides, with the missing rows on one."""
+    # The running sums include the missing rows, so sending those right takes them off.
     cdef Sums extra = Sums(0, 0) if default_left else Sums(-missing.grad, -missing.hess)
     cdef int64_t margins[BATCH]
-    cdef int64_t least = search.split_params.min_hess
-    cdef bint tests = cuts.count > FEW_CUTS and not search.clamped
+    cdef int64_t min_hess = search.split_params.min_hess
+    # The bound ignores the envelope, so it rules out little at a node that is clamped to that.
+    cdef bint uses_bound = cuts.count > FEW_CUTS and not search.clamped
     cdef uint32_t first = cuts.first
-    if tests and not may_reach(search, cuts.left, cuts.count, extra, best.score, margins):
+    if uses_bound and not may_reach(search, cuts.left, cuts.count, extra, best.score, margins):
         return
-    cuts = within(cuts, max(missing.hess + 1, least - extra.hess),
-                  search.total.hess - max(1, least + extra.hess))
+    # Trim from both ends the cuts that leave a child too light, and those that the bound ruled out.
+    cdef int64_t least = max(missing.hess + 1, min_hess - extra.hess)
+    cdef int64_t most = search.total.hess - max(1, min_hess + extra.hess)
+    cuts = cuts_within(cuts, least, most)
     while cuts.count > 0 and has_too_few_claims(search, cuts.left[0], extra):
-        cuts = Cuts(cuts.left + 1, cuts.count - 1, cuts.first + 1)
+        cuts = without_first(cuts)
     while cuts.count > 0 and has_too_few_claims(search, cuts.left[cuts.count - 1], extra):
         cuts.count -= 1
-    while tests and cuts.count > 0 and margins[cuts.first - first] < 0:
-        cuts = Cuts(cuts.left + 1, cuts.count - 1, cuts.first + 1)
-    while tests and cuts.count > 0 and margins[cuts.first - first + cuts.count - 1] < 0:
+    while uses_bound and cuts.count > 0 and margins[cuts.first - first] < 0:
+        cuts = without_first(cuts)
+    while uses_bound and cuts.count > 0 and margins[cuts.first - first + cuts.count - 1] < 0:
         cuts.count -= 1
     if cuts.count > 0:
-        keep_best(search, cuts, extra,
-                  Split(0, extra, search.feature, 0, 0, default_left, True, False, 0, 0), best)
+        keep_best(search, cuts, extra, blank_split(search, extra, default_left, True), best)
 
 
-cdef inline void offer_cuts(const SplitContext* search, Cuts cuts, Sums missing,
-                            Split* best) noexcept nogil:
+cdef inline void try_missing_on_each_side(const SplitContext* search, Cuts cuts, Sums missing,
+                                          Split* best) noexcept nogil:
+    """Try the cuts with the missing rows on the right, and also on the left if there are any."""
     cdef int default_left
     for default_left in range(1 + differ(missing, Sums(0, 0))):
-        offer(search, cuts, missing, default_left, best)
+        try_cuts(search, cuts, missing, default_left, best)
 
 
-cdef inline void finish(const SplitContext* search, Sums missing, Split* best) noexcept nogil:
-    """Try present against missing; with no missing rows, point them at the side with more cover."""
+cdef inline void try_missing_alone(const SplitContext* search, Sums missing,
+                                   Split* best) noexcept nogil:
+    """Try the split of the present rows from the missing ones. This ends a feature's scan.
+
+    If the node has no missing rows, a best split on this feature sends them to its heavier side.
+    """
     cdef Sums present = Sums(search.total.grad - missing.grad, search.total.hess - missing.hess)
     if (min(missing.hess, present.hess) >= search.split_params.min_hess
             and not has_too_few_claims(search, present, Sums(0, 0))):
         keep_best(search, Cuts(&present, 1, search.n_bins - 1), Sums(0, 0),
-                  Split(0, present, search.feature, 0, 0, False, False, False, 0, 0), best)
+                  blank_split(search, present, False, False), best)
     elif best.feature == search.feature and not differ(missing, Sums(0, 0)):
         best.default_left = best.left.hess >= search.total.hess - best.left.hess
 
@@ -220,9 +267,10 @@ cdef inline void scan_cells(const SplitContext* search, const Sums* cells,
     cdef uint32_t bin = search.first_bin
     cdef uint32_t end = search.n_bins - 1
     while bin < end:
-        offer_cuts(search, Cuts(cells + bin, min(BATCH, end - bin), bin), missing, best)
+        try_missing_on_each_side(search, Cuts(cells + bin, min(BATCH, end - bin), bin), missing,
+                                 best)
         bin += BATCH
-    finish(search, missing, best)
+    try_missing_alone(search, missing, best)
 
 
 cdef inline void scan_entries(const SplitContext* search, const Entry* entries, Py_ssize_t count,
@@ -243,17 +291,19 @@ cdef inline void scan_entries(const SplitContext* search, const Entry* entries, 
         stop = min(start + BATCH, count - 1)
         kept = 0
         for i in range(start, stop):
-            prefetch(sums + entries[min(i + 48, count - 1)].row)
+            prefetch(sums + entries[min(i + ENTRIES_AHEAD, count - 1)].row)
             left.grad += sums[entries[i].row].grad
             left.hess += sums[entries[i].row].hess
             cuts[kept] = left
-            kept += entries[i].bin != entries[i + 1].bin
-        offer_cuts(search, Cuts(&cuts[0], kept, <uint32_t>first), missing, best)
+            kept += entries[i].bin != entries[i + 1].bin  # otherwise the next row overwrites it
+        try_missing_on_each_side(search, Cuts(&cuts[0], kept, <uint32_t>first), missing, best)
         start = stop
         first = first + kept
-    finish(search, missing, best)
+    try_missing_alone(search, missing, best)
     if best.feature == search.feature and best.orders:
-        i = kept = 0
+        # So far `cut` counts the changes of bin. Find the bins on either side of that change.
+        i = 0
+        kept = 0
         while kept <= best.cut:
             kept += entries[i].bin != entries[i + 1].bin
             i += 1

@@ -32,7 +32,10 @@ cdef inline Py_ssize_t count_up_to(const uint32_t* keys, Py_ssize_t count,
 
 
 cdef inline double pivot_near(const double* values, Py_ssize_t count, double share) noexcept nogil:
-    """A value a little nearer the middle than that share, so that most values can be let go."""
+    """Return a pivot near that quantile, from a sample.
+
+    It errs towards the middle, so that the quantile most likely lies in the smaller part.
+    """
     cdef double drawn[SAMPLE]
     cdef int i, j, below
     cdef int wanted = <int>(share * (SAMPLE - 1) + 0.5) + (1 if share < 0.5 else -1)
@@ -51,6 +54,11 @@ cdef inline double pivot_near(const double* values, Py_ssize_t count, double sha
 
 cdef inline double select_in(double* values, int64_t* weights, bint weighted, Py_ssize_t count,
                              int64_t total, int64_t rank, bint average) noexcept nogil:
+    """A weighted quickselect for the least value with `rank` of the weight at or below it.
+
+    Each pass keeps only the values on one side of a pivot. `after` is the least value that is known
+    to lie above them all, which `average` needs if the rank is met exactly.
+    """
     cdef double pivot, x
     cdef double after = values[0]
     cdef bint lower
@@ -60,7 +68,9 @@ cdef inline double select_in(double* values, int64_t* weights, bint weighted, Py
     cdef Py_ssize_t i, kept
     while True:
         pivot = pivot_near(values, count, <double>rank / total)
-        below = through = kept = 0
+        below = 0  # the weight under the pivot
+        through = 0  # and with the pivot's own
+        kept = 0
         for i in range(count):
             weight = weights[i] if weighted else 1
             below += weight & -<int64_t>(values[i] < pivot)
@@ -90,19 +100,24 @@ cdef inline double select_in(double* values, int64_t* weights, bint weighted, Py
         if values[i] > pivot and (not has_after or values[i] < after):
             after = values[i]
             has_after = True
-    return (0.5 * pivot + 0.5 * after if has_after else pivot) + 0.0
+    if has_after:
+        return (0.5 * pivot + 0.5 * after) + 0.0
+    return pivot + 0.0
 
 
 cdef inline double select(double* values, int64_t* weights, Py_ssize_t count, double share,
                           int64_t rank) noexcept nogil:
-    """The least value with `rank` plus a `share` of the weight at or below it. Spoils both arrays.
+    """Return the least value with `rank` plus a `share` of the weight at or below it.
 
-    Where that is met exactly, the middle between it and the next value. `weights` may be NULL.
+    Where that is met exactly, return the middle between it and the next value. Both arrays are
+    overwritten. `weights` may be NULL.
     """
-    cdef int64_t total = count if weights == NULL else 0
+    cdef int64_t total = count
     cdef Py_ssize_t i
-    for i in range(0 if weights == NULL else count):
-        total += weights[i]
+    if weights != NULL:
+        total = 0
+        for i in range(count):
+            total += weights[i]
     cdef double part = share * total
     rank = max(1, rank + <int64_t>ceil(part))
     if weights == NULL:

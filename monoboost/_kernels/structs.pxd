@@ -4,16 +4,16 @@ from libc.stdint cimport int32_t, int64_t, uint8_t, uint32_t, uint64_t
 
 cdef enum:
     BLOCK_ROWS = 512  # rows that a kernel takes at once, in buffers on its stack
-    MASK_WORDS = 8
+    MASK_WORDS = 8  # 64-bit words in a mask with a bit for each of those rows
     ROW_ALIGN = 64  # columns of bins may be read up to a multiple of this many rows
     COUNT_BITS = 12  # a packed sum is (gradient << COUNT_BITS) + rows
     WORD = 8  # bytes of a row that are read at once
-    BYTE_PITCH = 280  # from one byte's scratch cells to the next: staggered in the cache
+    BYTE_PITCH = 280  # cells from one byte slot to the next: not 256, which collides in the cache
     FEW_EDGES = 14  # a value is compared with each of this many, rather than searched for
-    FEW_ROWS = 64  # a node of no more may sort them, rather than scan histograms
-    MAX_FORKS = 128
+    FEW_ROWS = 64  # a node with no more rows may sort them, rather than scan histograms
+    MAX_FORKS = 128  # see BinnedTree
     MAX_RUNS = 24  # a set with more runs of bins is looked up, rather than compared with each
-    SMOOTHING_ROWS = 10  # the least that are added to a level, to rank it
+    SMOOTHING_ROWS = 10  # the fewest average rows that are added to a level's, to rank it
     LOCKSTEP = 10  # trees that one row walks at once
 
 cdef enum LossKind:
@@ -57,6 +57,7 @@ cdef struct Weights:
     const double* fractional
 
 cdef struct Envelope:
+    # The interval in which all the leaf values under a node must lie.
     double low
     double high
 
@@ -65,11 +66,11 @@ cdef struct SplitParams:
     double reg_lambda
     double reg_alpha
     double min_score  # twice min_split_gain
-    int64_t min_hess
+    int64_t min_hess  # min_child_weight, and at least 1
     double observed_share  # a child's hess + observed_share * grad is its expected claims
     double min_expected  # the fewest of those; 0 if they are not counted
-    double chance  # the score that a set split pays for each factor e of sets that it chose from
-    double doubt  # a factor on the log of that number, from the feature's LevelPrior
+    double chance  # the variance of the noise: a set split's penalty for each unit of ln(sets)
+    double doubt  # a factor on ln(sets), from the feature's LevelPrior
     double smoothing  # the hessian that is added to a level's, to rank it
 
 cdef struct Split:
@@ -79,7 +80,7 @@ cdef struct Split:
     uint32_t cut  # the last bin that goes left
     uint32_t above  # exact method: the first bin at this node that goes right
     bint default_left
-    bint orders  # false for present against missing, and for a set
+    bint orders  # whether it is a threshold: false for present against missing, and for a set
     bint is_set  # then the ranked levels before `cut` go left, or those from it on if `above`
     double penalty  # already taken off the score
     int left_groups  # at a threshold: which special codes go left; see special_codes.pyx
@@ -94,7 +95,7 @@ cdef struct SplitContext:
     bint small  # whether every sum of the node's rows is under 2^51
     SplitParams split_params
     int32_t feature
-    int direction
+    int direction  # the monotone constraint: +1, -1 or 0
     uint32_t first_bin  # as in BinLookup
     uint32_t n_bins
 
@@ -104,12 +105,13 @@ cdef struct Entry:
     uint32_t bin
 
 cdef struct Route:
-    # A row goes right if bin - low > cut - low, without sign: low = 1 wraps missing to the top.
+    # How a split divides binned rows. A row goes right if bin - low > cut - low, in unsigned
+    # arithmetic, so the bins below `low` wrap round and go right.
     const void* bins
     int width
     uint32_t low
     uint32_t cut
-    const uint8_t* sides  # in their place, for a set: 1 for each bin that goes right
+    const uint8_t* sides  # if set, it decides instead: 1 for each bin that goes right
 
 cdef struct PackedFeature:
     # One feature's cells, which are summed in a thread's scratch space, then moved to a histogram.
@@ -125,13 +127,13 @@ cdef struct Block:
     char* bins
     int width  # bytes in a slot
     Py_ssize_t stride  # bytes in a row: whole words
-    const int64_t* row_starts  # if set, a row lists scratch cells, less each common one
+    const int64_t* row_starts  # set in a sparse block: where each row's list of cells starts
     PackedFeature* lanes  # one for each feature in use; one for them all if the rows are lists
     int n_lanes
     int n_slots
     Py_ssize_t pitch  # from one slot's scratch cells to the next
     bint is_large  # whether its rows outgrow the caches
-    Py_ssize_t few_rows  # so many are sorted sooner than its cells are scanned
+    Py_ssize_t few_rows  # up to so many rows are quicker to sort than its cells are to scan
 
 cdef struct Pass:
     # Rows to add to a sparse block, or to a word of a dense one's slots.
@@ -146,7 +148,7 @@ cdef struct BinLookup:
     # Turns a value into a bin: first_bin plus the number of `uppers` below the value.
     const double* uppers  # ascending, then padded with +inf
     const uint32_t* starts  # for each of some equal buckets, the uppers in earlier buckets
-    double origin
+    double origin  # a value's bucket is (value - origin) * scale, held from 0 to last_bucket
     double scale
     double last_bucket
     uint32_t window  # a power of two above the most uppers in one bucket

@@ -23,6 +23,7 @@ ctypedef fused leaf_number:
 
 
 cdef inline bint goes_right(signed_bin bin, int32_t shift, int32_t cut) noexcept nogil:
+    """Compare as in BinnedNode. It is signed because SSE and AVX2 have no unsigned comparison."""
     return <signed_bin>(<uint32_t>bin + <uint32_t>shift) > <signed_bin>cut
 
 
@@ -39,8 +40,9 @@ cdef inline bint bit_at(const uint8_t* bits, uint32_t bin) noexcept nogil:
     return (bits[bin >> 3] >> (bin & 7)) & 1
 
 
-cdef inline const signed_bin* tested(const BinnedTree* tree, int32_t number, const signed_bin* bins,
-                                     int count, signed_bin* sides) noexcept nogil:
+cdef inline const signed_bin* column_to_compare(const BinnedTree* tree, int32_t number,
+                                                const signed_bin* bins, int count,
+                                                signed_bin* sides) noexcept nogil:
     """The column that a node compares. For a set, that is each row's side, written to `sides`."""
     if number < 0:
         return bins
@@ -56,6 +58,7 @@ cdef inline const signed_bin* tested(const BinnedTree* tree, int32_t number, con
         for i in range(count):
             sides[i] = bit_at(bits, unsigned_bin(bins[i]))
         return sides
+    # The shift takes the run's first bin to the lowest number, so one comparison tests both ends.
     for k in range(members.n_runs):
         shift = sign - members.runs[k][0]
         cut = sign + members.runs[k][1]
@@ -66,7 +69,10 @@ cdef inline const signed_bin* tested(const BinnedTree* tree, int32_t number, con
 
 cdef inline void sweep(const BinnedTree* tree, const signed_bin* bins, int count, bint sets,
                        uint8_t* at) noexcept nogil:
-    """Move every row that stands on a fork two levels down: a vector of rows at a time."""
+    """Move every row that stands on a fork two levels down. `at` holds each row's node.
+
+    Each fork is computed for all the rows, with selects and no branch, so the loop vectorises.
+    """
     cdef BinnedNode top, left, right
     cdef signed_bin sides[3][BLOCK_ROWS]
     cdef const signed_bin* tops
@@ -85,9 +91,9 @@ cdef inline void sweep(const BinnedTree* tree, const signed_bin* bins, int count
         lefts = bins + left.column
         rights = bins + right.column
         if sets:
-            tops = tested(tree, top.set, tops, count, &sides[0][0])
-            lefts = tested(tree, left.set, lefts, count, &sides[1][0])
-            rights = tested(tree, right.set, rights, count, &sides[2][0])
+            tops = column_to_compare(tree, top.set, tops, count, &sides[0][0])
+            lefts = column_to_compare(tree, left.set, lefts, count, &sides[1][0])
+            rights = column_to_compare(tree, right.set, rights, count, &sides[2][0])
         for i in range(padded):
             low = left.left + goes_right(lefts[i], left.shift, left.cut)
             high = right.left + goes_right(rights[i], right.shift, right.cut)
@@ -97,6 +103,7 @@ cdef inline void sweep(const BinnedTree* tree, const signed_bin* bins, int count
 
 cdef inline void descend(const BinnedTree* tree, const signed_bin* bins, int count,
                          int32_t* leaves) noexcept nogil:
+    """Sweep the top of the tree, and then walk each row down the remaining levels."""
     cdef uint8_t at[BLOCK_ROWS]
     cdef const BinnedNode* nodes = tree.nodes
     cdef const BinnedNode* node
@@ -132,7 +139,7 @@ cdef inline void find_leaves(const BinnedTree* tree, const void* bins, int width
 
 cdef inline void add_leaves(const double** values, const leaf_number* leaves, Py_ssize_t n_trees,
                             int count, double* raw) noexcept nogil:
-    """Add one tree's values or four, so that a score is loaded and stored less often."""
+    """Add the values of one tree or of four. Four at once load and store each score less often."""
     cdef const leaf_number* later = leaves + 2 * BLOCK_ROWS
     cdef double total
     cdef Py_ssize_t i

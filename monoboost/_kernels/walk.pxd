@@ -7,21 +7,23 @@ from monoboost._kernels.prefetch cimport prefetch
 from monoboost._kernels.structs cimport LOCKSTEP, Exceptions, Step, Unordered, Walk
 
 cdef enum:
-    CROWD_GROUPS = 10
+    MAX_GROUPS = 10  # of LOCKSTEP trees each, that are walked at once in a large model
     CACHED_STEPS = 1 << 17  # a model with more needs more loads in flight
 
-cdef struct Group:
+# The step that each of some trees has reached. The two types give two versions of the loop.
+cdef struct OneGroup:
     uint32_t at[LOCKSTEP]
 
-cdef struct Crowd:
-    uint32_t at[CROWD_GROUPS * LOCKSTEP]
+cdef struct ManyGroups:
+    uint32_t at[MAX_GROUPS * LOCKSTEP]
 
-ctypedef fused walkers:
-    Group
-    Crowd
+ctypedef fused positions:
+    OneGroup
+    ManyGroups
 
 
 cdef inline bint is_among(const double* ascending, uint32_t count, double x) noexcept nogil:
+    """Whether x is one of some sorted values. It bisects without branches."""
     cdef uint32_t half
     if count == 0:
         return False
@@ -44,12 +46,17 @@ cdef inline bint unordered_goes_right(const Walk* walk, Py_ssize_t at, double x)
     cdef uint32_t n_levels = walk.unordered[walk.steps[at].feature].n_levels
     if n_levels and not (0 <= x < n_levels and <int32_t>x == x):
         return walk.default_right[at]
+    # An exception goes the other way than the threshold would send it.
     return (x <= walk.steps[at].threshold) == is_among(exceptions.values, exceptions.count, x)
 
 
 cdef inline double walk_groups(const Walk* walk, const double* row, Py_ssize_t length, bint missing,
-                               bint sets, walkers* trees) noexcept nogil:
-    """Walk several trees at once, so that their loads overlap."""
+                               bint sets, positions* trees) noexcept nogil:
+    """Return a row's raw score. Several trees are walked at once, so that their loads overlap.
+
+    `missing` says whether the row has any missing value, and `sets` whether the model splits on
+    levels or special codes. Both are constants at each call, so the usual case pays for neither.
+    """
     cdef uint32_t* at = &trees.at[0]
     cdef const Step* steps = walk.steps
     cdef const Step* step
@@ -63,8 +70,8 @@ cdef inline double walk_groups(const Walk* walk, const double* row, Py_ssize_t l
     cdef bint right
     while group < groups:
         depth = walk.depths[group]
-        if walkers is Crowd:
-            count = min(<Py_ssize_t>CROWD_GROUPS, groups - group)
+        if positions is ManyGroups:
+            count = min(<Py_ssize_t>MAX_GROUPS, groups - group)
             for k in range(1, count):
                 depth = max(depth, walk.depths[group + k])
         for k in range(count * LOCKSTEP):
@@ -75,11 +82,11 @@ cdef inline double walk_groups(const Walk* walk, const double* row, Py_ssize_t l
                 x = row[step.feature] if not missing or step.feature < length else NAN
                 right = not x <= step.threshold
                 if missing:
-                    right &= (x == x) | walk.default_right[at[k]]
+                    right &= (x == x) | walk.default_right[at[k]]  # NaN takes the default side
                 if sets and may_be_exception(walk, at[k], x):
                     right = unordered_goes_right(walk, at[k], x)
                 at[k] = step.left + right
-                if walkers is Crowd:
+                if positions is ManyGroups:
                     prefetch(steps + at[k])
         for k in range(count * LOCKSTEP):
             raw += walk.values[at[k]]
@@ -88,7 +95,7 @@ cdef inline double walk_groups(const Walk* walk, const double* row, Py_ssize_t l
 
 
 cdef inline double walk_trees(const Walk* walk, const double* row, Py_ssize_t length,
-                              walkers* trees) noexcept nogil:
+                              positions* trees) noexcept nogil:
     cdef int missing = length < walk.n_features
     cdef Py_ssize_t j
     for j in range(length):
@@ -104,8 +111,8 @@ cdef inline double walk_trees(const Walk* walk, const double* row, Py_ssize_t le
 
 cdef inline double walk_row(const Walk* walk, const double* row, Py_ssize_t length) noexcept nogil:
     """The raw score of one row, which is missing past `length`."""
-    cdef Group group
-    cdef Crowd crowd
+    cdef OneGroup group
+    cdef ManyGroups many
     if walk.n_trees and walk.roots[walk.n_trees - 1] > CACHED_STEPS:
-        return walk_trees(walk, row, length, &crowd)
+        return walk_trees(walk, row, length, &many)
     return walk_trees(walk, row, length, &group)

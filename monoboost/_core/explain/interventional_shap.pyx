@@ -1,9 +1,10 @@
 """Shapley values against a reference population.
 
-A leaf's part depends only on which features of its path a row fails, and which a reference row
-fails. So both are grouped by that pattern, and only the patterns are paired. A pair reaches the
-leaf if no feature fails in both. Then the a features that need the row each gain
-(a - 1)! b! / (a + b)! of the leaf. The b that need the reference each lose a! (b - 1)! / (a + b)!.
+A row *fails* a feature if a split on it turns the row off the path to a leaf. The leaf's part
+depends only on which features a row fails, and which a reference row fails. So both are grouped by
+that pattern, and only the patterns are paired. A pair reaches the leaf if no feature fails in both.
+Then the a features that need the row each gain (a - 1)! b! / (a + b)! of the leaf's value. The b
+that need the reference each lose a! (b - 1)! / (a + b)!.
 """
 
 cimport cython
@@ -31,7 +32,7 @@ for a in range(1, MAX_WIDTH + 1):
         GAINS[a][b] = GAINS[a][b - 1] * b / (a + b)
 
 
-cdef struct Groups:
+cdef struct PatternGroups:
     # The distinct patterns of some rows, found through a hash table.
     int32_t* table  # of groups, counted from 1. It is all 0 between uses
     int bits
@@ -42,17 +43,21 @@ cdef struct Groups:
     Py_ssize_t count
 
 
-cdef void make_groups(Groups* groups, const uint64_t* patterns, Py_ssize_t n_rows,
+cdef void make_groups(PatternGroups* groups, const uint64_t* patterns, Py_ssize_t n_rows,
                       int width) noexcept nogil:
+    """Group the rows by their patterns of `width` bits. The groups' sizes are left at 0."""
     cdef Py_ssize_t i, place
     cdef Py_ssize_t count = 0
     cdef Py_ssize_t mask = (1LL << groups.bits) - 1
     cdef int32_t* table = groups.table
-    cdef bint direct = width <= groups.bits
+    cdef bint direct = width <= groups.bits  # then a pattern is its own place in the table
     for i in range(n_rows):
-        place = patterns[i] if direct else patterns[i] * 0x9E3779B97F4A7C15ULL >> 64 - groups.bits
-        while not direct and table[place] and groups.patterns[table[place] - 1] != patterns[i]:
-            place = (place + 1) & mask
+        if direct:
+            place = patterns[i]
+        else:  # a multiplicative hash, and linear probing
+            place = (patterns[i] * 0x9E3779B97F4A7C15ULL) >> (64 - groups.bits)
+            while table[place] and groups.patterns[table[place] - 1] != patterns[i]:
+                place = (place + 1) & mask
         if not table[place]:
             groups.patterns[count] = patterns[i]
             groups.places[count] = <int32_t>place
@@ -66,6 +71,7 @@ cdef void make_groups(Groups* groups, const uint64_t* patterns, Py_ssize_t n_row
 
 
 cdef inline int count_bits(uint64_t x) noexcept nogil:
+    """Count the set bits, by adding them in pairs, then in fours, then by bytes."""
     x -= (x >> 1) & 0x5555555555555555ULL
     x = (x & 0x3333333333333333ULL) + ((x >> 2) & 0x3333333333333333ULL)
     return <int>(((x + (x >> 4)) & 0x0F0F0F0F0F0F0F0FULL) * 0x0101010101010101ULL >> 56)
@@ -74,28 +80,28 @@ cdef inline int count_bits(uint64_t x) noexcept nogil:
 @cython.final
 @cython.internal
 cdef class Worker:
-    """One thread's room. In each array over rows, the reference comes first."""
+    """One thread's buffers. In each array over rows, the reference comes first."""
 
     cdef Arena arena
     cdef Explainer model
     cdef ThreadPool pool
     cdef int thread
     cdef Py_ssize_t n_reference
-    cdef Py_ssize_t count  # of the rows in hand
+    cdef Py_ssize_t count  # of the rows that are being explained
     cdef Py_ssize_t stride
     cdef double* values  # for each slot and row
     cdef double* shapley
     cdef double* rights  # for each depth and row
     cdef uint64_t* failed  # for each depth and row, a bit for each feature on the path
     cdef int32_t path[MAX_WIDTH]  # the slot of each bit
-    cdef Groups groups[2]  # of the reference, and of the rows
+    cdef PatternGroups groups[2]  # of the reference, and of the rows
     cdef double* parts  # for each bit and group of the rows
 
     def __init__(self, Explainer model, ThreadPool pool, int thread, Columns reference,
-                 Py_ssize_t most):
+                 Py_ssize_t max_rows):
         cdef Arena arena = Arena()
         cdef Py_ssize_t k, size
-        cdef Py_ssize_t stride = reference.n_rows + most
+        cdef Py_ssize_t stride = reference.n_rows + max_rows
         self.arena = arena
         self.model = model
         self.pool = pool
@@ -106,13 +112,18 @@ cdef class Worker:
         self.shapley = <double*>arena.take(model.used.shape[0] * stride, sizeof(double))
         self.rights = <double*>arena.take(model.deepest * stride, sizeof(double))
         self.failed = <uint64_t*>arena.take_zeros((model.deepest + 1) * stride, sizeof(uint64_t))
-        self.parts = <double*>arena.take(model.widest * most, sizeof(double))
-        for k, size in enumerate((reference.n_rows, most)):
+        self.parts = <double*>arena.take(model.widest * max_rows, sizeof(double))
+        for k, size in enumerate((reference.n_rows, max_rows)):
             bits = max(10, int(size).bit_length() + 1)
-            self.groups[k] = Groups(
-                <int32_t*>arena.take_zeros(1 << bits, 4), bits, <uint64_t*>arena.take(size, 8),
-                <int32_t*>arena.take(size, 4), <int32_t*>arena.take(size, 4),
-                <double*>arena.take(size, 8), 0)
+            self.groups[k] = PatternGroups(
+                table=<int32_t*>arena.take_zeros(1 << bits, sizeof(int32_t)),
+                bits=bits,
+                patterns=<uint64_t*>arena.take(size, sizeof(uint64_t)),
+                places=<int32_t*>arena.take(size, sizeof(int32_t)),
+                group_of=<int32_t*>arena.take(size, sizeof(int32_t)),
+                sizes=<double*>arena.take(size, sizeof(double)),
+                count=0,
+            )
         model.read_rows(reference.source, 0, reference.n_rows, stride, self.values)
 
     cdef void explain(self, Source source, Py_ssize_t start, double* out) noexcept nogil:
@@ -127,10 +138,11 @@ cdef class Worker:
             self.model.write_rows(self.shapley, start, self.count, self.stride, k, out)
 
     cdef void visit(self, Py_ssize_t at, int depth, int width) noexcept nogil:
+        """Credit every leaf under a node, whose path so far has `width` different features."""
         cdef const Node* node = self.model.nodes + at
         cdef uint64_t* failed = self.failed + depth * self.stride
         if node.left < 0:
-            self.credit(node.value / self.n_reference, failed, width)
+            self.credit_leaf(node.value / self.n_reference, failed, width)
             return
         cdef Py_ssize_t i
         cdef Py_ssize_t stride = self.stride
@@ -144,14 +156,17 @@ cdef class Worker:
             bit += 1
         self.path[bit] = slot
         send_right(self.model.forest.walks, at, self.values + slot * stride, count, right)
-        for side in range(0 if self.pool.should_stop(self.thread) else 2):
+        if self.pool.should_stop(self.thread):
+            return
+        for side in range(2):
             for i in range(count):
                 failed[stride + i] = failed[i] | (1ULL << bit if right[i] != side else 0)
             self.visit(left + side, depth + 1, max(width, bit + 1))
 
-    cdef void credit(self, double value, const uint64_t* failed, int width) noexcept nogil:
-        cdef Groups* others = self.groups
-        cdef Groups* row_groups = self.groups + 1
+    cdef void credit_leaf(self, double value, const uint64_t* failed, int width) noexcept nogil:
+        """Add one leaf's parts to the Shapley values of the rows."""
+        cdef PatternGroups* others = self.groups
+        cdef PatternGroups* row_groups = self.groups + 1
         cdef Py_ssize_t i, g
         cdef Py_ssize_t count = self.count
         cdef double* shapley
@@ -162,17 +177,18 @@ cdef class Worker:
         for i in range(self.n_reference):
             others.sizes[others.group_of[i]] += 1
         for g in range(row_groups.count):
-            self.pair(row_groups.patterns[g], value, width, self.parts + g, row_groups.count)
+            self.pair_with_reference(row_groups.patterns[g], value, width, self.parts + g,
+                                     row_groups.count)
         for bit in range(width):
             shapley = self.shapley + self.path[bit] * self.stride
             parts = self.parts + bit * row_groups.count
             for i in range(count):
                 shapley[i] += parts[row_groups.group_of[i]]
 
-    cdef void pair(self, uint64_t pattern, double value, int width, double* parts,
-                   Py_ssize_t stride) noexcept nogil:
+    cdef void pair_with_reference(self, uint64_t pattern, double value, int width, double* parts,
+                                  Py_ssize_t stride) noexcept nogil:
         """Write each feature's part for the rows of one pattern."""
-        cdef const Groups* others = self.groups
+        cdef const PatternGroups* others = self.groups
         cdef double gains[MAX_WIDTH]
         cdef double gain
         cdef double loss = 0
@@ -192,7 +208,7 @@ cdef class Worker:
             parts[bit * stride] = value * (-loss if pattern >> bit & 1 else gains[bit])
 
 
-cdef struct Call:
+cdef struct ReferenceJob:
     void** workers
     Source source
     Py_ssize_t rows  # in a task
@@ -200,7 +216,7 @@ cdef struct Call:
 
 
 cdef void rows_task(void* context, Py_ssize_t task, int thread) noexcept nogil:
-    cdef const Call* call = <const Call*>context
+    cdef const ReferenceJob* call = <const ReferenceJob*>context
     (<Worker>call.workers[thread]).explain(call.source, task * call.rows, call.out)
 
 
@@ -212,17 +228,17 @@ def against_reference(Explainer explainer, Columns columns, Columns reference, i
     values = np.zeros((columns.n_rows, explainer.forest.n_features) + explainer.forest.row_shape)
     if columns.n_rows == 0:
         return values
-    cdef ThreadPool pool = ThreadPool(
-        min(threads, pieces(4 * columns.n_rows, max(reference.n_rows, 64)))
-    )
+    # Each thread reads the whole reference, so a few rows are not worth many threads.
+    cdef Py_ssize_t useful_threads = pieces(4 * columns.n_rows, max(reference.n_rows, 64))
+    cdef ThreadPool pool = ThreadPool(min(threads, useful_threads))
     cdef Py_ssize_t k
-    cdef Py_ssize_t most = max(MIN_ROWS, reference.n_rows)
-    cdef Py_ssize_t tasks = pool.size * pieces(columns.n_rows, pool.size * most)
+    cdef Py_ssize_t max_rows = max(MIN_ROWS, reference.n_rows)
+    cdef Py_ssize_t tasks = pool.size * pieces(columns.n_rows, pool.size * max_rows)
     cdef Py_ssize_t rows = pieces(columns.n_rows, tasks)
     workers = [Worker(explainer, pool, k, reference, rows) for k in range(pool.size)]
     cdef Arena arena = Arena()
-    cdef Call call = Call(<void**>arena.take(pool.size, sizeof(void*)), columns.source, rows,
-                          <double*>address(values))
+    cdef ReferenceJob call = ReferenceJob(<void**>arena.take(pool.size, sizeof(void*)),
+                                          columns.source, rows, <double*>address(values))
     for k in range(pool.size):
         call.workers[k] = <void*>workers[k]
     with nogil:

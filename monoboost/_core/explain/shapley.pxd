@@ -17,8 +17,8 @@ cdef class Explainer:
     cdef readonly object means  # each output's mean score, by cover
     cdef const double[:, :, ::1] rules  # for each number of Gauss points, the points and weights
 
-    cdef double survey(self, Py_ssize_t tree, Py_ssize_t at, int depth, int width,
-                       int32_t* visits) noexcept
+    cdef double measure_subtree(self, Py_ssize_t tree, Py_ssize_t at, int depth, int width,
+                                int32_t* visits) noexcept
     cdef void read_rows(self, Source source, Py_ssize_t start, Py_ssize_t count, Py_ssize_t stride,
                         double* values) noexcept nogil
     cdef void write_rows(self, const double* shapley, Py_ssize_t start, Py_ssize_t count,

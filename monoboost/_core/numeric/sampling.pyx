@@ -41,7 +41,8 @@ cpdef int64_t limit_for(const uint32_t[::1] keys, Py_ssize_t size, bint shared) 
         guess = min(max(guess, low + 1), high - 1)
         with nogil:
             found = kernels.count_up_to(start_of(keys), keys.shape[0], <uint32_t>guess)
-        found = allreduce_sum(found) if shared else found
+        if shared:
+            found = allreduce_sum(found)
         if found < size:
             low = guess
             below = found
@@ -66,6 +67,7 @@ def sample(Py_ssize_t count, double share, tuple key, positions=None):
     cdef uint32_t limit = <uint32_t>limit_for(keys, size, shared)
     with nogil:
         for i in range(count):
+            # The chosen positions overwrite the keys that have been read.
             drawn = keys[i]
             keys[kept] = <uint32_t>i
             kept += drawn <= limit

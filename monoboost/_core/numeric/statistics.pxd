@@ -6,8 +6,8 @@ from monoboost._kernels.structs cimport Weights
 cdef class RowWeights:
     cdef const double[::1] values
     cdef Weights weights
-    cdef int bits
-    cdef readonly int64_t units
+    cdef int bits  # that one row may fill, so that the sum over all rows fits an int64
+    cdef readonly int64_t units  # the number of rows, with whole weights counted as repeats
 
     cdef Weights starting_at(self, Py_ssize_t row) noexcept nogil
 

@@ -43,9 +43,9 @@ cdef class RowWeights:
                 fractional |= (values[i] + rounder()) - rounder() != values[i]
                 uneven |= values[i] != 1.0
         if is_distributed():
-            self.units, total, fractional, uneven = allreduce_sum(
-                np.array([n_rows, 0 if fractional else min(total, 2 * MAX_REPEATS), fractional,
-                          uneven], np.int64)).tolist()
+            whole_total = 0 if fractional else min(total, 2 * MAX_REPEATS)
+            local = np.array([n_rows, whole_total, fractional, uneven], np.int64)
+            self.units, total, fractional, uneven = allreduce_sum(local).tolist()
         if uneven and (fractional or total > MAX_REPEATS):
             self.weights.fractional = start_of(values)
         elif uneven:
@@ -140,19 +140,32 @@ def quantile(values, const double[::1] weight, double alpha):
 
 
 cdef tuple condensed(values, weights, double alpha):
-    """A few values and weights with the same quantile as all the workers' have together."""
+    """Return a few values and weights with the same quantile as all the workers' have together.
+
+    This is a quickselect across the workers. Each pass drops the values on one side of a pivot, and
+    gives their weight to the pivot, which is kept.
+    """
     wanted = alpha * allreduce_sum(int(weights.sum()))
     pivots = []
     pivot_weights = []
     below = 0
-    while offers := sorted(sum(allgather(values[len(values) // 2:][:1].tolist()), [])):
+    while True:
+        middle = len(values) // 2
+        offer = values[middle:middle + 1].tolist()  # empty once this worker has no values left
+        offers = sorted(sum(allgather(offer), []))
+        if not offers:
+            break
         pivot = offers[len(offers) // 2]
         sides = values < pivot, values == pivot, values > pivot
         under, at, over = allreduce_sum(np.array([weights[side].sum() for side in sides])).tolist()
-        lower = wanted <= below + under  # the side that is let go adds its weight to the pivot's
         pivots.append(pivot)
-        pivot_weights.append(at + (over if lower else under))
-        below += 0 if lower else under + at
-        values = values[sides[0 if lower else 2]]
-        weights = weights[sides[0 if lower else 2]]
+        if wanted <= below + under:
+            kept = sides[0]
+            pivot_weights.append(at + over)
+        else:
+            kept = sides[2]
+            pivot_weights.append(at + under)
+            below += under + at
+        values = values[kept]
+        weights = weights[kept]
     return np.array(pivots, np.float64), np.array(pivot_weights, np.int64)

@@ -14,4 +14,4 @@ cdef class BitmaskTrees:
     cdef BitmaskTree* trees
 
     cdef int add(self, Py_ssize_t position, const BinnedTree* tree, Py_ssize_t count) except -1
-    cdef void cut_up(self, const char* bins, Mask* masks) noexcept nogil
+    cdef void write_masks(self, const char* bins, Mask* masks) noexcept nogil

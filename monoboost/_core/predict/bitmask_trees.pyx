@@ -18,21 +18,22 @@ from monoboost._kernels.structs cimport BinnedNode, Gate
 from monoboost._kernels.traverse cimport bit_at
 
 
-cdef struct Draft:
-    # A tree on its way to gates. Without `values`, they are only counted.
+cdef struct GateWriter:
+    # Where a tree's gates go. While `values` is NULL, they are only counted.
     const BinnedTree* tree
     Gate* gates
     double* values
     int n_gates
 
 
-cdef void add_gate(Draft* draft, Gate gate) noexcept:
-    """It comes in places of masks."""
+cdef void add_gate(GateWriter* writer, Gate gate) noexcept:
+    """Append a gate, turning its positions in the array of masks into byte offsets."""
     cdef uint32_t size = sizeof(Mask)
-    if draft.values != NULL:
-        draft.gates[draft.n_gates] = Gate(gate.above * size, gate.level * size, gate.within * size,
-                                          gate.yes * size, gate.no * size, gate.out * size)
-    draft.n_gates += 1
+    if writer.values != NULL:
+        writer.gates[writer.n_gates] = Gate(gate.above * size, gate.level * size,
+                                            gate.within * size, gate.yes * size, gate.no * size,
+                                            gate.out * size)
+    writer.n_gates += 1
 
 
 cdef Gate test_of(BitmaskTrees self, Py_ssize_t column, uint32_t cut, bint or_missing) noexcept:
@@ -48,13 +49,16 @@ cdef Gate test_of(BitmaskTrees self, Py_ssize_t column, uint32_t cut, bint or_mi
     return gate
 
 
-cdef Gate split_test(BitmaskTrees self, Draft* draft, BinnedNode node) noexcept:
-    """A gate that holds for the rows that go right. A set first takes one for each end of a run."""
+cdef Gate split_test(BitmaskTrees self, GateWriter* writer, BinnedNode node) noexcept:
+    """Return a gate that holds for the rows that go right.
+
+    For a set, one gate is first appended for each bin at which the side changes.
+    """
     cdef Py_ssize_t column = node.column // self.stride
     cdef bint missing_goes_right = <uint8_t>node.shift != 0x80  # as `translate` shifts them
     if node.set < 0:
         return test_of(self, column, <uint8_t>(node.cut - node.shift), missing_goes_right)
-    cdef const uint8_t* bits = draft.tree.sets[node.set].bits
+    cdef const uint8_t* bits = writer.tree.sets[node.set].bits
     cdef uint32_t bin
     cdef uint32_t right = EVERY_ROW if bit_at(bits, 0) else NO_ROW
     cdef Gate gate
@@ -64,31 +68,38 @@ cdef Gate split_test(BitmaskTrees self, Draft* draft, BinnedNode node) noexcept:
             gate.yes = EVERY_ROW if bit_at(bits, bin) else NO_ROW
             gate.no = right
             right = SPARE
-            add_gate(draft, gate)
+            add_gate(writer, gate)
     return Gate(right, NO_ROW, NO_ROW, NO_ROW, NO_ROW, SPARE)
 
 
-cdef void restate(BitmaskTrees self, Draft* draft, Py_ssize_t count) noexcept:
-    cdef const BinnedNode* nodes = draft.tree.nodes
-    cdef int leaves[2 * MAX_LEAVES]  # under each node
-    cdef int firsts[2 * MAX_LEAVES]  # of those
+cdef void write_gates(BitmaskTrees self, GateWriter* writer, Py_ssize_t count) noexcept:
+    """Write the gates of a tree of `count` nodes, and its leaf values from left to right."""
+    cdef const BinnedNode* nodes = writer.tree.nodes
+    cdef int n_leaves[2 * MAX_LEAVES]  # under each node
+    cdef int first_leaf[2 * MAX_LEAVES]  # the number of the leftmost of those
     cdef Py_ssize_t i, left, end
     cdef Gate gate
     for i in reversed(range(count)):
-        leaves[i] = 1 if nodes[i].left == i else leaves[nodes[i].left] + leaves[nodes[i].left + 1]
-    firsts[0] = draft.n_gates = 0
+        left = nodes[i].left
+        if left == i:  # a leaf leads to itself
+            n_leaves[i] = 1
+        else:
+            n_leaves[i] = n_leaves[left] + n_leaves[left + 1]
+    first_leaf[0] = 0
+    writer.n_gates = 0
     for i in range(count):
         left = nodes[i].left
-        end = firsts[i] + leaves[i]
+        end = first_leaf[i] + n_leaves[i]
         if left != i:
-            firsts[left], firsts[left + 1] = firsts[i], firsts[i] + leaves[left]
-            gate = split_test(self, draft, nodes[i])
-            gate.yes = boundary_place(firsts[i]) if firsts[i] else EVERY_ROW
-            gate.no = boundary_place(end) if end < leaves[0] else NO_ROW
-            gate.out = boundary_place(firsts[left + 1])
-            add_gate(draft, gate)
-        elif draft.values != NULL:
-            draft.values[firsts[i]] = draft.tree.values[i]
+            first_leaf[left] = first_leaf[i]
+            first_leaf[left + 1] = first_leaf[i] + n_leaves[left]
+            gate = split_test(self, writer, nodes[i])
+            gate.yes = boundary_place(first_leaf[i]) if first_leaf[i] else EVERY_ROW
+            gate.no = boundary_place(end) if end < n_leaves[0] else NO_ROW
+            gate.out = boundary_place(first_leaf[left + 1])
+            add_gate(writer, gate)
+        elif writer.values != NULL:
+            writer.values[first_leaf[i]] = writer.tree.values[i]
 
 
 cdef class BitmaskTrees:
@@ -104,22 +115,25 @@ cdef class BitmaskTrees:
         self.n_masks = BOUNDARIES + MAX_LEAVES
         for j in range(mapper.n_columns):
             self.firsts[j] = self.n_masks
-            self.n_masks += (MISSING + 1 if mapper.n_bins(j) <= 16
-                             else high_place((mapper.n_bins(j) + 15) // 16, True))
+            if mapper.n_bins(j) <= 16:
+                self.n_masks += MISSING + 1
+            else:
+                self.n_masks += high_place((mapper.n_bins(j) + 15) // 16, True)
 
     cdef int add(self, Py_ssize_t position, const BinnedTree* tree, Py_ssize_t count) except -1:
         """Restate a tree of `count` nodes."""
-        cdef Draft draft = Draft(tree, NULL, NULL, count // 2)
-        if tree.sets != NULL:
-            restate(self, &draft, count)
-        draft.gates = <Gate*>self.arena.take(
-            draft.n_gates * sizeof(Gate) + (count // 2 + 1) * sizeof(double), 1)
-        draft.values = <double*>(draft.gates + draft.n_gates)
-        restate(self, &draft, count)
-        self.trees[position] = BitmaskTree(draft.gates, draft.values, draft.n_gates, count // 2 + 1)
+        cdef GateWriter writer = GateWriter(tree, NULL, NULL, count // 2)
+        if tree.sets != NULL:  # a set takes several gates, so count them first
+            write_gates(self, &writer, count)
+        writer.gates = <Gate*>self.arena.take(
+            writer.n_gates * sizeof(Gate) + (count // 2 + 1) * sizeof(double), 1)
+        writer.values = <double*>(writer.gates + writer.n_gates)
+        write_gates(self, &writer, count)
+        self.trees[position] = BitmaskTree(writer.gates, writer.values, writer.n_gates,
+                                           count // 2 + 1)
         return 0
 
-    cdef void cut_up(self, const char* bins, Mask* masks) noexcept nogil:
+    cdef void write_masks(self, const char* bins, Mask* masks) noexcept nogil:
         """Write the masks of a block's columns."""
         cdef Py_ssize_t j
         for j in range(self.mapper.n_columns):

@@ -14,7 +14,7 @@ cdef struct Rounding:
 
 cdef class Forest:
     cdef Arena arena
-    cdef Record record
+    cdef Record record  # whether threads have paid off in earlier calls
     cdef object stored
     cdef dict bin_specs  # of the features that have splits
     cdef Py_ssize_t min_length  # of a row
@@ -24,11 +24,12 @@ cdef class Forest:
     cdef Py_ssize_t n_outputs
     cdef tuple row_shape  # of one row's scores
     cdef Walk* walks  # one for each output
-    cdef readonly double row_cost
+    cdef readonly double row_cost  # roughly the nanoseconds to score a row of a batch
     cdef BinMapper mapper
     cdef BinnedTree* trees  # output by output
     cdef BitmaskTrees bitmasks  # the same again, where that is quicker
 
+    cdef int build_walks(self, base_score) except -1
     cdef const Exceptions* list_exceptions(self) except NULL
     cdef const Unordered* list_unordered(self) except? NULL
     cdef int list_roundings(self, dict roundings) except -1

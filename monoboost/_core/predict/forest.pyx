@@ -23,12 +23,12 @@ cdef enum:
     STRIDE = BLOCK_ROWS + ROW_ALIGN
     MIN_BATCH = 32  # fewer than this are quicker walked one by one
     MIN_BITMASK_ROWS = 160  # fewer do not pay for whole masks
-    COLUMN_NODES = 64  # nor do fewer nodes for each column
+    COLUMN_NODES = 64  # nor does a model with fewer nodes for each column
 
 cdef object ndarray = np.ndarray
 
 
-cdef struct Batch:
+cdef struct BatchJob:
     void* forest
     Source source
     char* scratch
@@ -38,7 +38,7 @@ cdef struct Batch:
 
 
 cdef void score_task(void* context, Py_ssize_t task, int thread) noexcept nogil:
-    cdef Batch* job = <Batch*>context
+    cdef BatchJob* job = <BatchJob*>context
     (<Forest>job.forest).score_block(job.source, task * BLOCK_ROWS,
                                      job.scratch + thread * job.scratch_size, job.raw)
     if (<Forest>job.forest).block_has_rounding(job.source, task * BLOCK_ROWS):
@@ -71,17 +71,18 @@ cdef tuple byte_columns(nodes, dict bin_specs):
     return BinMapper(chosen), columns
 
 
-cdef int32_t lay_steps(const Node* nodes, Py_ssize_t root, Py_ssize_t stop, Step* steps) noexcept:
+cdef int32_t write_steps(const Node* nodes, Py_ssize_t root, Py_ssize_t stop, Step* steps) noexcept:
     """Write one tree's steps, and return its depth."""
     cdef Py_ssize_t i
     cdef Py_ssize_t level_end = root
     cdef int32_t depth = 0
+    cdef double threshold
     for i in range(root, stop):
         steps[i] = Step(INFINITY, 0, i)
         if nodes[i].left >= 0:
-            steps[i] = Step(NAN if nodes[i].is_set else nodes[i].threshold, nodes[i].feature,
-                            root + nodes[i].left)
-            if i >= level_end:
+            threshold = NAN if nodes[i].is_set else nodes[i].threshold
+            steps[i] = Step(threshold, nodes[i].feature, root + nodes[i].left)
+            if i >= level_end:  # the first split of a new level
                 depth = depth + 1
                 level_end = steps[i].left
     return depth
@@ -107,8 +108,6 @@ cdef class Forest:
     """
 
     def __init__(self, stored, schema, base_score):
-        cdef const Node[::1] source = stored.nodes
-        cdef const int64_t[::1] first = stored.starts
         self.arena = Arena()
         self.stored = stored
         used = np.flatnonzero(np.bincount(stored.nodes["feature"] + 1)[1:]).tolist()
@@ -119,6 +118,12 @@ cdef class Forest:
         self.list_roundings(schema.roundings)
         self.row_shape = np.shape(base_score)
         self.row_cost = 2 * self.n_features
+        self.build_walks(base_score)
+
+    cdef int build_walks(self, base_score) except -1:
+        """Lay out the trees for single rows. The outputs share one array of steps."""
+        cdef const Node[::1] source = self.stored.nodes
+        cdef const int64_t[::1] first = self.stored.starts
         cdef Py_ssize_t k, t, i
         cdef Py_ssize_t end = source.shape[0]
         cdef Py_ssize_t n_trees = (first.shape[0] - 1) // self.n_outputs
@@ -135,7 +140,9 @@ cdef class Forest:
             values[i] = source[i].value
             default_right[i] = not source[i].default_left
             default_right[i] &= source[i].left >= 0
-        steps[end], values[end] = Step(INFINITY, 0, end), -0.0  # a tree that adds nothing
+        # A tree of one leaf pads the last group. Adding its -0.0 changes no score, not even -0.0.
+        steps[end] = Step(INFINITY, 0, end)
+        values[end] = -0.0
         self.walks = <Walk*>self.arena.take(self.n_outputs, sizeof(Walk))
         for k, base in enumerate(np.atleast_1d(base_score)):
             roots = <uint32_t*>self.arena.take(groups * LOCKSTEP, sizeof(uint32_t))
@@ -143,13 +150,15 @@ cdef class Forest:
             for t in range(groups * LOCKSTEP):
                 roots[t] = first[t * self.n_outputs + k] if t < n_trees else end
             for t in range(n_trees):
-                depth = lay_steps(&source[0], roots[t], first[t * self.n_outputs + k + 1], steps)
+                depth = write_steps(&source[0], roots[t], first[t * self.n_outputs + k + 1], steps)
                 depths[t // LOCKSTEP] = max(depths[t // LOCKSTEP], depth)
                 self.row_cost += 0.5 + 0.25 * depth
             self.walks[k] = Walk(steps, default_right, values, roots, depths, n_trees,
                                  self.n_features, base, exceptions, unordered)
+        return 0
 
     cdef const Exceptions* list_exceptions(self) except NULL:
+        """For each node, list the levels or special codes that its threshold would misplace."""
         cdef const Node[::1] nodes = self.stored.nodes
         cdef const double* members = <const double*>address(self.stored.members)
         cdef Exceptions* listed = <Exceptions*>self.arena.take_zeros(nodes.shape[0] + 1,
@@ -192,7 +201,10 @@ cdef class Forest:
         return 0
 
     cdef bint block_has_rounding(self, Source source, Py_ssize_t start) noexcept nogil:
-        """Looking while the block is in the cache is much quicker than a pass of its own."""
+        """Whether any row of a block holds one of the `roundings`.
+
+        Looking while the block is in the cache is much quicker than a separate pass.
+        """
         cdef Py_ssize_t k
         cdef Py_ssize_t count = min(BLOCK_ROWS, source.n_rows - start)
         cdef double values[BLOCK_ROWS]
@@ -204,6 +216,7 @@ cdef class Forest:
         return False
 
     cdef int prepare_batches(self) except -1:
+        """Translate the trees for binned rows, the first time that a batch is scored."""
         if self.mapper is not None:
             return 0
         cdef BinMapper mapper
@@ -211,8 +224,8 @@ cdef class Forest:
         cdef const Py_ssize_t* columns = <const Py_ssize_t*>address(node_columns)
         offsets = STRIDE * np.arange(mapper.n_columns, dtype=np.intp)
         cdef Py_ssize_t t
-        cdef Py_ssize_t each = self.walks.n_trees
-        cdef BinnedTree* trees = <BinnedTree*>self.arena.take(each * self.n_outputs,
+        cdef Py_ssize_t trees_per_output = self.walks.n_trees
+        cdef BinnedTree* trees = <BinnedTree*>self.arena.take(trees_per_output * self.n_outputs,
                                                               sizeof(BinnedTree))
         cdef PackedTree tree
         cdef BitmaskTrees bitmasks = None
@@ -220,9 +233,9 @@ cdef class Forest:
         cdef Py_ssize_t max_nodes = np.diff(self.stored.starts).max(initial=0)
         if (mapper.width == 1 and max_nodes < 2 * MAX_LEAVES
                 and len(node_columns) > COLUMN_NODES * mapper.n_columns):
-            bitmasks = BitmaskTrees(mapper, STRIDE, each * self.n_outputs)
+            bitmasks = BitmaskTrees(mapper, STRIDE, trees_per_output * self.n_outputs)
         for t, tree in enumerate(self.stored.split()):
-            place = t % self.n_outputs * each + t // self.n_outputs
+            place = t % self.n_outputs * trees_per_output + t // self.n_outputs
             translate(mapper, tree, columns, <const Py_ssize_t*>address(offsets), self.arena,
                       trees + place)
             if bitmasks is not None:
@@ -235,14 +248,18 @@ cdef class Forest:
         return 0
 
     cdef Py_ssize_t bins_size(self) noexcept nogil:
-        return 0 if self.mapper is None else (
-            self.mapper.n_columns + 1
-        ) * STRIDE * self.mapper.width
+        """The bytes for a block of bins."""
+        if self.mapper is None:
+            return 0
+        return (self.mapper.n_columns + 1) * STRIDE * self.mapper.width
 
     cdef Py_ssize_t scratch_size(self) noexcept nogil:
         """The bytes for one row of values, or a block of bins and masks, in whole cache lines."""
-        return max(pieces(self.n_features, 8) * 64, self.bins_size()
-                   + (0 if self.bitmasks is None else self.bitmasks.n_masks * sizeof(Mask)))
+        cdef Py_ssize_t row_size = pieces(self.n_features, 8) * 64
+        cdef Py_ssize_t block_size = self.bins_size()
+        if self.bitmasks is not None:
+            block_size += self.bitmasks.n_masks * sizeof(Mask)
+        return max(row_size, block_size)
 
     cdef void score_row(self, const double* row, Py_ssize_t length, double* raw) noexcept nogil:
         cdef Py_ssize_t k
@@ -251,9 +268,10 @@ cdef class Forest:
 
     cdef void score_block(self, Source source, Py_ssize_t start, char* scratch,
                           double* raw) noexcept nogil:
+        """Score up to BLOCK_ROWS rows by walking, by sweeps or by masks, whichever is quickest."""
         cdef Py_ssize_t i, j, k
         cdef Py_ssize_t count = min(BLOCK_ROWS, source.n_rows - start)
-        cdef Py_ssize_t each = self.walks.n_trees
+        cdef Py_ssize_t trees_per_output = self.walks.n_trees
         cdef Py_ssize_t n_outputs = self.n_outputs
         cdef double scores[BLOCK_ROWS]
         if count < MIN_BATCH:
@@ -266,16 +284,16 @@ cdef class Forest:
         cdef bint use_bitmasks = self.bitmasks is not None and count >= MIN_BITMASK_ROWS
         cdef Mask* masks = <Mask*>(scratch + self.bins_size())
         if use_bitmasks:
-            self.bitmasks.cut_up(scratch, masks)
+            self.bitmasks.write_masks(scratch, masks)
         for k in range(n_outputs):
             for i in range(count):
                 scores[i] = self.walks[k].base_score
             if use_bitmasks:
-                kernels.add_bitmask_trees(self.bitmasks.trees + k * each, each, masks, count,
-                                          scores)
+                kernels.add_bitmask_trees(self.bitmasks.trees + k * trees_per_output,
+                                          trees_per_output, masks, count, scores)
             else:
-                kernels.add_trees(self.trees + k * each, each, scratch, self.mapper.width, count,
-                                  scores)
+                kernels.add_trees(self.trees + k * trees_per_output, trees_per_output, scratch,
+                                  self.mapper.width, count, scores)
             for i in range(count):
                 raw[(start + i) * n_outputs + k] = scores[i]
 
@@ -288,16 +306,19 @@ cdef class Forest:
         cdef Column* columns = NULL
         if n_rows >= MIN_BATCH:
             columns = <Column*>malloc(width * sizeof(Column) + 64 + self.scratch_size())
-        if columns == NULL:
+        if columns == NULL:  # too few rows, or no memory: walking needs none
             for i in range(n_rows):
                 self.score_row(rows + i * length, length, raw + i * self.n_outputs)
             return
         for i in range(width):
-            columns[i] = (Column(<const char*>(rows + i), 8 * length, b"f", 8, NULL, 0)
-                          if i < length else Column(<const char*>&missing, 0, b"f", 8, NULL, 0))
+            if i < length:
+                columns[i] = Column(<const char*>(rows + i), 8 * length, b"f", 8, NULL, 0)
+            else:  # a stride of 0 repeats one NaN
+                columns[i] = Column(<const char*>&missing, 0, b"f", 8, NULL, 0)
+        # The scratch space follows the columns, from the next cache line on.
+        cdef char* scratch = <char*>((<size_t>(columns + width) + 63) & ~<size_t>63)
         for i in range(pieces(n_rows, BLOCK_ROWS)):
-            self.score_block(Source(columns, NULL, n_rows), i * BLOCK_ROWS,
-                             <char*>((<size_t>(columns + width) + 63) & ~<size_t>63), raw)
+            self.score_block(Source(columns, NULL, n_rows), i * BLOCK_ROWS, scratch, raw)
         free(columns)
 
     def raw_scores(self, Columns columns, int threads):
@@ -312,8 +333,9 @@ cdef class Forest:
         if columns.n_rows >= MIN_BATCH:
             self.prepare_batches()
         cdef Py_ssize_t size = self.scratch_size()
-        cdef Batch job = Batch(<void*>self, columns.source, <char*>arena.take(pool.size, size),
-                               size, <double*>address(scores), False)
+        cdef BatchJob job = BatchJob(<void*>self, columns.source,
+                                     <char*>arena.take(pool.size, size), size,
+                                     <double*>address(scores), False)
         pool.record = self.record  # one call is too short to learn that the machine is busy
         with nogil:
             pool.run(score_task, &job, pieces(columns.n_rows, BLOCK_ROWS),

@@ -44,8 +44,9 @@ cdef inline void claim_core(long long* claims) noexcept nogil:
     memset(one, 0, sizeof(one))
     for _ in range(1, MAX_CORES):
         core = (core + 1) % MAX_CORES
-        if allowed[core // bits] >> core % bits & 1 and fetch_add(claims + core, 1) == 0:
-            one[core // bits] = 1UL << core % bits
+        if (allowed[core // bits] >> (core % bits)) & 1 and fetch_add(claims + core, 1) == 0:
+            # Pinning the thread moves it at once. Its old mask then leaves it there, but free.
+            one[core // bits] = 1UL << (core % bits)
             set_cores(sizeof(one), one)
             set_cores(sizeof(allowed), allowed)
             return

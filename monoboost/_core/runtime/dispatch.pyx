@@ -25,7 +25,9 @@ cdef str choose():
     limit = os.environ.get("MONOBOOST_ISA") or "v4"
     if limit not in names:
         raise ValueError(f"MONOBOOST_ISA must be one of {', '.join(names)}, not {limit!r}")
-    supported = 0 if not MONOBOOST_V3 else 2 if MONOBOOST_V4 else 1
+    supported = 0
+    if MONOBOOST_V3:
+        supported = 2 if MONOBOOST_V4 else 1
     return names[min(names.index(limit), supported)]
 
 

@@ -15,6 +15,7 @@ cdef extern from *:
 
 
 cdef struct Queue:
+    # The tasks of one call to `run`, cut into a range for each thread.
     Task task
     void* context
     long long count
@@ -27,9 +28,9 @@ cdef struct Queue:
 
 
 cdef struct Record:
-    # How threads have fared. A new one is all zeros.
-    double credit
-    double alone_until
+    # Whether threads have lately saved time. A new one is all zeros.
+    double credit  # the seconds that they have saved, up to a cap
+    double alone_until  # until this time, only long work is shared
 
 
 cdef class ThreadPool:
@@ -44,9 +45,10 @@ cdef class ThreadPool:
 
     cdef int run(self, Task task, void* context, Py_ssize_t count, double cost) except -1 nogil
     cdef void share(self, Queue* queue) noexcept nogil
-    cdef void judge(self, double saved) noexcept nogil
+    cdef void record_saving(self, double saved) noexcept nogil
     cdef bint should_stop(self, int thread) noexcept nogil
 
 
 cdef inline Py_ssize_t pieces(Py_ssize_t total, Py_ssize_t size) noexcept nogil:
+    """Return how many pieces of `size` cover `total`: their ratio, rounded up."""
     return (total + size - 1) // size

@@ -97,7 +97,11 @@ cdef void drain(ThreadPool pool, Queue* queue, int thread) noexcept nogil:
 
 
 cdef void take_part(ThreadPool pool, Queue* queue, int thread) noexcept nogil:
-    """Threads that have slept first find cores. They yield to any that woke on the same one."""
+    """Run one thread's part of a parallel region.
+
+    Threads that may have slept first claim a core each. They yield to any that woke on the same
+    one, so that it can run and move away.
+    """
     if queue.claims != NULL:
         if thread > 0:
             claim_core(queue.claims)
@@ -150,7 +154,9 @@ cdef class ThreadPool:
             self.has_room = has_room_for(self.size)
             alone = not self.has_room
         cdef int n_ranges = 1 if alone else self.size
-        cdef Queue queue = Queue(task, context, count, n_ranges, 0, now, cost / 1e9, NULL, 0)
+        cdef Queue queue = Queue(task=task, context=context, count=count, n_ranges=n_ranges,
+                                 finished=0, started=now, alone_seconds=cost / 1e9, claims=NULL,
+                                 awake=0)
         cdef int thread
         for thread in range(queue.n_ranges):
             self.cursors[thread * CURSOR_STRIDE] = 0
@@ -161,6 +167,7 @@ cdef class ThreadPool:
         return -1 if self.interrupted else 0
 
     cdef void share(self, Queue* queue) noexcept nogil:
+        """Run the queue on all the threads."""
         cdef long long claims[MAX_CORES]
         if queue.started > self.last_shared + AWAKE_SECONDS:
             queue.claims = <long long*>memset(claims, 0, sizeof(claims))
@@ -170,16 +177,18 @@ cdef class ThreadPool:
         with parallel(num_threads=self.size):
             take_part(self, queue, threadid())
         self.last_shared = monotonic()
-        self.judge(queue.alone_seconds - (self.last_shared - queue.started))
+        self.record_saving(queue.alone_seconds - (self.last_shared - queue.started))
 
-    cdef void judge(self, double saved) noexcept nogil:
+    cdef void record_saving(self, double saved) noexcept nogil:
         """Work alone for a while if threads have been costing more time than they save.
 
         When other work holds the cores, OpenMP's barrier can wait milliseconds for a thread.
         """
         cdef double credit = min(self.record.credit + saved, MAX_CREDIT)
+        cdef double seconds_alone
         if credit < -OVERDRAFT:
-            self.record = Record(-OVERDRAFT, monotonic() + min(-BACK_OFF * (credit + OVERDRAFT), 1))
+            seconds_alone = min(-BACK_OFF * (credit + OVERDRAFT), 1)
+            self.record = Record(-OVERDRAFT, monotonic() + seconds_alone)
         else:
             self.record.credit = credit
 

@@ -4,7 +4,7 @@ from monoboost._kernels.structs cimport Envelope, Node
 
 
 cdef inline bint orders(const Node* split) noexcept nogil:
-    """Whether a split can part two ordinary values."""
+    """Whether a split can send one ordinary value left and another right."""
     return not split.is_set and split.threshold < INFINITY
 
 
@@ -14,8 +14,11 @@ cdef inline void divide(Envelope parent, int direction, double middle,
 
     Envelopes only shrink, so no leaf on the low side ends above a leaf on the high side.
     """
-    left[0] = right[0] = parent
+    left[0] = parent
+    right[0] = parent
     if direction > 0:
-        left.high = right.low = middle
+        left.high = middle
+        right.low = middle
     elif direction < 0:
-        left.low = right.high = middle
+        left.low = middle
+        right.high = middle

@@ -5,7 +5,7 @@ from monoboost._core.runtime.memory cimport Arena
 from monoboost._kernels.structs cimport Node
 
 
-cdef struct Fork:
+cdef struct RegionNode:
     # A node, in one numbering through all the trees.
     double below  # the greatest ordinary value that goes left, or NaN if none does
     double above  # the least that goes right, or NaN
@@ -17,7 +17,7 @@ cdef struct Fork:
     int32_t parent
 
 
-cdef struct Side:
+cdef struct FeatureBounds:
     # What the region holds of one feature.
     double low  # ordinary values, both included; none unless low <= high
     double high
@@ -29,13 +29,15 @@ cdef struct Side:
 cdef class Region:
     cdef Arena arena
     cdef list codes
-    cdef Fork* forks
+    cdef RegionNode* forks
     cdef Py_ssize_t n_forks
     cdef const int64_t[::1] roots
-    cdef Side* sides
-    cdef uint64_t[::1] trail  # what each narrowing replaced
+    cdef FeatureBounds* sides
+    cdef uint64_t[::1] trail  # a stack of what each narrowing replaced: low, high, bits, feature
     cdef Py_ssize_t trail_end
 
+    cdef int start_bounds(self, features, const Py_ssize_t[::1] n_levels) except -1
+    cdef void link_nodes(self, const Node* nodes) noexcept
     cdef int place_codes(self, Py_ssize_t at, const Node* node, const double* members) except -1
     cdef bint reaches(self, Py_ssize_t at, int side) noexcept
     cpdef int narrow(self, Py_ssize_t at, int side) except -1

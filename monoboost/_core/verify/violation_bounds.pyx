@@ -7,10 +7,11 @@ from libc.stdint cimport int8_t, int64_t
 
 import numpy as np
 
-from monoboost._core.verify.regions cimport Fork, Region, Side
+from monoboost._core.verify.regions cimport RegionNode, Region, FeatureBounds
 
 
-cdef struct Choice:
+cdef struct Branch:
+    # One side of a split, for the search to decide next.
     Py_ssize_t at  # a split that the region leaves open, or -1
     int side
 
@@ -20,14 +21,14 @@ cdef class ViolationBounds:
     """Compares two inputs that differ in one feature, where the second should not score lower."""
 
     cdef Region region
-    cdef const Fork* forks
+    cdef const RegionNode* forks
     cdef int feature
     cdef double values[2]  # of that feature
     cdef int64_t[::1] marks  # equal to `mark` above each split that parts the two
     cdef int64_t mark
     cdef const int64_t[::1] roots  # of the trees that have such a split
     cdef double least
-    cdef Choice choice  # the first on the way to `least`
+    cdef Branch choice  # the first on the way to `least`
 
     def __init__(self, Region region):
         self.region = region
@@ -44,10 +45,11 @@ cdef class ViolationBounds:
         return found
 
     cdef int visit(self, Py_ssize_t at, const int8_t* directions, list found) except -1:
-        cdef const Fork* fork = self.forks + at
+        """Add to `found` each split under this node across which the tree breaks a direction."""
+        cdef const RegionNode* fork = self.forks + at
         if fork.least == fork.most:
             return 0
-        cdef const Side* bounds = self.region.sides + fork.feature
+        cdef const FeatureBounds* bounds = self.region.sides + fork.feature
         cdef int side
         cdef int down = directions[fork.feature] < 0
         if directions[fork.feature] and bounds.low <= fork.below and fork.above <= bounds.high:
@@ -55,7 +57,7 @@ cdef class ViolationBounds:
             self.least = 0
             self.values[down] = fork.below
             self.values[1 - down] = fork.above
-            self.explore(fork.left + down, fork.left + 1 - down, Choice(-1, 0))
+            self.explore(fork.left + down, fork.left + 1 - down, Branch(-1, 0))
             if self.least < 0:
                 found.append(at)
         for side in range(2):
@@ -66,43 +68,53 @@ cdef class ViolationBounds:
         return 0
 
     cdef Py_ssize_t past_feature(self, Py_ssize_t at, int which) noexcept:
+        """Follow one of the two inputs down any splits on the feature in which they differ."""
         while self.forks[at].feature == self.feature:
             at = self.forks[at].left + (not self.values[which] <= self.forks[at].below)
         return at
 
-    cdef int explore(self, Py_ssize_t a, Py_ssize_t b, Choice choice) except -1:
+    cdef int explore(self, Py_ssize_t a, Py_ssize_t b, Branch choice) except -1:
         """Lower `least` to the least value under b minus value under a that the region reaches."""
         PyErr_CheckSignals()
         a = self.past_feature(a, 0)
         b = self.past_feature(b, 1)
-        cdef const Fork* first = self.forks + a
-        cdef const Fork* second = self.forks + b
+        cdef const RegionNode* first = self.forks + a
+        cdef const RegionNode* second = self.forks + b
+        # Below an unmarked node, the two inputs reach the same leaf.
         cdef bint same = a == b and self.marks[a] != self.mark
         cdef double bound = 0 if same else second.least - first.most
         if not bound < self.least:
             return 0
-        if same or first.feature < 0 and second.feature < 0:
+        if same or (first.feature < 0 and second.feature < 0):
             self.least = bound
             self.choice = choice
             return 0
-        cdef Py_ssize_t at = a if second.feature < 0 or first.feature >= 0 and a < b else b
+        # Descend one of the two: the one that is not a leaf, or else the one nearer the root.
+        cdef Py_ssize_t at = b
+        if second.feature < 0 or (first.feature >= 0 and a < b):
+            at = a
         cdef Py_ssize_t left = self.forks[at].left
-        cdef bint divides = self.region.reaches(at, 0) and self.region.reaches(at, 1)
+        cdef bint is_open = self.region.reaches(at, 0) and self.region.reaches(at, 1)
         cdef int side
+        cdef Py_ssize_t next_a, next_b
+        cdef Branch next_choice = choice
         for side in range(2):
-            if divides:
+            if is_open:
                 self.region.narrow(at, side)
             elif not self.region.reaches(at, side):
                 continue
-            self.explore(left + side if a == at else a, left + side if b == at else b,
-                         Choice(at, side) if divides and choice.at < 0 else choice)
-            if divides:
+            next_a = left + side if a == at else a
+            next_b = left + side if b == at else b
+            if is_open and choice.at < 0:
+                next_choice = Branch(at, side)
+            self.explore(next_a, next_b, next_choice)
+            if is_open:
                 self.region.widen()
         return 0
 
     def focus(self, const int64_t[::1] splits, int direction):
-        """Take up one step: the one that all these splits, and no others, make."""
-        cdef const Fork* fork = self.forks + splits[0]
+        """Set the two inputs on either side of one threshold. `splits` are all that have it."""
+        cdef const RegionNode* fork = self.forks + splits[0]
         cdef Py_ssize_t at
         self.feature = fork.feature
         self.mark = self.mark + 1
@@ -125,12 +137,12 @@ cdef class ViolationBounds:
         cdef double total = 0
         cdef double worst = INFINITY
         cdef bint falls = False
-        cdef Choice choice = Choice(-1, 0)
+        cdef Branch choice = Branch(-1, 0)
         cdef Py_ssize_t t
         for t in range(self.roots.shape[0]):
             self.least = INFINITY
-            self.choice = Choice(-1, 0)
-            self.explore(self.roots[t], self.roots[t], Choice(-1, 0))
+            self.choice = Branch(-1, 0)
+            self.explore(self.roots[t], self.roots[t], Branch(-1, 0))
             total = total + self.least
             falls = falls or self.least < 0
             if self.choice.at >= 0 and self.least < worst:
