@@ -22,23 +22,23 @@ cdef inline double raised(uint64_t n) noexcept nogil:
     return from_bits(n | 0x4330000000000000ULL)
 
 
-cdef inline bint may_reach(const SplitContext* search, const Sums* cuts, Py_ssize_t count,
+cdef inline bint may_reach(const SplitContext* context, const Sums* cuts, Py_ssize_t count,
                            Sums extra, double goal, int64_t* margins) noexcept nogil:
     """Whether any cut, with `extra` on its left, may score near `goal`.
 
     Those that cannot get a negative margin.
     """
-    cdef int grad_shift = 0 if search.small else DROPPED
-    cdef int hess_shift = DROPPED if search.total.hess >> 51 else 0
-    cdef double grad_unit = 1.0 if search.small else 1.0 / (1 << DROPPED)
+    cdef int grad_shift = 0 if context.small else DROPPED
+    cdef int hess_shift = DROPPED if context.total.hess >> 51 else 0
+    cdef double grad_unit = 1.0 if context.small else 1.0 / (1 << DROPPED)
     cdef double hess_unit = 1.0 / (1 << DROPPED) if hess_shift else 1.0
-    cdef double grad = search.total.grad * grad_unit
-    cdef double half = 0.5 * search.total.hess * hess_unit
-    cdef double radius = half + search.split_params.reg_lambda * hess_unit  # R
+    cdef double grad = context.total.grad * grad_unit
+    cdef double half = 0.5 * context.total.hess * hess_unit
+    cdef double radius = half + context.split_params.reg_lambda * hess_unit  # R
     cdef double inverse = 0.5 / radius
     cdef double slope = grad * inverse  # G / 2R
     # S: the goal counts from the node's own score. It is lowered to allow for rounding.
-    goal = (goal + search.unsplit) - 1e-9 * (goal + fabs(search.unsplit))
+    goal = (goal + context.unsplit) - 1e-9 * (goal + fabs(context.unsplit))
     cdef double k = (goal * (grad_unit * grad_unit / hess_unit) - grad * slope) * inverse
     # Dropped bits and rounding move a point a little, so the ellipse shrinks by as much.
     cdef double moved = 2.0 if hess_shift else 0.0

@@ -12,8 +12,8 @@ from monoboost._kernels.structs cimport (
     COUNT_BITS,
     WORD,
     Block,
+    HistogramPass,
     PackedFeature,
-    Pass,
     Sums,
 )
 
@@ -74,7 +74,7 @@ cdef inline void add_word(uint64_t word, int n_slots, int bits, Py_ssize_t pitch
         add(<cell*>(<char*>(cells + k * pitch) + offset), amount)
 
 
-cdef inline void add_words(const Block* block, const Pass* job, int n_slots, int bits,
+cdef inline void add_words(const Block* block, const HistogramPass* job, int n_slots, int bits,
                            const cell* sums, cell* cells) noexcept nogil:
     """Add one word of each of the pass's rows. This is the hottest loop of training.
 
@@ -115,15 +115,15 @@ cdef inline void add_words(const Block* block, const Pass* job, int n_slots, int
             rows = rows + 1
 
 
-cdef inline void add_slots(const Block* block, const Pass* job, int n_slots, const cell* sums,
-                           cell* cells) noexcept nogil:
+cdef inline void add_slots(const Block* block, const HistogramPass* job, int n_slots,
+                           const cell* sums, cell* cells) noexcept nogil:
     if n_slots > 4 or block.width == 1:
         add_words(block, job, n_slots, 8, sums, cells)
     else:
         add_words(block, job, n_slots, 16, sums, cells)
 
 
-cdef inline void add_dense(const Block* block, const Pass* job, const cell* sums,
+cdef inline void add_dense(const Block* block, const HistogramPass* job, const cell* sums,
                            cell* cells) noexcept nogil:
     """Make the number of slots a constant, so that the loop over them is unrolled."""
     if job.n_slots == 1:
@@ -175,8 +175,8 @@ cdef inline void add_sparse(const Block* block, const uint32_t* rows, Py_ssize_t
             word = next_word
 
 
-cdef inline void add_rows(const Block* block, const Pass* job, const void* sums, bint packed,
-                          void* scratch) noexcept nogil:
+cdef inline void add_rows(const Block* block, const HistogramPass* job, const void* sums,
+                          bint packed, void* scratch) noexcept nogil:
     """Add a pass's rows to `scratch`, which starts at the cells of the pass's first slot."""
     if block.row_starts != NULL and packed:
         add_sparse(block, job.rows, job.count, <const int64_t*>sums, <int64_t*>scratch)

@@ -11,10 +11,10 @@
 from libc.math cimport fabs
 
 from monoboost._kernels.arithmetic cimport exp
-from monoboost._kernels.structs cimport Cells
+from monoboost._kernels.structs cimport QueryCells
 
 
-cdef inline double pull_pairs(Cells cells, Py_ssize_t n_top, Py_ssize_t count) noexcept nogil:
+cdef inline double pull_pairs(QueryCells cells, Py_ssize_t n_top, Py_ssize_t count) noexcept nogil:
     """Set the derivatives from the pairs that hold one of the first `n_top` cells.
 
     Return the sum of the pulls' sizes, over all the rows.

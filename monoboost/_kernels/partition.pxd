@@ -2,7 +2,7 @@
 
 from libc.stdint cimport INT32_MAX, int32_t, uint8_t, uint16_t, uint32_t
 
-from monoboost._kernels.structs cimport FEW_ROWS, Entry, Route, Sums
+from monoboost._kernels.structs cimport FEW_ROWS, Route, RowEntry, Sums
 
 ctypedef fused any_bin:
     uint8_t
@@ -40,7 +40,7 @@ cdef inline Py_ssize_t partition_rows(Route route, const uint32_t* rows, Py_ssiz
     return partition_by_bins(route, <const uint32_t*>route.bins, rows, count, out)
 
 
-cdef inline void renumber(Route route, const Entry* entries, Py_ssize_t count, uint32_t start,
+cdef inline void renumber(Route route, const RowEntry* entries, Py_ssize_t count, uint32_t start,
                           uint32_t boundary, const Sums* sums, uint32_t* numbers,
                           Sums* moved) noexcept nogil:
     """Give left rows numbers from `start` and right rows from `boundary`, and move their sums.
@@ -61,14 +61,14 @@ cdef inline void renumber(Route route, const Entry* entries, Py_ssize_t count, u
 
 
 cdef inline void partition_entries(const uint32_t* numbers, uint32_t boundary,
-                                   const Entry* entries, Py_ssize_t count, Py_ssize_t n_left,
-                                   Entry* out) noexcept nogil:
+                                   const RowEntry* entries, Py_ssize_t count, Py_ssize_t n_left,
+                                   RowEntry* out) noexcept nogil:
     """Write the n_left entries numbered below `boundary`, then the others, each still sorted."""
     cdef Py_ssize_t i, left
     cdef Py_ssize_t seen_left = 0
-    cdef Entry entry
+    cdef RowEntry entry
     for i in range(count):
-        entry = Entry(numbers[entries[i].row], entries[i].bin)
+        entry = RowEntry(numbers[entries[i].row], entries[i].bin)
         left = entry.row < boundary
         # The masks select seen_left for a left entry, and else n_left + the right ones so far.
         out[(seen_left & -left) | ((n_left + i - seen_left) & (left - 1))] = entry
@@ -76,7 +76,7 @@ cdef inline void partition_entries(const uint32_t* numbers, uint32_t boundary,
 
 
 cdef inline void sort_few(const any_bin* bins, const uint32_t* rows, int count,
-                          Entry* out) noexcept nogil:
+                          RowEntry* out) noexcept nogil:
     """Sort by counting the keys below each key. That compares every pair, but takes no branch."""
     cdef int32_t keys[FEW_ROWS + 8]
     cdef int32_t ranks[FEW_ROWS]
@@ -93,11 +93,11 @@ cdef inline void sort_few(const any_bin* bins, const uint32_t* rows, int count,
             ranks[i] += ((keys[j] < keys[i]) + (keys[j + 1] < keys[i])
                          + (keys[j + 2] < keys[i]) + (keys[j + 3] < keys[i]))
     for i in range(count):
-        out[ranks[i]] = Entry(<uint32_t>i, <uint32_t>keys[i] // FEW_ROWS)
+        out[ranks[i]] = RowEntry(<uint32_t>i, <uint32_t>keys[i] // FEW_ROWS)
 
 
 cdef inline void sort_rows(const void* bins, int width, const uint32_t* rows, int count,
-                           Entry* out) noexcept nogil:
+                           RowEntry* out) noexcept nogil:
     """Sort up to FEW_ROWS rows by a bin of one or two bytes. An entry holds a place in `rows`."""
     if width == 1:
         sort_few(<const uint8_t*>bins, rows, count, out)

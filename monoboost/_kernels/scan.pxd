@@ -15,7 +15,7 @@ from monoboost._kernels.arithmetic cimport (
 )
 from monoboost._kernels.gain_bound cimport may_reach
 from monoboost._kernels.prefetch cimport prefetch
-from monoboost._kernels.structs cimport Entry, Split, SplitContext, Sums
+from monoboost._kernels.structs cimport RowEntry, Split, SplitContext, Sums
 
 cdef enum:
     BATCH = 256  # cuts that are scored at once, in buffers on the stack
@@ -77,7 +77,7 @@ cdef inline CutSums sums_of_cut(Sums cut, Sums extra, Sums total, double ridge,
                    to_double(left.hess) + ridge, difference(total.hess, left.hess) + ridge)
 
 
-cdef inline double score_cuts(const SplitContext* search, const Sums* cuts, int count, Sums extra,
+cdef inline double score_cuts(const SplitContext* context, const Sums* cuts, int count, Sums extra,
                               bint small, bint lasso, double direction,
                               double* scores) noexcept nogil:
     """Score each cut, with `extra` on its left, and return the best score.
@@ -88,13 +88,13 @@ cdef inline double score_cuts(const SplitContext* search, const Sums* cuts, int 
 
     `small` and `lasso` are constants at each call, so the loop has no branch and vectorises.
     """
-    cdef Sums total = search.total
-    cdef double low = search.envelope.low
-    cdef double high = search.envelope.high
-    cdef double ridge = search.split_params.reg_lambda
-    cdef double alpha = search.split_params.reg_alpha
+    cdef Sums total = context.total
+    cdef double low = context.envelope.low
+    cdef double high = context.envelope.high
+    cdef double ridge = context.split_params.reg_lambda
+    cdef double alpha = context.split_params.reg_alpha
     cdef double left_step, right_step, numerator, both, rise
-    cdef double unsplit = search.unsplit
+    cdef double unsplit = context.unsplit
     cdef CutSums s
     cdef int64_t top = 0
     cdef int i
@@ -121,19 +121,19 @@ cdef inline bint differ(Sums a, Sums b) noexcept nogil:
     return ((a.grad ^ b.grad) | (a.hess ^ b.hess)) != 0  # one test in place of two branches
 
 
-cdef inline bint has_too_few_claims(const SplitContext* search, Sums cut,
+cdef inline bint has_too_few_claims(const SplitContext* context, Sums cut,
                                     Sums extra) noexcept nogil:
     """Whether either side expects fewer claims than min_child_weight.
 
     Under a log link, large labels inflate the hessian. hess + observed_share * grad is the part
     that does not depend on them.
     """
-    if search.split_params.min_expected == 0:
+    if context.split_params.min_expected == 0:
         return False
-    cdef double share = search.split_params.observed_share
+    cdef double share = context.split_params.observed_share
     cdef double left = (cut.hess + extra.hess) + share * (cut.grad + extra.grad)
-    cdef double right = search.total.hess + share * search.total.grad - left
-    return min(left, right) < search.split_params.min_expected
+    cdef double right = context.total.hess + share * context.total.grad - left
+    return min(left, right) < context.split_params.min_expected
 
 
 cdef inline Py_ssize_t count_lighter(const Sums* left, Py_ssize_t count,
@@ -165,35 +165,35 @@ cdef inline Cuts without_first(Cuts cuts) noexcept nogil:
     return Cuts(cuts.left + 1, cuts.count - 1, cuts.first + 1)
 
 
-cdef inline Split blank_split(const SplitContext* search, Sums left, bint default_left,
+cdef inline Split blank_split(const SplitContext* context, Sums left, bint default_left,
                               bint orders) noexcept nogil:
     """Return a split on this feature, for `keep_best` to complete."""
-    return Split(score=0, left=left, feature=search.feature, cut=0, above=0,
+    return Split(score=0, left=left, feature=context.feature, cut=0, above=0,
                  default_left=default_left, orders=orders, is_set=False, penalty=0, left_groups=0)
 
 
-cdef inline void keep_best(const SplitContext* search, Cuts cuts, Sums extra, Split found,
+cdef inline void keep_best(const SplitContext* context, Cuts cuts, Sums extra, Split found,
                            Split* best) noexcept nogil:
     """Complete `found` with the best of the cuts, and keep it if it beats `best`."""
     cdef double scores[BATCH]
     cdef Sums distinct[BATCH + 1]
-    cdef double direction = search.direction if found.orders else 0
+    cdef double direction = context.direction if found.orders else 0
     cdef const Sums* left = cuts.left
     cdef Py_ssize_t i
     cdef Py_ssize_t count = cuts.count
-    if search.n_rows < count:  # a cut after an empty cell ties with the one before it, and loses
+    if context.n_rows < count:  # a cut after an empty cell ties with the one before it, and loses
         distinct[0] = cuts.left[0]
         left = &distinct[0]
         count = 1
         for i in range(1, cuts.count):
             distinct[count] = cuts.left[i]
             count += differ(cuts.left[i], cuts.left[i - 1])
-    if search.split_params.reg_alpha:
-        found.score = score_cuts(search, left, <int>count, extra, False, True, direction, scores)
-    elif search.small:
-        found.score = score_cuts(search, left, <int>count, extra, True, False, direction, scores)
+    if context.split_params.reg_alpha:
+        found.score = score_cuts(context, left, <int>count, extra, False, True, direction, scores)
+    elif context.small:
+        found.score = score_cuts(context, left, <int>count, extra, True, False, direction, scores)
     else:
-        found.score = score_cuts(search, left, <int>count, extra, False, False, direction, scores)
+        found.score = score_cuts(context, left, <int>count, extra, False, False, direction, scores)
     if found.score < best.score or found.score == 0:
         return
     # Find the first cut with that score, and then its place among all the cuts, repeats included.
@@ -209,79 +209,79 @@ cdef inline void keep_best(const SplitContext* search, Cuts cuts, Sums extra, Sp
         best[0] = found
 
 
-cdef inline void try_cuts(const SplitContext* search, Cuts cuts, Sums missing, bint default_left,
+cdef inline void try_cuts(const SplitContext* context, Cuts cuts, Sums missing, bint default_left,
                           Split* best) noexcept nogil:
     """Try the cuts that have present rows on both sides, with the missing rows on one."""
     # The running sums include the missing rows, so sending those right takes them off.
     cdef Sums extra = Sums(0, 0) if default_left else Sums(-missing.grad, -missing.hess)
     cdef int64_t margins[BATCH]
-    cdef int64_t min_hess = search.split_params.min_hess
+    cdef int64_t min_hess = context.split_params.min_hess
     # The bound ignores the envelope, so it rules out little at a node that is clamped to that.
-    cdef bint uses_bound = cuts.count > FEW_CUTS and not search.clamped
+    cdef bint uses_bound = cuts.count > FEW_CUTS and not context.clamped
     cdef uint32_t first = cuts.first
-    if uses_bound and not may_reach(search, cuts.left, cuts.count, extra, best.score, margins):
+    if uses_bound and not may_reach(context, cuts.left, cuts.count, extra, best.score, margins):
         return
     # Trim from both ends the cuts that leave a child too light, and those that the bound ruled out.
     cdef int64_t least = max(missing.hess + 1, min_hess - extra.hess)
-    cdef int64_t most = search.total.hess - max(1, min_hess + extra.hess)
+    cdef int64_t most = context.total.hess - max(1, min_hess + extra.hess)
     cuts = cuts_within(cuts, least, most)
-    while cuts.count > 0 and has_too_few_claims(search, cuts.left[0], extra):
+    while cuts.count > 0 and has_too_few_claims(context, cuts.left[0], extra):
         cuts = without_first(cuts)
-    while cuts.count > 0 and has_too_few_claims(search, cuts.left[cuts.count - 1], extra):
+    while cuts.count > 0 and has_too_few_claims(context, cuts.left[cuts.count - 1], extra):
         cuts.count -= 1
     while uses_bound and cuts.count > 0 and margins[cuts.first - first] < 0:
         cuts = without_first(cuts)
     while uses_bound and cuts.count > 0 and margins[cuts.first - first + cuts.count - 1] < 0:
         cuts.count -= 1
     if cuts.count > 0:
-        keep_best(search, cuts, extra, blank_split(search, extra, default_left, True), best)
+        keep_best(context, cuts, extra, blank_split(context, extra, default_left, True), best)
 
 
-cdef inline void try_missing_on_each_side(const SplitContext* search, Cuts cuts, Sums missing,
+cdef inline void try_missing_on_each_side(const SplitContext* context, Cuts cuts, Sums missing,
                                           Split* best) noexcept nogil:
     """Try the cuts with the missing rows on the right, and also on the left if there are any."""
     cdef int default_left
     for default_left in range(1 + differ(missing, Sums(0, 0))):
-        try_cuts(search, cuts, missing, default_left, best)
+        try_cuts(context, cuts, missing, default_left, best)
 
 
-cdef inline void try_missing_alone(const SplitContext* search, Sums missing,
+cdef inline void try_missing_alone(const SplitContext* context, Sums missing,
                                    Split* best) noexcept nogil:
     """Try the split of the present rows from the missing ones. This ends a feature's scan.
 
     If the node has no missing rows, a best split on this feature sends them to its heavier side.
     """
-    cdef Sums present = Sums(search.total.grad - missing.grad, search.total.hess - missing.hess)
-    if (min(missing.hess, present.hess) >= search.split_params.min_hess
-            and not has_too_few_claims(search, present, Sums(0, 0))):
-        keep_best(search, Cuts(&present, 1, search.n_bins - 1), Sums(0, 0),
-                  blank_split(search, present, False, False), best)
-    elif best.feature == search.feature and not differ(missing, Sums(0, 0)):
-        best.default_left = best.left.hess >= search.total.hess - best.left.hess
+    cdef Sums present = Sums(context.total.grad - missing.grad, context.total.hess - missing.hess)
+    if (min(missing.hess, present.hess) >= context.split_params.min_hess
+            and not has_too_few_claims(context, present, Sums(0, 0))):
+        keep_best(context, Cuts(&present, 1, context.n_bins - 1), Sums(0, 0),
+                  blank_split(context, present, False, False), best)
+    elif best.feature == context.feature and not differ(missing, Sums(0, 0)):
+        best.default_left = best.left.hess >= context.total.hess - best.left.hess
 
 
-cdef inline void scan_cells(const SplitContext* search, const Sums* cells,
+cdef inline void scan_cells(const SplitContext* context, const Sums* cells,
                             Split* best) noexcept nogil:
     """Improve `best` from one feature's running sums."""
-    cdef Sums missing = cells[0] if search.first_bin else Sums(0, 0)
-    cdef uint32_t bin = search.first_bin
-    cdef uint32_t end = search.n_bins - 1
+    cdef Sums missing = cells[0] if context.first_bin else Sums(0, 0)
+    cdef uint32_t bin = context.first_bin
+    cdef uint32_t end = context.n_bins - 1
     while bin < end:
-        try_missing_on_each_side(search, Cuts(cells + bin, min(BATCH, end - bin), bin), missing,
+        try_missing_on_each_side(context, Cuts(cells + bin, min(BATCH, end - bin), bin), missing,
                                  best)
         bin += BATCH
-    try_missing_alone(search, missing, best)
+    try_missing_alone(context, missing, best)
 
 
-cdef inline void scan_entries(const SplitContext* search, const Entry* entries, Py_ssize_t count,
-                              const Sums* sums, Split* best) noexcept nogil:
+cdef inline void scan_entries(const SplitContext* context, const RowEntry* entries,
+                              Py_ssize_t count, const Sums* sums, Split* best) noexcept nogil:
     """Improve `best` from one feature's sorted rows. There is a cut wherever the bin changes."""
     cdef Sums cuts[BATCH]
     cdef Sums missing = Sums(0, 0)
     cdef Py_ssize_t i, kept, stop
     cdef Py_ssize_t start = 0
     cdef Py_ssize_t first = 0
-    while count > 0 and entries.bin < search.first_bin:
+    while count > 0 and entries.bin < context.first_bin:
         missing.grad += sums[entries.row].grad
         missing.hess += sums[entries.row].hess
         entries = entries + 1
@@ -296,11 +296,11 @@ cdef inline void scan_entries(const SplitContext* search, const Entry* entries, 
             left.hess += sums[entries[i].row].hess
             cuts[kept] = left
             kept += entries[i].bin != entries[i + 1].bin  # otherwise the next row overwrites it
-        try_missing_on_each_side(search, Cuts(&cuts[0], kept, <uint32_t>first), missing, best)
+        try_missing_on_each_side(context, Cuts(&cuts[0], kept, <uint32_t>first), missing, best)
         start = stop
         first = first + kept
-    try_missing_alone(search, missing, best)
-    if best.feature == search.feature and best.orders:
+    try_missing_alone(context, missing, best)
+    if best.feature == context.feature and best.orders:
         # So far `cut` counts the changes of bin. Find the bins on either side of that change.
         i = 0
         kept = 0

@@ -11,7 +11,7 @@
 
 from libc.stdint cimport int32_t
 
-from monoboost._kernels.structs cimport Node, Unfolding, Walk
+from monoboost._kernels.structs cimport Node, ShapleyJob, Walk
 from monoboost._kernels.walk cimport may_be_exception, unordered_goes_right
 
 
@@ -90,7 +90,7 @@ cdef inline void credit_feature(EdgeFactors left, EdgeFactors right, const doubl
         out[i] = low + high
 
 
-cdef inline void unfold(const Unfolding* job, Py_ssize_t at, double* products,
+cdef inline void unfold(const ShapleyJob* job, Py_ssize_t at, double* products,
                         double* room) noexcept nogil:
     """Add a split's subtree to the values, and turn its products into its sums over the leaves.
 

@@ -7,17 +7,17 @@ from monoboost._kernels.structs cimport (
     BinnedTree,
     BitmaskTree,
     Block,
-    Cells,
-    Entry,
+    HistogramPass,
     LossKind,
     LossSpec,
     Mask,
-    Pass,
+    QueryCells,
     Route,
+    RowEntry,
+    ShapleyJob,
     Split,
     SplitContext,
     Sums,
-    Unfolding,
     Walk,
     Weights,
 )
@@ -31,14 +31,14 @@ cdef struct Kernels:
     void (*slice_column)(const void*, uint32_t, uint32_t, Mask*) noexcept nogil
     void (*add_bitmask_trees)(const BitmaskTree*, Py_ssize_t, Mask*, int, double*) noexcept nogil
     double (*walk_row)(const Walk*, const double*, Py_ssize_t) noexcept nogil
-    void (*unfold)(const Unfolding*, Py_ssize_t, double*, double*) noexcept nogil
+    void (*unfold)(const ShapleyJob*, Py_ssize_t, double*, double*) noexcept nogil
 
     void (*derivatives)(LossSpec, const double*, const double*, Py_ssize_t, double*,
                         double*) noexcept nogil
     void (*row_losses)(LossSpec, const double*, const double*, Py_ssize_t, double*) noexcept nogil
     void (*links)(LossKind, const double*, Py_ssize_t, double*) noexcept nogil
     void (*softmax)(const double*, Py_ssize_t, Py_ssize_t, int, double*) noexcept nogil
-    double (*pull_pairs)(Cells, Py_ssize_t, Py_ssize_t) noexcept nogil
+    double (*pull_pairs)(QueryCells, Py_ssize_t, Py_ssize_t) noexcept nogil
 
     double (*largest)(const double*, const double*, Py_ssize_t) noexcept nogil
     int64_t (*round_values)(const double*, Weights, double, bint, Py_ssize_t,
@@ -53,18 +53,18 @@ cdef struct Kernels:
     Py_ssize_t (*count_up_to)(const uint32_t*, Py_ssize_t, uint32_t) noexcept nogil
 
     void (*pack)(const Block*, Py_ssize_t, Py_ssize_t) noexcept nogil
-    void (*add_rows)(const Block*, const Pass*, const void*, bint, void*) noexcept nogil
+    void (*add_rows)(const Block*, const HistogramPass*, const void*, bint, void*) noexcept nogil
     void (*empty_scratch)(const Block*, void*, bint, bint, Sums*) noexcept nogil
     void (*sum_by_leaf)(const int32_t*, const void*, bint, Py_ssize_t, int, Sums*) noexcept nogil
     void (*add_cells)(Sums*, const Sums*, Py_ssize_t) noexcept nogil
     void (*subtract_cells)(Sums*, const Sums*, Py_ssize_t) noexcept nogil
     void (*accumulate)(Sums*, Py_ssize_t, Py_ssize_t, Sums) noexcept nogil
     void (*scan_cells)(const SplitContext*, const Sums*, Split*) noexcept nogil
-    void (*scan_entries)(const SplitContext*, const Entry*, Py_ssize_t, const Sums*,
+    void (*scan_entries)(const SplitContext*, const RowEntry*, Py_ssize_t, const Sums*,
                          Split*) noexcept nogil
     Py_ssize_t (*partition_rows)(Route, const uint32_t*, Py_ssize_t, uint32_t*) noexcept nogil
-    void (*sort_rows)(const void*, int, const uint32_t*, int, Entry*) noexcept nogil
-    void (*renumber)(Route, const Entry*, Py_ssize_t, uint32_t, uint32_t, const Sums*, uint32_t*,
+    void (*sort_rows)(const void*, int, const uint32_t*, int, RowEntry*) noexcept nogil
+    void (*renumber)(Route, const RowEntry*, Py_ssize_t, uint32_t, uint32_t, const Sums*, uint32_t*,
                      Sums*) noexcept nogil
-    void (*partition_entries)(const uint32_t*, uint32_t, const Entry*, Py_ssize_t, Py_ssize_t,
-                              Entry*) noexcept nogil
+    void (*partition_entries)(const uint32_t*, uint32_t, const RowEntry*, Py_ssize_t, Py_ssize_t,
+                              RowEntry*) noexcept nogil

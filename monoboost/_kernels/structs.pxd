@@ -32,7 +32,7 @@ cdef struct LossSpec:
     double blend  # LOG_LINK: the label's share in the hessian, which is truly power - 1
     const double* bands  # ORDINAL: each class's lower and upper cut point
 
-cdef struct Cells:
+cdef struct QueryCells:
     # One query's rows by falling score, with those that tie in score and label as one. Each array
     # holds finite numbers for four places past the last cell.
     double* score
@@ -99,7 +99,7 @@ cdef struct SplitContext:
     uint32_t first_bin  # as in BinLookup
     uint32_t n_bins
 
-cdef struct Entry:
+cdef struct RowEntry:
     # One row in a presorted column.
     uint32_t row
     uint32_t bin
@@ -135,7 +135,7 @@ cdef struct Block:
     bint is_large  # whether its rows outgrow the caches
     Py_ssize_t few_rows  # up to so many rows are quicker to sort than its cells are to scan
 
-cdef struct Pass:
+cdef struct HistogramPass:
     # Rows to add to a sparse block, or to a word of a dense one's slots.
     const uint32_t* rows  # READ_PAST more must follow them
     Py_ssize_t count
@@ -211,7 +211,7 @@ cdef struct BitmaskTree:
     int n_gates
     int n_leaves
 
-cdef struct Step:
+cdef struct WalkStep:
     # A row moves to `left` + 1 unless row[feature] <= threshold. A leaf leads to itself.
     # A set split has the threshold NaN, which no value is at or below.
     double threshold
@@ -231,7 +231,7 @@ cdef struct Unordered:
 
 cdef struct Walk:
     # Every tree of one output, for one row at a time. Trees are padded to a multiple of LOCKSTEP.
-    const Step* steps
+    const WalkStep* steps
     const uint8_t* default_right
     const double* values
     const uint32_t* roots
@@ -242,7 +242,7 @@ cdef struct Walk:
     const Exceptions* exceptions  # for each step
     const Unordered* unordered  # for each feature; NULL if no split is on levels or special codes
 
-cdef struct Unfolding:
+cdef struct ShapleyJob:
     # One tree's Shapley values by cover, on a block of rows. Arrays over rows are `stride` long.
     const Walk* walk
     const Node* nodes

@@ -4,7 +4,7 @@ from libc.math cimport NAN
 from libc.stdint cimport int32_t, uint32_t
 
 from monoboost._kernels.prefetch cimport prefetch
-from monoboost._kernels.structs cimport LOCKSTEP, Exceptions, Step, Unordered, Walk
+from monoboost._kernels.structs cimport LOCKSTEP, Exceptions, Unordered, Walk, WalkStep
 
 cdef enum:
     MAX_GROUPS = 10  # of LOCKSTEP trees each, that are walked at once in a large model
@@ -58,8 +58,8 @@ cdef inline double walk_groups(const Walk* walk, const double* row, Py_ssize_t l
     levels or special codes. Both are constants at each call, so the usual case pays for neither.
     """
     cdef uint32_t* at = &trees.at[0]
-    cdef const Step* steps = walk.steps
-    cdef const Step* step
+    cdef const WalkStep* steps = walk.steps
+    cdef const WalkStep* step
     cdef double x
     cdef double raw = walk.base_score
     cdef Py_ssize_t k

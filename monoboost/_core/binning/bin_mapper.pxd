@@ -1,7 +1,7 @@
 from libc.stdint cimport uint32_t
 from libc.string cimport memset
 
-from monoboost._core.binning.columns cimport Source
+from monoboost._core.binning.columns cimport TableView
 from monoboost._core.runtime.memory cimport Arena
 from monoboost._kernels.structs cimport BinLookup
 
@@ -19,7 +19,7 @@ cdef class BinMapper:
 
     cdef uint32_t n_bins(self, Py_ssize_t column) noexcept nogil
     cdef Py_ssize_t column_of(self, Py_ssize_t feature) noexcept nogil
-    cdef void encode(self, Source source, Py_ssize_t start, int count, char* out,
+    cdef void encode(self, TableView source, Py_ssize_t start, int count, char* out,
                      Py_ssize_t stride) noexcept nogil
 
 

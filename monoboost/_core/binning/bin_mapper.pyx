@@ -6,7 +6,7 @@ from collections import namedtuple
 
 import numpy as np
 
-from monoboost._core.binning.columns cimport Column, first_stored, read, read_stored
+from monoboost._core.binning.columns cimport ColumnView, first_stored, read, read_stored
 from monoboost._core.runtime.dispatch cimport kernels
 from monoboost._kernels.encode cimport bucket_of
 from monoboost._kernels.prefetch cimport prefetch_span
@@ -71,7 +71,7 @@ cdef BinLookup make_lookup(bin_spec, Py_ssize_t max_buckets, Arena arena) except
     return lookup
 
 
-cdef Py_ssize_t bytes_ahead(Source source, Py_ssize_t start, Py_ssize_t n_read) noexcept nogil:
+cdef Py_ssize_t bytes_ahead(TableView source, Py_ssize_t start, Py_ssize_t n_read) noexcept nogil:
     """Return the bytes to prefetch for the block from `start`, when `n_read` features are used.
 
     It is 0 unless the array is row-major, and enough of each row is used to pay for all of it.
@@ -132,12 +132,12 @@ cdef class BinMapper:
                 high = middle
         return low
 
-    cdef void encode(self, Source source, Py_ssize_t start, int count, char* out,
+    cdef void encode(self, TableView source, Py_ssize_t start, int count, char* out,
                      Py_ssize_t stride) noexcept nogil:
         """Bin up to BLOCK_ROWS rows into columns that lie `stride` bins apart."""
         cdef double values[BLOCK_ROWS]
         cdef uint32_t bins[BLOCK_ROWS]
-        cdef const Column* column
+        cdef const ColumnView* column
         cdef Py_ssize_t i, j, first, stored
         # While it bins each column, it prefetches an equal share of the next block of rows.
         cdef const char* coming = source.columns.data + (start + count) * source.columns.stride

@@ -6,7 +6,7 @@ import numpy as np
 
 from monoboost._core.binning.bin_mapper cimport bin_at, fill_bins, set_bin
 from monoboost._core.binning.binned_tree cimport translate
-from monoboost._core.binning.columns cimport Column, Source, read_stored
+from monoboost._core.binning.columns cimport ColumnView, TableView, read_stored
 from monoboost._core.runtime.dispatch cimport kernels
 from monoboost._core.runtime.memory cimport address, start_of
 from monoboost._core.runtime.thread_pool cimport pieces
@@ -22,7 +22,7 @@ cdef enum:
 cdef struct RowsJob:
     # One pass over the rows. Exactly one of `source`, `raw` and `leaves` is set.
     void* binned
-    const Source* source  # values to bin
+    const TableView* source  # values to bin
     const BinnedTree* trees
     Py_ssize_t n_trees
     double* raw  # scores to add the trees to
@@ -59,7 +59,7 @@ cdef void each_block(BinnedMatrix binned, const RowsJob* job, Py_ssize_t first,
 
 cdef void bin_listing(BinnedMatrix binned, Py_ssize_t feature) noexcept nogil:
     """Bin the stored values of one sparse feature."""
-    cdef const Column* column = binned.columns.source.columns + binned.mapper.features[feature]
+    cdef const ColumnView* column = binned.columns.source.columns + binned.mapper.features[feature]
     cdef double values[BLOCK_ROWS]
     cdef Py_ssize_t start = 0
     cdef int count
@@ -158,7 +158,7 @@ cdef class BinnedMatrix:
         """Bin sparse features. Only their stored values get a bin."""
         cdef Py_ssize_t j
         cdef Py_ssize_t n_features = self.mapper.n_columns
-        cdef const Column* column
+        cdef const ColumnView* column
         cdef char* bins = <char*>self.arena.take(self.columns.n_stored, self.mapper.width)
         # A BinnedNode that is a leaf still reads column 0, so there must be one.
         self.bins = <char*>self.arena.take_zeros(self.stride, self.mapper.width)

@@ -2,7 +2,7 @@ from libc.stdint cimport int32_t, int64_t
 
 from monoboost._core.runtime.memory cimport Arena
 
-cdef struct Column:
+cdef struct ColumnView:
     # Where one feature's values lie in the caller's memory.
     const char* data
     Py_ssize_t stride  # in bytes
@@ -11,16 +11,16 @@ cdef struct Column:
     const int32_t* indices  # if set, the data are those of these rows, in order, and the rest are 0
     Py_ssize_t n_stored
 
-cdef struct Source:
+cdef struct TableView:
     # Some rows of a table.
-    const Column* columns
+    const ColumnView* columns
     const int64_t* rows  # NULL for all
     Py_ssize_t n_rows
 
 
-cdef void read(Source source, Py_ssize_t feature, Py_ssize_t start, Py_ssize_t count,
+cdef void read(TableView source, Py_ssize_t feature, Py_ssize_t start, Py_ssize_t count,
                double* out) noexcept nogil
-cdef void read_stored(const Column* column, Py_ssize_t start, Py_ssize_t count,
+cdef void read_stored(const ColumnView* column, Py_ssize_t start, Py_ssize_t count,
                       double* out) noexcept nogil
 
 
@@ -43,5 +43,5 @@ cdef class Columns:
     cdef readonly Py_ssize_t n_features
     cdef readonly list arrays
     cdef const int64_t[::1] rows
-    cdef Source source
+    cdef TableView source
     cdef Arena arena

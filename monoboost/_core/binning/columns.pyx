@@ -42,7 +42,7 @@ cdef inline void widen(const number* first, Py_ssize_t stride, const int64_t* ro
             out[i] = (<const number*>(data + i * stride))[0]
 
 
-cdef void convert(Column c, const int64_t* rows, Py_ssize_t start, Py_ssize_t count,
+cdef void convert(ColumnView c, const int64_t* rows, Py_ssize_t start, Py_ssize_t count,
                   double* out) noexcept nogil:
     if c.kind == b"f" and c.size == 8:
         widen(<const double*>c.data, c.stride, rows, start, count, out)
@@ -66,16 +66,16 @@ cdef void convert(Column c, const int64_t* rows, Py_ssize_t start, Py_ssize_t co
         widen(<const uint8_t*>c.data, c.stride, rows, start, count, out)
 
 
-cdef void read_stored(const Column* column, Py_ssize_t start, Py_ssize_t count,
+cdef void read_stored(const ColumnView* column, Py_ssize_t start, Py_ssize_t count,
                       double* out) noexcept nogil:
     """Copy a range of a sparse column's stored values, as doubles."""
     convert(column[0], NULL, start, count, out)
 
 
-cdef void read(Source source, Py_ssize_t feature, Py_ssize_t start, Py_ssize_t count,
+cdef void read(TableView source, Py_ssize_t feature, Py_ssize_t start, Py_ssize_t count,
                double* out) noexcept nogil:
     """Copy one feature's values for a range of rows, as doubles."""
-    cdef const Column* column = source.columns + feature
+    cdef const ColumnView* column = source.columns + feature
     cdef Py_ssize_t i
     if column.indices == NULL:
         convert(column[0], source.rows, start, count, out)
@@ -86,7 +86,7 @@ cdef void read(Source source, Py_ssize_t feature, Py_ssize_t start, Py_ssize_t c
         read_stored(column, i, 1, out + (column.indices[i] - start))
 
 
-cdef Py_ssize_t list_dense(array, Column* columns) except -1:
+cdef Py_ssize_t list_dense(array, ColumnView* columns) except -1:
     """Describe each column of a 1-D or 2-D array, and return their number."""
     cdef Py_buffer view
     cdef Py_ssize_t j, width
@@ -94,24 +94,24 @@ cdef Py_ssize_t list_dense(array, Column* columns) except -1:
     PyObject_GetBuffer(array, &view, PyBUF_STRIDES)
     width = view.shape[1] if view.ndim == 2 else 1
     for j in range(width):
-        columns[j] = Column(<const char*>view.buf + j * view.strides[view.ndim - 1],
-                            view.strides[0], kind, <char>view.itemsize, NULL, 0)
+        columns[j] = ColumnView(<const char*>view.buf + j * view.strides[view.ndim - 1],
+                                view.strides[0], kind, <char>view.itemsize, NULL, 0)
     PyBuffer_Release(&view)
     return width
 
 
-cdef Py_ssize_t list_sparse(matrix, Column* columns) except -1:
+cdef Py_ssize_t list_sparse(matrix, ColumnView* columns) except -1:
     """Describe each column of a CSC matrix, and return their number."""
     matrix.indices = np.ascontiguousarray(matrix.indices, np.int32)
     matrix.indptr = np.ascontiguousarray(matrix.indptr, np.int32)
     cdef const int32_t[::1] starts = matrix.indptr
     cdef const int32_t* indices = <const int32_t*>address(matrix.indices)
-    cdef Column every
+    cdef ColumnView every
     cdef Py_ssize_t j
     list_dense(matrix.data, &every)
     for j in range(starts.shape[0] - 1):
-        columns[j] = Column(every.data + starts[j] * every.stride, every.stride, every.kind,
-                            every.size, indices + starts[j], starts[j + 1] - starts[j])
+        columns[j] = ColumnView(every.data + starts[j] * every.stride, every.stride, every.kind,
+                                every.size, indices + starts[j], starts[j + 1] - starts[j])
     return starts.shape[0] - 1
 
 
@@ -129,8 +129,8 @@ cdef class Columns:
         self.sparse = type(arrays[0]) is not np.ndarray
         self.n_rows = arrays[0].shape[0] if rows is None else rows.shape[0]
         self.n_features = sum([array.shape[1] if array.ndim == 2 else 1 for array in arrays])
-        cdef Column* columns = <Column*>self.arena.take(self.n_features, sizeof(Column))
-        self.source = Source(columns, NULL, self.n_rows)
+        cdef ColumnView* columns = <ColumnView*>self.arena.take(self.n_features, sizeof(ColumnView))
+        self.source = TableView(columns, NULL, self.n_rows)
         if rows is not None:
             self.source.rows = start_of(rows)
         for array in arrays:
@@ -150,7 +150,7 @@ cdef class Columns:
 
     def stored(self, Py_ssize_t feature):
         """The rows that a sparse feature stores, and their values with a 0 after them."""
-        cdef const Column* column = self.source.columns + feature
+        cdef const ColumnView* column = self.source.columns + feature
         rows = np.empty(column.n_stored, np.int32)
         values = np.zeros(column.n_stored + 1)
         memcpy(address(rows), column.indices, column.n_stored * sizeof(int32_t))

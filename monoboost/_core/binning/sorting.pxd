@@ -2,7 +2,7 @@ from libc.stdint cimport int32_t, uint32_t
 from libc.string cimport memcpy, memset
 
 from monoboost._core.binning.bin_mapper cimport bin_at
-from monoboost._kernels.structs cimport Entry
+from monoboost._kernels.structs cimport RowEntry
 
 cdef enum:
     RUN = 8  # items that are sorted by insertion
@@ -44,7 +44,7 @@ cdef inline void sort(Keyed* items, Keyed* spare, Py_ssize_t count) noexcept nog
 
 cdef inline void sort_bins(const char* bins, int width, const int32_t* rows, Py_ssize_t count,
                            uint32_t first_bin, uint32_t n_bins, uint32_t* starts,
-                           Entry* out) noexcept nogil:
+                           RowEntry* out) noexcept nogil:
     """Write the rows in order of bin, by a counting sort, with `first_bin` added to each bin.
 
     If `rows` is NULL they are 0, 1, 2 and so on. `starts` is scratch space for n_bins + 1 numbers.
@@ -58,6 +58,6 @@ cdef inline void sort_bins(const char* bins, int width, const int32_t* rows, Py_
         starts[bin + 1] += starts[bin]
     for i in range(count):
         bin = bin_at(bins, width, i)
-        out[starts[bin]] = Entry(<uint32_t>i if rows == NULL else <uint32_t>rows[i],
-                                 first_bin + bin)
+        out[starts[bin]] = RowEntry(<uint32_t>i if rows == NULL else <uint32_t>rows[i],
+                                    first_bin + bin)
         starts[bin] += 1

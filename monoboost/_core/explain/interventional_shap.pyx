@@ -13,7 +13,7 @@ from libc.string cimport memset
 
 import numpy as np
 
-from monoboost._core.binning.columns cimport Columns, Source
+from monoboost._core.binning.columns cimport Columns, TableView
 from monoboost._core.explain.shapley cimport Explainer
 from monoboost._core.runtime.memory cimport Arena, address
 from monoboost._core.runtime.thread_pool cimport ThreadPool, pieces
@@ -126,7 +126,7 @@ cdef class Worker:
             )
         model.read_rows(reference.source, 0, reference.n_rows, stride, self.values)
 
-    cdef void explain(self, Source source, Py_ssize_t start, double* out) noexcept nogil:
+    cdef void explain(self, TableView source, Py_ssize_t start, double* out) noexcept nogil:
         cdef Py_ssize_t k, t
         cdef Py_ssize_t n_outputs = self.model.forest.n_outputs
         self.count = min(self.stride - self.n_reference, source.n_rows - start)
@@ -210,7 +210,7 @@ cdef class Worker:
 
 cdef struct ReferenceJob:
     void** workers
-    Source source
+    TableView source
     Py_ssize_t rows  # in a task
     double* out
 

@@ -1,6 +1,6 @@
 from libc.stdint cimport int32_t, int64_t
 
-from monoboost._core.binning.columns cimport Source
+from monoboost._core.binning.columns cimport TableView
 from monoboost._core.predict.forest cimport Forest
 from monoboost._kernels.structs cimport Node
 
@@ -19,7 +19,7 @@ cdef class Explainer:
 
     cdef double measure_subtree(self, Py_ssize_t tree, Py_ssize_t at, int depth, int width,
                                 int32_t* visits) noexcept
-    cdef void read_rows(self, Source source, Py_ssize_t start, Py_ssize_t count, Py_ssize_t stride,
-                        double* values) noexcept nogil
+    cdef void read_rows(self, TableView source, Py_ssize_t start, Py_ssize_t count,
+                        Py_ssize_t stride, double* values) noexcept nogil
     cdef void write_rows(self, const double* shapley, Py_ssize_t start, Py_ssize_t count,
                          Py_ssize_t stride, Py_ssize_t output, double* out) noexcept nogil

@@ -9,7 +9,7 @@ from monoboost._core.runtime.dispatch cimport kernels
 from monoboost._core.runtime.memory cimport Arena, address
 from monoboost._core.runtime.thread_pool cimport ThreadPool, pieces
 from monoboost._kernels.shapley cimport cover_share, room_size
-from monoboost._kernels.structs cimport Unfolding
+from monoboost._kernels.structs cimport ShapleyJob
 
 cdef enum:
     BLOCK = 64  # rows, so that a tree's working set stays in the first cache
@@ -18,7 +18,7 @@ cdef enum:
 cdef struct CoverJob:
     void* explainer
     void* pool
-    Source source
+    TableView source
     double* out
     double* scratch
     Py_ssize_t scratch_size  # for each thread
@@ -72,8 +72,8 @@ cdef class Explainer:
         visits[node.feature] -= 1
         return mean
 
-    cdef void read_rows(self, Source source, Py_ssize_t start, Py_ssize_t count, Py_ssize_t stride,
-                        double* values) noexcept nogil:
+    cdef void read_rows(self, TableView source, Py_ssize_t start, Py_ssize_t count,
+                        Py_ssize_t stride, double* values) noexcept nogil:
         cdef Py_ssize_t slot
         for slot in range(self.used.shape[0]):
             read(source, self.used[slot], start, count, values + slot * stride)
@@ -116,7 +116,7 @@ cdef void explain_block(Explainer self, const CoverJob* call, Py_ssize_t start,
     cdef double* shares = values + 2 * n_slots * stride
     cdef double* ones = shares + 8 * n_slots
     cdef double* products = ones + stride
-    cdef Unfolding job = Unfolding(
+    cdef ShapleyJob job = ShapleyJob(
         walk=self.forest.walks,
         nodes=self.nodes,
         slots=&self.slots[0],

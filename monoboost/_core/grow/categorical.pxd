@@ -18,7 +18,7 @@ cdef struct Workspace:
     const double* log_factorials  # ln(n!) for each n
 
 
-cdef void scan_sets(const SplitContext* search, const BinLookup* lookup, const Sums* cells,
+cdef void scan_sets(const SplitContext* context, const BinLookup* lookup, const Sums* cells,
                     const Workspace* space, Split* best) noexcept nogil
-cdef void write_set_sides(const SplitContext* search, const BinLookup* lookup, const Sums* cells,
+cdef void write_set_sides(const SplitContext* context, const BinLookup* lookup, const Sums* cells,
                           const Workspace* space, const Split* split, uint8_t* sides) noexcept nogil

@@ -8,7 +8,7 @@ from monoboost._core.binning.binned_matrix cimport BinnedMatrix
 from monoboost._core.binning.sorting cimport sort_bins
 from monoboost._core.grow.finder cimport GrowNode, Siblings, SplitFinder, may_use, start_search
 from monoboost._core.runtime.dispatch cimport kernels
-from monoboost._kernels.structs cimport Entry, Split, SplitContext, Sums
+from monoboost._kernels.structs cimport RowEntry, Split, SplitContext, Sums
 
 
 cdef class ExactFinder(SplitFinder):
@@ -18,8 +18,8 @@ cdef class ExactFinder(SplitFinder):
     A node then reads only its own small part of memory.
     """
 
-    cdef Entry* sorted  # every row, feature by feature
-    cdef Entry* levels[2]  # the nodes of even and of odd depth
+    cdef RowEntry* sorted  # every row, feature by feature
+    cdef RowEntry* levels[2]  # the nodes of even and of odd depth
     cdef Sums* level_sums[2]
     cdef uint32_t* numbers  # each row's number in the next level
     cdef Siblings* level
@@ -30,9 +30,9 @@ cdef class ExactFinder(SplitFinder):
         SplitFinder.__init__(self, binned, directions)
         cdef Py_ssize_t n_features = binned.mapper.n_columns
         cdef Py_ssize_t size = n_features * binned.n_rows
-        self.sorted = <Entry*>self.arena.take(size, sizeof(Entry))
-        self.levels[0] = <Entry*>self.arena.take(size, sizeof(Entry))
-        self.levels[1] = <Entry*>self.arena.take(size, sizeof(Entry))
+        self.sorted = <RowEntry*>self.arena.take(size, sizeof(RowEntry))
+        self.levels[0] = <RowEntry*>self.arena.take(size, sizeof(RowEntry))
+        self.levels[1] = <RowEntry*>self.arena.take(size, sizeof(RowEntry))
         # One buffer for all that is read at random, so that it gets huge pages sooner.
         self.level_sums[0] = <Sums*>self.arena.take(3 * binned.n_rows, sizeof(Sums))
         self.level_sums[1] = self.level_sums[0] + binned.n_rows
@@ -65,9 +65,9 @@ cdef class ExactFinder(SplitFinder):
                 self.level_sums[0][i] = (<const Sums*>self.gradients.rows)[root.rows[i]]
         return 0
 
-    cdef Entry* entries(self, const GrowNode* node, int feature) noexcept nogil:
+    cdef RowEntry* entries(self, const GrowNode* node, int feature) noexcept nogil:
         """Return the node's rows, sorted by this feature."""
-        cdef Entry* level = self.levels[node.depth % 2]
+        cdef RowEntry* level = self.levels[node.depth % 2]
         if node.depth == 0 and not self.sampled:
             level = self.sorted
         return level + feature * self.binned.n_rows + node.start
@@ -110,7 +110,7 @@ cdef class ExactFinder(SplitFinder):
         cdef int k
         cdef int feature = self.parts[part]
         cdef const GrowNode* node
-        cdef SplitContext search
+        cdef SplitContext context
         self.partition_feature(siblings, feature)
         for k in range(2):
             node = siblings.large if k else siblings.small
@@ -120,8 +120,8 @@ cdef class ExactFinder(SplitFinder):
                 self.search_cells(node, feature, self.cells_of(node, feature, thread), best + k,
                                   thread)
             else:
-                search = self.search_of(node, feature)
-                kernels.scan_entries(&search, self.entries(node, feature), node.count,
+                context = self.context_of(node, feature)
+                kernels.scan_entries(&context, self.entries(node, feature), node.count,
                                      self.sums(node), best + k)
 
     cdef void search_serial(self, Siblings* siblings, int thread, int nesting) noexcept nogil:
@@ -138,7 +138,7 @@ cdef class ExactFinder(SplitFinder):
 
     cdef const Sums* cells_of(self, const GrowNode* node, int feature, int thread) noexcept nogil:
         cdef Sums* cells = self.spaces[thread].gathered
-        cdef const Entry* entries = self.entries(node, feature)
+        cdef const RowEntry* entries = self.entries(node, feature)
         cdef const Sums* sums = self.sums(node)
         cdef Py_ssize_t i
         cdef Py_ssize_t n_bins = self.binned.mapper.n_bins(feature)

@@ -6,7 +6,7 @@ from libc.string cimport memcpy
 from monoboost._core.runtime.dispatch cimport kernels
 from monoboost._core.runtime.thread_pool cimport pieces
 from monoboost._kernels.histogram cimport PACKED_ROWS, READ_PAST
-from monoboost._kernels.structs cimport WORD, Block, Pass, Sums
+from monoboost._kernels.structs cimport WORD, Block, HistogramPass, Sums
 
 cdef enum:
     CHUNK = PACKED_ROWS >> 2  # rows that stay in the second cache from one pass to the next
@@ -22,8 +22,8 @@ cdef inline Py_ssize_t add_chunk(const Block* block, const uint32_t* rows, Py_ss
     """
     cdef uint32_t chunk[CHUNK + READ_PAST]
     cdef Py_ssize_t chunk_size = min(count, CHUNK >> block.is_large)  # half, in a large block
-    cdef Pass job = Pass(rows=&chunk[0], count=chunk_size, first_slot=0, n_slots=0, coming=NULL,
-                         n_coming=0)
+    cdef HistogramPass job = HistogramPass(rows=&chunk[0], count=chunk_size, first_slot=0,
+                                           n_slots=0, coming=NULL, n_coming=0)
     cdef Py_ssize_t i
     cdef Py_ssize_t n_copied = min(count, job.count + READ_PAST)
     cdef Py_ssize_t n_to_prefetch = min(count - job.count, job.count) * block.is_large

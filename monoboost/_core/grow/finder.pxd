@@ -80,8 +80,8 @@ cdef class SplitFinder:
     # These are common to all.
     cdef void choose_shards(self, int wanted) noexcept
     cdef int search_level(self, Siblings* sibling_pairs, Py_ssize_t count) except -1 nogil
-    cdef SplitContext search_of(self, const GrowNode* node, int feature) noexcept nogil
-    cdef SplitContext set_search_of(self, const GrowNode* node, int feature) noexcept nogil
+    cdef SplitContext context_of(self, const GrowNode* node, int feature) noexcept nogil
+    cdef SplitContext set_context_of(self, const GrowNode* node, int feature) noexcept nogil
     cdef void search_cells(self, const GrowNode* node, int feature, const Sums* cells, Split* best,
                            int thread) noexcept nogil
     cdef bint prepare_route(self, GrowNode* node, bint needs_partition, int thread) noexcept nogil

@@ -146,7 +146,7 @@ cdef class SplitFinder:
         self.end_level(sibling_pairs, count)
         return 0
 
-    cdef SplitContext search_of(self, const GrowNode* node, int feature) noexcept nogil:
+    cdef SplitContext context_of(self, const GrowNode* node, int feature) noexcept nogil:
         """Return all that the kernels need to score one feature's cuts at one node."""
         cdef bint clamped = node.value == node.envelope.low or node.value == node.envelope.high
         return SplitContext(
@@ -163,28 +163,28 @@ cdef class SplitFinder:
             n_bins=self.binned.mapper.n_bins(feature),
         )
 
-    cdef SplitContext set_search_of(self, const GrowNode* node, int feature) noexcept nogil:
-        """As `search_of`, with the penalty and smoothing from the feature's LevelPrior."""
-        cdef SplitContext search = self.search_of(node, feature)
+    cdef SplitContext set_context_of(self, const GrowNode* node, int feature) noexcept nogil:
+        """As `context_of`, with the penalty and smoothing from the feature's LevelPrior."""
+        cdef SplitContext context = self.context_of(node, feature)
         cdef LevelPrior prior = self.priors[feature]
         cdef double share = node.total.hess / self.root_hess
-        search.split_params.doubt = share * prior.at_root + (1 - share) * prior.in_small_nodes
-        search.split_params.smoothing *= prior.smoothing
-        return search
+        context.split_params.doubt = share * prior.at_root + (1 - share) * prior.in_small_nodes
+        context.split_params.smoothing *= prior.smoothing
+        return context
 
     cdef void search_cells(self, const GrowNode* node, int feature, const Sums* cells, Split* best,
                            int thread) noexcept nogil:
         """Improve `best` from one feature's running sums, with the scans that suit its kind."""
         cdef const BinLookup* lookup = self.binned.mapper.lookups + feature
-        cdef SplitContext search
+        cdef SplitContext context
         if not takes_sets(lookup):
-            search = self.search_of(node, feature)
-            kernels.scan_cells(&search, cells, best)
+            context = self.context_of(node, feature)
+            kernels.scan_cells(&context, cells, best)
             return
-        search = self.set_search_of(node, feature)
+        context = self.set_context_of(node, feature)
         if lookup.n_special:
-            scan_thresholds(&search, cells, self.spaces + thread, best)
-        scan_sets(&search, lookup, cells, self.spaces + thread, best)
+            scan_thresholds(&context, cells, self.spaces + thread, best)
+        scan_sets(&context, lookup, cells, self.spaces + thread, best)
 
     cdef bint prepare_route(self, GrowNode* node, bint needs_partition, int thread) noexcept nogil:
         """Allocate and fill what `route_of` will need. Return false if out of memory.
@@ -193,19 +193,19 @@ cdef class SplitFinder:
         copy of its bins, but only if the node's rows will be partitioned.
         """
         cdef int feature = node.split.feature
-        cdef SplitContext search = self.set_search_of(node, feature)
+        cdef SplitContext context = self.set_context_of(node, feature)
         cdef const BinLookup* lookup = self.binned.mapper.lookups + feature
         cdef const Sums* cells
         if takes_sets(lookup):
-            node.sides = <uint8_t*>malloc(search.n_bins)
+            node.sides = <uint8_t*>malloc(context.n_bins)
             if node.sides == NULL:
                 return False
             cells = self.cells_of(node, feature, thread)
             if node.split.is_set:
-                write_set_sides(&search, lookup, cells, self.spaces + thread, &node.split,
+                write_set_sides(&context, lookup, cells, self.spaces + thread, &node.split,
                                 node.sides)
             else:
-                write_threshold_sides(&search, cells, &node.split, node.sides)
+                write_threshold_sides(&context, cells, &node.split, node.sides)
         if needs_partition and self.binned.listings != NULL:
             node.column = <char*>malloc(self.binned.n_rows * self.binned.mapper.width)
             if node.column == NULL:

@@ -110,14 +110,14 @@ cdef class Grower:
                                                         sizeof(uint32_t))
         cdef Py_ssize_t max_with_spans = max_nodes
         cdef Py_ssize_t parallel_per_level = self.min_subtrees + n_rows // MAX_SERIAL_ROWS
-        if not gradients.shared:
+        if not gradients.is_distributed:
             max_with_spans = min(max_nodes, 2 * self.max_depth * parallel_per_level + 1)
         self.spans = <Span*>self.arena.take(max_with_spans * finder.n_shards, sizeof(Span))
 
     cdef Py_ssize_t serial_limit(self, Py_ssize_t n_rows) noexcept nogil:
         """Return the most rows that a serial node may have, or -1 if no node may be serial."""
         cdef Py_ssize_t worth_sharing = max(MIN_PARALLEL_ROWS, n_rows // self.min_subtrees)
-        if self.gradients.shared:
+        if self.gradients.is_distributed:
             return -1
         if self.pool.size == 1:
             return min(n_rows, MAX_SERIAL_ROWS)
@@ -205,7 +205,7 @@ cdef class Grower:
         if self.observed_share and self.options.min_child_weight > 1:
             scaled.min_expected = min_child_weight * (1 - 1e-4)  # allows for rounded gradients
         scaled.chance = CHANCE * ldexp(self.unit_weight, -hess_exponent) * noise * noise
-        scaled.doubt = 1  # `set_search_of` gives each category its value
+        scaled.doubt = 1  # `set_context_of` gives each category its value
         scaled.smoothing = SMOOTHING_ROWS * total_hess / self.gradients.weights.units
         return scaled
 
@@ -381,7 +381,7 @@ cdef class Grower:
         """Partition the queued parallel nodes, search their children, and queue those."""
         cdef Py_ssize_t pair
         cdef Py_ssize_t count = self.n_parallel
-        if self.gradients.shared:  # the deepest nodes first, so that few histograms wait
+        if self.gradients.is_distributed:  # the deepest nodes first, so that few histograms wait
             count = min(count, PAIRS_PER_EXCHANGE)
         self.n_parallel -= count
         self.level = self.parallel + self.n_parallel
@@ -413,7 +413,7 @@ cdef class Grower:
             n_left = 0
             for shard in range(n_shards):
                 n_left += node.children[0].spans[shard].count
-            self.sibling_pairs[pair] = make_siblings(node, n_left, self.gradients.shared)
+            self.sibling_pairs[pair] = make_siblings(node, n_left, self.gradients.is_distributed)
         return 0
 
     cdef void partition_shard(self, Py_ssize_t task) noexcept nogil:

@@ -21,7 +21,7 @@ from monoboost._core.runtime.memory cimport Arena
 from monoboost._core.runtime.thread_pool cimport pieces
 from monoboost._kernels.cells cimport accumulate, cell_at, subtract_cells
 from monoboost._kernels.gain_bound cimport leaves_may_reach
-from monoboost._kernels.structs cimport FEW_ROWS, Entry, Split, SplitContext, Sums
+from monoboost._kernels.structs cimport FEW_ROWS, RowEntry, Split, SplitContext, Sums
 
 cdef enum:
     FEW_CELLS = 12  # for so few, calling a kernel costs more than its work
@@ -117,7 +117,7 @@ cdef class HistogramFinder(SplitFinder):
             assign_histograms(sibling_pairs + pair)
         self.pool.run(fill_task, <void*>self, self.n_shards * self.layout.n_blocks * count,
                       0.7 * rows * self.layout.updates)
-        if self.gradients.shared:
+        if self.gradients.is_distributed:
             with gil:
                 self.allreduce_level()
         return 0
@@ -131,7 +131,7 @@ cdef class HistogramFinder(SplitFinder):
         cdef Arena arena = Arena()
         cdef Sums* message = <Sums*>arena.take_zeros(n_cells, sizeof(Sums))
         self.write_message(message)
-        self.gradients.share(&message.grad, 2 * n_cells)
+        self.gradients.allreduce(&message.grad, 2 * n_cells)
         self.read_message(message)
         return 0
 
@@ -238,11 +238,11 @@ cdef class HistogramFinder(SplitFinder):
     cdef void search_rows(self, const GrowNode* node, int feature, const Sums* sums,
                           Split* best) noexcept nogil:
         """Search one feature by sorting the node's few rows. `sums` is in the order of those."""
-        cdef Entry entries[FEW_ROWS]
-        cdef SplitContext search = self.search_of(node, feature)
+        cdef RowEntry entries[FEW_ROWS]
+        cdef SplitContext context = self.context_of(node, feature)
         kernels.sort_rows(self.binned.column(feature), self.binned.mapper.width, node.rows,
                           <int>node.count, entries)
-        kernels.scan_entries(&search, entries, node.count, sums, best)
+        kernels.scan_entries(&context, entries, node.count, sums, best)
 
     cdef const Sums* cells_of(self, const GrowNode* node, int feature, int thread) noexcept nogil:
         return node.cells + self.layout.first_cells[feature]

@@ -17,7 +17,7 @@ from monoboost._core.grow.finder cimport (
 from monoboost._core.runtime.dispatch cimport kernels
 from monoboost._kernels.partition cimport goes_left
 from monoboost._kernels.prefetch cimport prefetch
-from monoboost._kernels.structs cimport Entry, Route, Split, SplitContext, Sums
+from monoboost._kernels.structs cimport Route, RowEntry, Split, SplitContext, Sums
 
 cdef enum:
     PARTS = 32  # ranges of features, with about equally many non-zeros
@@ -31,15 +31,15 @@ cdef class SparseFinder(SplitFinder):
     node's total. The splits are those of the dense finders, bit for bit.
     """
 
-    cdef Entry* sorted
-    cdef Entry* entries
+    cdef RowEntry* sorted
+    cdef RowEntry* entries
     cdef uint32_t* first_bins  # of each feature, then their total
     cdef Py_ssize_t first_features[PARTS + 1]
     cdef Py_ssize_t first_entries[PARTS + 1]
     cdef Span* spans  # for each node, each part's entries, counted from the part's first
     cdef const GrowNode* root
     cdef uint8_t* in_sample  # whether each row is in this tree
-    cdef Entry** spare  # for each thread
+    cdef RowEntry** spare  # for each thread
     cdef uint32_t** bins  # for each thread: the bin of each cell that it has gathered
 
     def __init__(self, BinnedMatrix binned, const int8_t[::1] directions, int max_depth):
@@ -54,15 +54,15 @@ cdef class SparseFinder(SplitFinder):
         for j in range(n_features):
             self.first_bins[j + 1] = self.first_bins[j] + binned.mapper.n_bins(j)
         cdef Py_ssize_t largest = self.choose_parts()
-        self.sorted = <Entry*>self.arena.take_zeros(total + AHEAD, sizeof(Entry))
-        self.entries = <Entry*>self.arena.take_zeros(total + AHEAD, sizeof(Entry))
+        self.sorted = <RowEntry*>self.arena.take_zeros(total + AHEAD, sizeof(RowEntry))
+        self.entries = <RowEntry*>self.arena.take_zeros(total + AHEAD, sizeof(RowEntry))
         self.spans = <Span*>self.arena.take(min(2 << <object>max_depth, 2 * binned.n_rows) * PARTS,
                                             sizeof(Span))
         self.in_sample = <uint8_t*>self.arena.take(binned.n_rows, 1)
-        self.spare = <Entry**>self.arena.take(self.pool.size, sizeof(Entry*))
+        self.spare = <RowEntry**>self.arena.take(self.pool.size, sizeof(RowEntry*))
         self.bins = <uint32_t**>self.arena.take(self.pool.size, sizeof(uint32_t*))
         for j in range(self.pool.size):
-            self.spare[j] = <Entry*>self.arena.take(largest + 1, sizeof(Entry))
+            self.spare[j] = <RowEntry*>self.arena.take(largest + 1, sizeof(RowEntry))
             self.bins[j] = <uint32_t*>self.arena.take(binned.mapper.max_bins + 2, sizeof(uint32_t))
         self.n_parts = PARTS
         self.choose_shards(self.pool.size)
@@ -91,7 +91,7 @@ cdef class SparseFinder(SplitFinder):
         return largest
 
     cdef void sort(self, Py_ssize_t part, int thread) noexcept nogil:
-        cdef Entry* out = self.sorted + self.first_entries[part]
+        cdef RowEntry* out = self.sorted + self.first_entries[part]
         cdef Py_ssize_t feature
         cdef Listing listing
         for feature in range(self.first_features[part], self.first_features[part + 1]):
@@ -116,8 +116,8 @@ cdef class SparseFinder(SplitFinder):
     cdef Span* span_of(self, const GrowNode* node, Py_ssize_t part) noexcept nogil:
         return self.spans + (node - self.root) * PARTS + part
 
-    cdef const Entry* entries_of(self, const GrowNode* node, Py_ssize_t part) noexcept nogil:
-        cdef Entry* entries = self.sorted if node.count == self.binned.n_rows else self.entries
+    cdef const RowEntry* entries_of(self, const GrowNode* node, Py_ssize_t part) noexcept nogil:
+        cdef RowEntry* entries = self.sorted if node.count == self.binned.n_rows else self.entries
         return entries + self.first_entries[part] + self.span_of(node, part).start
 
     cdef void partition_part(self, const Siblings* siblings, Py_ssize_t part,
@@ -125,7 +125,7 @@ cdef class SparseFinder(SplitFinder):
         """Give the sibling pair's nodes their entries of one part."""
         cdef const GrowNode* parent = siblings.parent
         cdef Span span = Span(0, self.first_entries[part + 1] - self.first_entries[part])
-        cdef Entry* out = self.entries + self.first_entries[part]
+        cdef RowEntry* out = self.entries + self.first_entries[part]
         cdef Py_ssize_t n_left
         if parent == NULL:
             if siblings.small.count < self.binned.n_rows:
@@ -138,7 +138,8 @@ cdef class SparseFinder(SplitFinder):
         span = self.span_of(parent, part)[0]
         n_left = partition_by_route(self.route_of(parent), self.entries_of(parent, part),
                                     span.count, out + span.start, self.spare[thread])
-        memcpy(out + span.start + n_left, self.spare[thread], (span.count - n_left) * sizeof(Entry))
+        memcpy(out + span.start + n_left, self.spare[thread],
+               (span.count - n_left) * sizeof(RowEntry))
         self.span_of(parent.children, part)[0] = Span(span.start, n_left)
         self.span_of(parent.children + 1, part)[0] = Span(span.start + n_left, span.count - n_left)
 
@@ -164,8 +165,8 @@ cdef class SparseFinder(SplitFinder):
     cdef void scan_part(self, const GrowNode* node, Py_ssize_t part, Split* best,
                         int thread) noexcept nogil:
         """Improve `best` from each feature of one part that has any entries at the node."""
-        cdef const Entry* entries = self.entries_of(node, part)
-        cdef const Entry* end = entries + self.span_of(node, part).count
+        cdef const RowEntry* entries = self.entries_of(node, part)
+        cdef const RowEntry* end = entries + self.span_of(node, part).count
         cdef int feature = <int>self.first_features[part]
         cdef const Sums* cells
         cdef Py_ssize_t count
@@ -181,17 +182,17 @@ cdef class SparseFinder(SplitFinder):
                     self.scan_feature(node, feature, entries, count, best, thread)
             entries += count
 
-    cdef void scan_feature(self, const GrowNode* node, int feature, const Entry* entries,
+    cdef void scan_feature(self, const GrowNode* node, int feature, const RowEntry* entries,
                            Py_ssize_t count, Split* best, int thread) noexcept nogil:
         """Scan one feature, as a histogram that has only the cells that hold rows."""
-        cdef SplitContext search = self.search_of(node, feature)
+        cdef SplitContext context = self.context_of(node, feature)
         cdef const Sums* sums = <const Sums*>self.gradients.rows
         cdef Sums* cells = self.spaces[thread].gathered
         cdef uint32_t* bins = self.bins[thread]
         cdef uint32_t zero_bin = self.first_bins[feature] + self.binned.mapper.zero_bins[feature]
         cdef Py_ssize_t zero_cell
         cdef Py_ssize_t below = count_below(entries, count, zero_bin)
-        cdef Py_ssize_t last = <Py_ssize_t>search.first_bin - 1  # the last cell so far
+        cdef Py_ssize_t last = <Py_ssize_t>context.first_bin - 1  # the last cell so far
         cdef Py_ssize_t above = below + count_below(entries + below, count - below, zero_bin + 1)
         cells[0] = Sums(0, 0)
         bins[0] = self.first_bins[feature]
@@ -204,9 +205,9 @@ cdef class SparseFinder(SplitFinder):
             bins[last] = zero_bin
         last = gather(entries + above, count - above, sums, last, cells, bins)
         kernels.accumulate(cells, last + 1, zero_cell if has_zeros else last, node.total)
-        search.n_bins = last + 1
-        search.n_rows = last + 1
-        kernels.scan_cells(&search, cells, best)
+        context.n_bins = last + 1
+        context.n_rows = last + 1
+        kernels.scan_cells(&context, cells, best)
         # The kernel numbers only the gathered cells, so turn its cut back into the feature's bins.
         if best.feature == feature and best.orders:
             best.above = bins[best.cut + 1] - self.first_bins[feature]
@@ -219,7 +220,7 @@ cdef class SparseFinder(SplitFinder):
         cdef Py_ssize_t part = 0
         while self.first_features[part + 1] <= feature:
             part += 1
-        cdef const Entry* entries = self.entries_of(node, part)
+        cdef const RowEntry* entries = self.entries_of(node, part)
         cdef Py_ssize_t count = self.span_of(node, part).count
         cdef Sums* cells = self.spaces[thread].gathered
         cdef Py_ssize_t n_bins = self.binned.mapper.n_bins(feature)
@@ -235,7 +236,7 @@ cdef class SparseFinder(SplitFinder):
         return cells
 
 
-cdef inline Py_ssize_t count_below(const Entry* entries, Py_ssize_t count,
+cdef inline Py_ssize_t count_below(const RowEntry* entries, Py_ssize_t count,
                                    uint32_t limit) noexcept nogil:
     """Return how many entries have a bin below the limit.
 
@@ -257,7 +258,7 @@ cdef inline Py_ssize_t count_below(const Entry* entries, Py_ssize_t count,
     return low
 
 
-cdef inline Py_ssize_t gather(const Entry* entries, Py_ssize_t count, const Sums* sums,
+cdef inline Py_ssize_t gather(const RowEntry* entries, Py_ssize_t count, const Sums* sums,
                               Py_ssize_t at, Sums* cells, uint32_t* bins) noexcept nogil:
     """Sum entries into the cells from `at` on, one for each bin. Return the last cell used."""
     cdef Sums row
@@ -277,12 +278,12 @@ cdef inline Py_ssize_t gather(const Entry* entries, Py_ssize_t count, const Sums
     return at
 
 
-cdef Py_ssize_t partition_by_route(Route route, const Entry* entries, Py_ssize_t count, Entry* left,
-                                   Entry* right) noexcept nogil:
+cdef Py_ssize_t partition_by_route(Route route, const RowEntry* entries, Py_ssize_t count,
+                                   RowEntry* left, RowEntry* right) noexcept nogil:
     """Partition the entries stably, and return the number on the left. `left` may be `entries`."""
     cdef Py_ssize_t i
     cdef Py_ssize_t n_left = 0
-    cdef Entry entry
+    cdef RowEntry entry
     for i in range(count):
         entry = entries[i]
         # Writing to both sides takes no branch. A later entry overwrites the wrong copy.

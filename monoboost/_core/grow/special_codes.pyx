@@ -27,7 +27,7 @@ cdef inline bint goes_left(const Split* split, Sums cell, Sums ordinary) noexcep
     return (split.left_groups >> group_of(cell, ordinary)) & 1
 
 
-cdef Py_ssize_t list_cuts(const SplitContext* search, const Sums* cells,
+cdef Py_ssize_t list_cuts(const SplitContext* context, const Sums* cells,
                           const Workspace* space) noexcept nogil:
     """List the ordinary values' sums to the left of each allowed cut, and the cut's bin.
 
@@ -36,40 +36,40 @@ cdef Py_ssize_t list_cuts(const SplitContext* search, const Sums* cells,
     """
     cdef Sums left, right
     cdef bint holds_rows, slopes_right_way
-    cdef Sums unordered = cells[search.first_bin - 1]  # missing and all the special codes
+    cdef Sums unordered = cells[context.first_bin - 1]  # missing and all the special codes
     cdef Py_ssize_t count = 0
     cdef uint32_t bin
-    for bin in range(search.first_bin, search.n_bins - 1):
+    for bin in range(context.first_bin, context.n_bins - 1):
         left = minus(cells[bin], unordered)
-        right = minus(search.total, cells[bin])
+        right = minus(context.total, cells[bin])
         space.sums[count] = left
         space.levels[count].index = bin
         # The entry is kept by counting it, which takes no branch.
         holds_rows = differ(cells[bin], cells[bin - 1])
-        slopes_right_way = search.direction * gradient_gap(left, right) >= 0
+        slopes_right_way = context.direction * gradient_gap(left, right) >= 0
         count += holds_rows & (right.hess > 0) & slopes_right_way
     return count
 
 
-cdef void scan_thresholds(const SplitContext* search, const Sums* cells, const Workspace* space,
+cdef void scan_thresholds(const SplitContext* context, const Sums* cells, const Workspace* space,
                           Split* best) noexcept nogil:
     """Improve `best` from the feature's running sums."""
     cdef Py_ssize_t k
-    cdef Py_ssize_t count = list_cuts(search, cells, space)
+    cdef Py_ssize_t count = list_cuts(context, cells, space)
     if count == 0:
         return
-    cdef Sums ordinary = minus(search.total, cells[search.first_bin - 1])
+    cdef Sums ordinary = minus(context.total, cells[context.first_bin - 1])
     cdef Sums[2] groups = [Sums(0, 0), Sums(0, 0)]
     cdef int group, left_groups
     cdef int held_groups = 0
-    for k in range(search.first_bin):
+    for k in range(context.first_bin):
         if differ(cell_at(cells, k), Sums(0, 0)):
             group = group_of(cell_at(cells, k), ordinary)
             groups[group] = plus(groups[group], cell_at(cells, k))
             held_groups |= 1 << group
 
     # To the kernel, the listed cuts are a feature without missing values.
-    cdef SplitContext listed = search[0]
+    cdef SplitContext listed = context[0]
     listed.first_bin = 0
     listed.n_bins = count + 1
     listed.n_rows = count + 1
@@ -91,19 +91,19 @@ cdef void scan_thresholds(const SplitContext* search, const Sums* cells, const W
         if best.score != before.score or best.feature != before.feature or best.cut != before.cut:
             best.left_groups = left_groups
 
-    if best.feature == search.feature:
+    if best.feature == context.feature:
         best.cut = space.levels[best.cut].index  # from its place in the list to its bin
         if differ(cells[0], Sums(0, 0)):
             best.default_left = goes_left(best, cells[0], ordinary)
 
 
-cdef void write_threshold_sides(const SplitContext* search, const Sums* cells, const Split* split,
+cdef void write_threshold_sides(const SplitContext* context, const Sums* cells, const Split* split,
                                 uint8_t* sides) noexcept nogil:
     """For each bin, write 1 if a split that was found in these cells sends it right."""
-    cdef Sums ordinary = minus(search.total, cells[search.first_bin - 1])
+    cdef Sums ordinary = minus(context.total, cells[context.first_bin - 1])
     cdef uint32_t bin
-    for bin in range(search.n_bins):
-        if bin >= search.first_bin:
+    for bin in range(context.n_bins):
+        if bin >= context.first_bin:
             sides[bin] = bin > split.cut
         elif bin == 0 or not differ(cell_at(cells, bin), Sums(0, 0)):
             sides[bin] = not split.default_left

@@ -6,7 +6,7 @@ from libc.stdint cimport int8_t, int32_t
 from monoboost._core.binning.binned_matrix cimport BinnedMatrix
 from monoboost._core.leaves.isotonic cimport Point
 from monoboost._core.leaves.projection cimport Projection
-from monoboost._core.leaves.shrinkage cimport shrink_weak_splits, apply_tree_ridge
+from monoboost._core.leaves.shrinkage cimport apply_tree_ridge, shrink_weak_splits
 from monoboost._core.loss.gradients cimport Gradients
 from monoboost._core.runtime.dispatch cimport kernels
 from monoboost._core.runtime.memory cimport Arena, address
@@ -116,7 +116,7 @@ cdef class Refitter:
                      2.0 * self.n_trees * self.binned.n_rows)
             for thread in range(1, pool.size):
                 kernels.add_cells(self.sums, self.sums + thread * cells, cells)
-            self.gradients.share(&self.sums.grad, 2 * cells)
+            self.gradients.allreduce(&self.sums.grad, 2 * cells)
         return 0
 
     cdef void sum_rows(self, Py_ssize_t task, int thread) noexcept nogil:

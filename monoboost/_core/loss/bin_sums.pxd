@@ -38,7 +38,7 @@ cdef inline const Sums* sums_by_bin(BinnedMatrix binned, Gradients gradients, Py
     cdef Sums* cells = <Sums*>arena.take_zeros(n_bins, sizeof(Sums))
     with nogil:
         add_rows(binned, gradients, column, cells)
-        gradients.share(&cells.grad, 2 * n_bins)
+        gradients.allreduce(&cells.grad, 2 * n_bins)
     # Whatever is missing from the total belongs to a sparse feature's zeros.
     cdef Sums unstored = gradients.total
     for bin in range(n_bins):

@@ -25,7 +25,7 @@ cdef class Gradients:
     cdef int grad_exponent
     cdef int hess_exponent
     cdef Py_ssize_t small_rows  # fewer rows than this sum to under 2^51
-    cdef bint shared  # whether other workers hold some of the rows
+    cdef bint is_distributed  # whether other workers hold some of the rows
     cdef public bint finds_noise
     cdef readonly double noise  # if so: sqrt(sum of weight * grad^2 / sum of weight * hess)
 
@@ -52,5 +52,5 @@ cdef class Gradients:
     cdef Sums total_of(self, const unsigned int* rows, Py_ssize_t count) except * nogil
     cdef int update(self, double grad_bound, double hess_bound) except -1 nogil
     cdef TaskSummary measure_bounds(self, Py_ssize_t tasks) except * nogil
-    cdef int share(self, int64_t* sums, Py_ssize_t count) except -1 nogil
+    cdef int allreduce(self, int64_t* sums, Py_ssize_t count) except -1 nogil
     cdef int add_up(self, Py_ssize_t tasks) except -1 nogil

@@ -153,7 +153,7 @@ cdef class Gradients:
         self.weights = weights
         self.n_rows = n_rows
         self.may_pack = may_pack
-        self.shared = is_distributed()
+        self.is_distributed = is_distributed()
         self.rows = self.arena.take(n_rows, sizeof(Sums))
         self.summaries = <TaskSummary*>self.arena.take(pieces(n_rows, TASK_ROWS),
                                                        sizeof(TaskSummary))
@@ -190,7 +190,7 @@ cdef class Gradients:
             grad = max_or_nan(grad, self.summaries[task].largest_grad)
             hess = max_or_nan(hess, self.summaries[task].largest_hess)
             unweighted = max(unweighted, self.summaries[task].largest_unweighted)
-        if self.shared:
+        if self.is_distributed:
             with gil:
                 grad, hess, unweighted = np.max(allgather((grad, hess, unweighted)), axis=0)
         return TaskSummary(grad, hess, unweighted, Sums(0, 0), 0)
@@ -220,7 +220,7 @@ cdef class Gradients:
         self.packed = (self.may_pack and hess_is_count and weights.whole == NULL
                        and bits <= PACKED_BITS)
         self.small_rows = 0
-        if weights.whole == NULL and not self.shared:  # then no row is above 2^bits
+        if weights.whole == NULL and not self.is_distributed:  # then no row is above 2^bits
             self.small_rows = 1LL << (51 - bits)
         self.grad_exponent = exponent_to_fill(grad_bound * 1.0000001, bits)
         self.hess_exponent = 0 if hess_is_count else exponent_to_fill(hess_bound, bits)
@@ -228,9 +228,9 @@ cdef class Gradients:
         self.pool.run(quantise_task, <void*>self, tasks, 2.0 * self.n_rows)
         return self.add_up(tasks)
 
-    cdef int share(self, int64_t* sums, Py_ssize_t count) except -1 nogil:
+    cdef int allreduce(self, int64_t* sums, Py_ssize_t count) except -1 nogil:
         """Add the other workers' integers to these, if there are other workers."""
-        if self.shared and count:
+        if self.is_distributed and count:
             with gil:
                 total = np.ascontiguousarray(allreduce_sum(np.array(<int64_t[:count]>sums)))
                 memcpy(sums, address(total), count * sizeof(int64_t))
@@ -245,7 +245,7 @@ cdef class Gradients:
             sums[0] += self.summaries[task].total.grad
             sums[1] += self.summaries[task].total.hess
             sums[2] += self.summaries[task].squares
-        self.share(sums, 3)
+        self.allreduce(sums, 3)
         self.total = Sums(sums[0], sums[1])
         # noise = sqrt(2^exponent * squares / hess). The even part of the exponent is applied after
         # the root, where it cannot overflow.
@@ -272,5 +272,5 @@ cdef class Gradients:
         for i in range(count):
             total.grad += self.of_row(rows[i]).grad
             total.hess += self.of_row(rows[i]).hess
-        self.share(&total.grad, 2)
+        self.allreduce(&total.grad, 2)
         return total

@@ -14,7 +14,7 @@ from monoboost._core.runtime.dispatch cimport kernels
 from monoboost._core.runtime.memory cimport Arena
 from monoboost._core.runtime.thread_pool cimport ThreadPool
 from monoboost._kernels.arithmetic cimport exp, log, log1p
-from monoboost._kernels.structs cimport Cells
+from monoboost._kernels.structs cimport QueryCells
 
 cdef enum:
     TASK_ROWS = 1024
@@ -41,7 +41,7 @@ cdef class Queries:
     cdef Py_ssize_t top
     cdef Py_ssize_t largest  # the most rows in a query
     cdef Keyed* ranked  # for each thread, two lists
-    cdef Cells* cells  # for each thread
+    cdef QueryCells* cells  # for each thread
     # The current call: `out` is the gradients and the hessians, or the NDCG and NULL.
     cdef const double* raw
     cdef double* out[2]
@@ -69,9 +69,9 @@ cdef class Queries:
         for i in range(self.top):
             self.discounts[i] = LN2 / log(i + 2)
         self.ranked = <Keyed*>self.arena.take(2 * pool.size * self.largest, sizeof(Keyed))
-        self.cells = <Cells*>self.arena.take(pool.size, sizeof(Cells))
+        self.cells = <QueryCells*>self.arena.take(pool.size, sizeof(QueryCells))
         # Every field of the struct is an array of doubles, so one loop allocates them all.
-        for i in range(pool.size * sizeof(Cells) // sizeof(double*)):
+        for i in range(pool.size * sizeof(QueryCells) // sizeof(double*)):
             (<void**>self.cells)[i] = self.arena.take_zeros(self.largest + 4, sizeof(double))
 
     def derivatives(self, const double[::1] raw):
@@ -106,7 +106,7 @@ cdef class Queries:
         cdef const int64_t* rows = &self.order[start]
         cdef const double* gains = &self.gains[start]
         cdef Keyed* ranked = self.ranked + 2 * thread * self.largest
-        cdef Cells cells = self.cells[thread]
+        cdef QueryCells cells = self.cells[thread]
         cdef double factor, pull
         cdef double ideal = 0  # the DCG of the best order
         cdef double dcg = 0
@@ -146,7 +146,7 @@ cdef class Queries:
         if self.out[1] != NULL:
             self.out[1][row] = second
 
-    cdef Py_ssize_t average_discounts(self, Cells cells, Py_ssize_t n_cells) noexcept nogil:
+    cdef Py_ssize_t average_discounts(self, QueryCells cells, Py_ssize_t n_cells) noexcept nogil:
         """Give cells with equal scores the mean discount of the ranks that they tie for.
 
         Return the number of cells that reach into the first `top` ranks. The rest have none.
@@ -176,7 +176,7 @@ cdef class Queries:
 
 
 cdef Py_ssize_t list_cells(const Keyed* ranked, const double* gains, Py_ssize_t count,
-                           Cells cells) noexcept nogil:
+                           QueryCells cells) noexcept nogil:
     """Merge the ranked rows that have the same score and gain, and return the number of cells."""
     cdef Py_ssize_t i
     cdef Py_ssize_t last = -1

@@ -1,8 +1,8 @@
 from monoboost._core.binning.bin_mapper cimport BinMapper
-from monoboost._core.binning.columns cimport Source
+from monoboost._core.binning.columns cimport TableView
 from monoboost._core.predict.bitmask_trees cimport BitmaskTrees
 from monoboost._core.runtime.memory cimport Arena
-from monoboost._core.runtime.thread_pool cimport Record
+from monoboost._core.runtime.thread_pool cimport ThreadRecord
 from monoboost._kernels.structs cimport BinnedTree, Exceptions, Unordered, Walk
 
 
@@ -14,7 +14,7 @@ cdef struct Rounding:
 
 cdef class Forest:
     cdef Arena arena
-    cdef Record record  # whether threads have paid off in earlier calls
+    cdef ThreadRecord record  # whether threads have paid off in earlier calls
     cdef object stored
     cdef dict bin_specs  # of the features that have splits
     cdef Py_ssize_t min_length  # of a row
@@ -33,12 +33,12 @@ cdef class Forest:
     cdef const Exceptions* list_exceptions(self) except NULL
     cdef const Unordered* list_unordered(self) except? NULL
     cdef int list_roundings(self, dict roundings) except -1
-    cdef bint block_has_rounding(self, Source source, Py_ssize_t start) noexcept nogil
+    cdef bint block_has_rounding(self, TableView source, Py_ssize_t start) noexcept nogil
     cdef int prepare_batches(self) except -1
     cdef Py_ssize_t bins_size(self) noexcept nogil
     cdef Py_ssize_t scratch_size(self) noexcept nogil
     cdef void score_row(self, const double* row, Py_ssize_t length, double* raw) noexcept nogil
-    cdef void score_block(self, Source source, Py_ssize_t start, char* scratch,
+    cdef void score_block(self, TableView source, Py_ssize_t start, char* scratch,
                           double* raw) noexcept nogil
     cdef void score_matrix(self, const double* rows, Py_ssize_t n_rows, Py_ssize_t length,
                            double* raw) noexcept nogil

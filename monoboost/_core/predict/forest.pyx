@@ -8,14 +8,14 @@ from libc.stdlib cimport free, malloc
 import numpy as np
 
 from monoboost._core.binning.binned_tree cimport translate
-from monoboost._core.binning.columns cimport Column, Columns, read
+from monoboost._core.binning.columns cimport ColumnView, Columns, read
 from monoboost._core.predict.row cimport read_row
 from monoboost._core.runtime.dispatch cimport kernels
 from monoboost._core.runtime.memory cimport address
 from monoboost._core.runtime.thread_pool cimport ThreadPool, pieces
 from monoboost._core.tree.packed_tree cimport PackedTree
 from monoboost._kernels.bitmask_trees cimport MAX_LEAVES
-from monoboost._kernels.structs cimport BLOCK_ROWS, LOCKSTEP, ROW_ALIGN, Mask, Node, Step
+from monoboost._kernels.structs cimport BLOCK_ROWS, LOCKSTEP, ROW_ALIGN, Mask, Node, WalkStep
 from monoboost._kernels.walk cimport is_among
 
 cdef enum:
@@ -30,7 +30,7 @@ cdef object ndarray = np.ndarray
 
 cdef struct BatchJob:
     void* forest
-    Source source
+    TableView source
     char* scratch
     Py_ssize_t scratch_size  # for each thread
     double* raw
@@ -71,17 +71,18 @@ cdef tuple byte_columns(nodes, dict bin_specs):
     return BinMapper(chosen), columns
 
 
-cdef int32_t write_steps(const Node* nodes, Py_ssize_t root, Py_ssize_t stop, Step* steps) noexcept:
+cdef int32_t write_steps(const Node* nodes, Py_ssize_t root, Py_ssize_t stop,
+                         WalkStep* steps) noexcept:
     """Write one tree's steps, and return its depth."""
     cdef Py_ssize_t i
     cdef Py_ssize_t level_end = root
     cdef int32_t depth = 0
     cdef double threshold
     for i in range(root, stop):
-        steps[i] = Step(INFINITY, 0, i)
+        steps[i] = WalkStep(INFINITY, 0, i)
         if nodes[i].left >= 0:
             threshold = NAN if nodes[i].is_set else nodes[i].threshold
-            steps[i] = Step(threshold, nodes[i].feature, root + nodes[i].left)
+            steps[i] = WalkStep(threshold, nodes[i].feature, root + nodes[i].left)
             if i >= level_end:  # the first split of a new level
                 depth = depth + 1
                 level_end = steps[i].left
@@ -128,7 +129,7 @@ cdef class Forest:
         cdef Py_ssize_t end = source.shape[0]
         cdef Py_ssize_t n_trees = (first.shape[0] - 1) // self.n_outputs
         cdef Py_ssize_t groups = pieces(n_trees, LOCKSTEP)
-        cdef Step* steps = <Step*>self.arena.take(end + 1, sizeof(Step))
+        cdef WalkStep* steps = <WalkStep*>self.arena.take(end + 1, sizeof(WalkStep))
         cdef uint8_t* default_right = <uint8_t*>self.arena.take_zeros(end + 1, 1)
         cdef double* values = <double*>self.arena.take(end + 1, sizeof(double))
         cdef const Unordered* unordered = self.list_unordered()
@@ -141,7 +142,7 @@ cdef class Forest:
             default_right[i] = not source[i].default_left
             default_right[i] &= source[i].left >= 0
         # A tree of one leaf pads the last group. Adding its -0.0 changes no score, not even -0.0.
-        steps[end] = Step(INFINITY, 0, end)
+        steps[end] = WalkStep(INFINITY, 0, end)
         values[end] = -0.0
         self.walks = <Walk*>self.arena.take(self.n_outputs, sizeof(Walk))
         for k, base in enumerate(np.atleast_1d(base_score)):
@@ -200,7 +201,7 @@ cdef class Forest:
             self.roundings[<Py_ssize_t>k] = Rounding(feature, value)
         return 0
 
-    cdef bint block_has_rounding(self, Source source, Py_ssize_t start) noexcept nogil:
+    cdef bint block_has_rounding(self, TableView source, Py_ssize_t start) noexcept nogil:
         """Whether any row of a block holds one of the `roundings`.
 
         Looking while the block is in the cache is much quicker than a separate pass.
@@ -266,7 +267,7 @@ cdef class Forest:
         for k in range(self.n_outputs):
             raw[k] = kernels.walk_row(self.walks + k, row, length)
 
-    cdef void score_block(self, Source source, Py_ssize_t start, char* scratch,
+    cdef void score_block(self, TableView source, Py_ssize_t start, char* scratch,
                           double* raw) noexcept nogil:
         """Score up to BLOCK_ROWS rows by walking, by sweeps or by masks, whichever is quickest."""
         cdef Py_ssize_t i, j, k
@@ -303,22 +304,22 @@ cdef class Forest:
         cdef Py_ssize_t i
         cdef Py_ssize_t width = self.n_features
         cdef double missing = NAN
-        cdef Column* columns = NULL
+        cdef ColumnView* columns = NULL
         if n_rows >= MIN_BATCH:
-            columns = <Column*>malloc(width * sizeof(Column) + 64 + self.scratch_size())
+            columns = <ColumnView*>malloc(width * sizeof(ColumnView) + 64 + self.scratch_size())
         if columns == NULL:  # too few rows, or no memory: walking needs none
             for i in range(n_rows):
                 self.score_row(rows + i * length, length, raw + i * self.n_outputs)
             return
         for i in range(width):
             if i < length:
-                columns[i] = Column(<const char*>(rows + i), 8 * length, b"f", 8, NULL, 0)
+                columns[i] = ColumnView(<const char*>(rows + i), 8 * length, b"f", 8, NULL, 0)
             else:  # a stride of 0 repeats one NaN
-                columns[i] = Column(<const char*>&missing, 0, b"f", 8, NULL, 0)
+                columns[i] = ColumnView(<const char*>&missing, 0, b"f", 8, NULL, 0)
         # The scratch space follows the columns, from the next cache line on.
         cdef char* scratch = <char*>((<size_t>(columns + width) + 63) & ~<size_t>63)
         for i in range(pieces(n_rows, BLOCK_ROWS)):
-            self.score_block(Source(columns, NULL, n_rows), i * BLOCK_ROWS, scratch, raw)
+            self.score_block(TableView(columns, NULL, n_rows), i * BLOCK_ROWS, scratch, raw)
         free(columns)
 
     def raw_scores(self, Columns columns, int threads):

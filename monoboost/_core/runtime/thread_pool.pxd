@@ -14,7 +14,7 @@ cdef extern from *:
     long long fetch_add "monoboost_fetch_add"(long long* counter, long long n) noexcept nogil
 
 
-cdef struct Queue:
+cdef struct TaskQueue:
     # The tasks of one call to `run`, cut into a range for each thread.
     Task task
     void* context
@@ -27,7 +27,7 @@ cdef struct Queue:
     long long awake
 
 
-cdef struct Record:
+cdef struct ThreadRecord:
     # Whether threads have lately saved time. A new one is all zeros.
     double credit  # the seconds that they have saved, up to a cap
     double alone_until  # until this time, only long work is shared
@@ -38,13 +38,13 @@ cdef class ThreadPool:
     cdef bint has_room
     cdef double last_poll
     cdef double last_shared
-    cdef Record record
+    cdef ThreadRecord record
     cdef long long interrupted
     cdef Arena arena
     cdef long long* cursors
 
     cdef int run(self, Task task, void* context, Py_ssize_t count, double cost) except -1 nogil
-    cdef void share(self, Queue* queue) noexcept nogil
+    cdef void share(self, TaskQueue* queue) noexcept nogil
     cdef void record_saving(self, double saved) noexcept nogil
     cdef bint should_stop(self, int thread) noexcept nogil
 

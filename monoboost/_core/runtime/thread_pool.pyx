@@ -70,7 +70,7 @@ cdef bint threads_work = MONOBOOST_OPENMP
 OPENMP = MONOBOOST_OPENMP
 
 
-cdef void drain(ThreadPool pool, Queue* queue, int thread) noexcept nogil:
+cdef void drain(ThreadPool pool, TaskQueue* queue, int thread) noexcept nogil:
     """Work through the thread's own range of tasks, then help with the others."""
     cdef long long index, start, stop
     cdef long long done = 0
@@ -96,7 +96,7 @@ cdef void drain(ThreadPool pool, Queue* queue, int thread) noexcept nogil:
         sched_yield()
 
 
-cdef void take_part(ThreadPool pool, Queue* queue, int thread) noexcept nogil:
+cdef void take_part(ThreadPool pool, TaskQueue* queue, int thread) noexcept nogil:
     """Run one thread's part of a parallel region.
 
     Threads that may have slept first claim a core each. They yield to any that woke on the same
@@ -154,9 +154,9 @@ cdef class ThreadPool:
             self.has_room = has_room_for(self.size)
             alone = not self.has_room
         cdef int n_ranges = 1 if alone else self.size
-        cdef Queue queue = Queue(task=task, context=context, count=count, n_ranges=n_ranges,
-                                 finished=0, started=now, alone_seconds=cost / 1e9, claims=NULL,
-                                 awake=0)
+        cdef TaskQueue queue = TaskQueue(task=task, context=context, count=count, n_ranges=n_ranges,
+                                         finished=0, started=now, alone_seconds=cost / 1e9,
+                                         claims=NULL, awake=0)
         cdef int thread
         for thread in range(queue.n_ranges):
             self.cursors[thread * CURSOR_STRIDE] = 0
@@ -166,7 +166,7 @@ cdef class ThreadPool:
             self.share(&queue)
         return -1 if self.interrupted else 0
 
-    cdef void share(self, Queue* queue) noexcept nogil:
+    cdef void share(self, TaskQueue* queue) noexcept nogil:
         """Run the queue on all the threads."""
         cdef long long claims[MAX_CORES]
         if queue.started > self.last_shared + AWAKE_SECONDS:
@@ -188,7 +188,7 @@ cdef class ThreadPool:
         cdef double seconds_alone
         if credit < -OVERDRAFT:
             seconds_alone = min(-BACK_OFF * (credit + OVERDRAFT), 1)
-            self.record = Record(-OVERDRAFT, monotonic() + seconds_alone)
+            self.record = ThreadRecord(-OVERDRAFT, monotonic() + seconds_alone)
         else:
             self.record.credit = credit
 
