@@ -46,11 +46,11 @@ cdef inline uint32_t boundary_place(uint32_t k) noexcept nogil:
 cdef inline void swap_bits(Mask* masks, int step, uint64_t kept) noexcept nogil:
     """One step of `transpose`: masks that lie `step` apart trade groups of `step` bits."""
     cdef uint64_t moved
-    cdef int k, w
+    cdef int k, w, n_words
     for k in range(8):
-        if k & step:
-            continue
-        for w in range(MASK_WORDS):
+        # Each pair is handled at its lower mask. With `continue`, gcc writes much longer code.
+        n_words = 0 if k & step else MASK_WORDS
+        for w in range(n_words):
             moved = ((masks[k].words[w] >> step) ^ masks[k + step].words[w]) & kept
             masks[k].words[w] ^= moved << step
             masks[k + step].words[w] ^= moved

@@ -12,7 +12,7 @@ from monoboost._kernels.shapley cimport cover_share, room_size
 from monoboost._kernels.structs cimport ShapleyJob
 
 cdef enum:
-    BLOCK = 64  # rows, so that a tree's working set stays in the first cache
+    BLOCK = 64  # rows, so that a tree's working set stays in the L1 cache
 
 
 cdef struct CoverJob:

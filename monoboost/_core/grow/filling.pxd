@@ -9,7 +9,7 @@ from monoboost._kernels.histogram cimport PACKED_ROWS, READ_PAST
 from monoboost._kernels.structs cimport WORD, Block, HistogramPass, Sums
 
 cdef enum:
-    CHUNK = PACKED_ROWS >> 2  # rows that stay in the second cache from one pass to the next
+    CHUNK = PACKED_ROWS >> 2  # rows that stay in the L2 cache from one pass to the next
 
 
 cdef inline Py_ssize_t add_chunk(const Block* block, const uint32_t* rows, Py_ssize_t count,

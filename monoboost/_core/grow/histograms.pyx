@@ -288,18 +288,17 @@ cdef inline void complete(const Siblings* siblings, const FeatureOffset* place) 
     cdef Py_ssize_t k
     # A sparse block never sums the common bin, so that cell follows from the node's total.
     cdef Py_ssize_t unknown = place.common if place.common >= 0 else place.n_cells
+    cdef bint subtracts = siblings.large != NULL and siblings.large.open
     for k in range(1, siblings.n_partials):
         kernels.add_cells(cells, siblings.partials[k] + place.first_cell, place.n_cells)
     if place.n_cells > FEW_CELLS:
         kernels.accumulate(cells, place.n_cells, unknown, siblings.small.total)
     else:
         accumulate(cells, place.n_cells, unknown, siblings.small.total)
-    if siblings.large == NULL or not siblings.large.open:
-        return
     # large = parent - small, in place.
-    if place.n_cells > FEW_CELLS:
+    if subtracts and place.n_cells > FEW_CELLS:
         kernels.subtract_cells(siblings.large.cells + place.first_cell, cells, place.n_cells)
-    else:
+    elif subtracts:
         subtract_cells(siblings.large.cells + place.first_cell, cells, place.n_cells)
 
 
