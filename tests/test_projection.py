@@ -6,10 +6,10 @@ import numpy as np
 import pytest
 from scipy.optimize import isotonic_regression, nnls
 
-import monoboost as mb
 from cases import fit, random_fit
 from monoboost._core.binning.bin_mapper import BinMapper
 from monoboost._core.binning.binned_matrix import BinnedMatrix
+from monoboost._core.leaves.options import RefitOptions
 from monoboost._core.leaves.refit import Refitter
 from monoboost._core.loss.gradients import Gradients
 from monoboost._core.numeric.statistics import RowWeights
@@ -80,7 +80,7 @@ def refitter_without_noise(bin_specs, directions):
     mapper = BinMapper(bin_specs)
     binned = BinnedMatrix.over(BinnedMatrix.room(mapper, 1), 1, mapper, pool)
     gradients = Gradients(1, RowWeights(None, 1), False, pool)
-    options = mb.Params(learning_rate=1, reg_alpha=0, reg_lambda=0)
+    options = RefitOptions(learning_rate=1, reg_alpha=0, reg_lambda=0)
     return Refitter(binned, gradients, np.array(directions, np.int8), options)
 
 

@@ -90,5 +90,6 @@ endforeach
 
 py.install_sources('__init__.py', subdir: 'monoboost/_core')
 py.install_sources('grow/options.py', subdir: 'monoboost/_core/grow')
+py.install_sources('leaves/options.py', subdir: 'monoboost/_core/leaves')
 py.install_sources('runtime/collective.py', subdir: 'monoboost/_core/runtime')
 py.install_sources('tree/stored.py', subdir: 'monoboost/_core/tree')

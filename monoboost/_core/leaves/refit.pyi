@@ -1,20 +1,10 @@
-from typing import Protocol, type_check_only
-
 from typing_extensions import disjoint_base
 
 from monoboost._core.binning.binned_matrix import BinnedMatrix
+from monoboost._core.leaves.options import RefitOptions
 from monoboost._core.loss.gradients import Gradients
 from monoboost._core.tree.packed_tree import PackedTree
 from monoboost._typing import Array
-
-@type_check_only
-class _RefitParams(Protocol):
-    @property
-    def learning_rate(self) -> float: ...
-    @property
-    def reg_alpha(self) -> float: ...
-    @property
-    def reg_lambda(self) -> float: ...
 
 @disjoint_base
 class Refitter:
@@ -25,7 +15,7 @@ class Refitter:
     max_step: float
     damping: float
     def __init__(
-        self, binned: BinnedMatrix, gradients: Gradients, directions: Array, params: _RefitParams
+        self, binned: BinnedMatrix, gradients: Gradients, directions: Array, options: RefitOptions
     ) -> None: ...
     def temper(self, tree: PackedTree, chance: float) -> None: ...
     def revise(

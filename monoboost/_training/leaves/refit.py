@@ -3,6 +3,7 @@
 import math
 from collections.abc import Callable, Iterator
 
+from monoboost._core.leaves.options import RefitOptions
 from monoboost._core.leaves.refit import Refitter
 from monoboost._core.loss.gradients import Gradients
 from monoboost._core.numeric.statistics import RowWeights
@@ -25,6 +26,11 @@ def refit_count(params: Params, loss: Loss, monotone: tuple[int, ...]) -> int:
     if params.refit is not None:
         return params.refit
     return helpful_count(loss, params.max_depth) if any(monotone) else 0
+
+
+def refit_options(params: Params) -> RefitOptions:
+    """Return the settings that a `Refitter` needs."""
+    return RefitOptions(params.learning_rate, params.reg_alpha, params.reg_lambda)
 
 
 def helpful_count(loss: Loss, depth: int) -> int:
