@@ -18,12 +18,12 @@ from monoboost._analysis.verify.findings import Verification
 from monoboost._analysis.verify.verify import directions_to_check, verify
 from monoboost._build_info import __version__
 from monoboost._core.binning.columns import Columns
-from monoboost._data.feature import LABELLED, Feature
+from monoboost._data.features.feature import LABELLED, Feature
+from monoboost._data.raw_data import RawData
 from monoboost._extras import extra
 from monoboost._losses.registry import saved_params
 from monoboost._model.io import storage
 from monoboost._model.model import Model, ModelLike
-from monoboost._model.rows import RawData
 from monoboost._plots.calibration import draw_calibration
 from monoboost._training.portfolio import CHOSEN
 from monoboost._typing import Array, MatrixLike, VectorLike

@@ -12,12 +12,12 @@ try:
 except ImportError as error:
     raise ImportError('monoboost.dask needs Dask: pip install "dask[distributed]"') from error
 
+from monoboost._data.raw_data import RawData
 from monoboost._distributed.dask.cluster import Cluster
 from monoboost._distributed.dask.partitions import lined_up, whole_rows
 from monoboost._distributed.training import fit
 from monoboost._losses.protocol import Loss
 from monoboost._model.model import Model, as_model
-from monoboost._model.rows import RawData
 from monoboost._params import Params
 from monoboost._training.progress import Progress
 from monoboost._training.setup.fit_spec import checked_params, chosen_loss

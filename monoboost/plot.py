@@ -13,9 +13,9 @@ from monoboost._analysis.explain.curves import Curve
 from monoboost._analysis.explain.curves import curve as _curve
 from monoboost._analysis.explain.shapley import Explanation, explain
 from monoboost._checks import whole_number
+from monoboost._data.raw_data import RawData
 from monoboost._extras import extra
 from monoboost._model.model import ModelLike, as_model
-from monoboost._model.rows import RawData
 from monoboost._plots.calibration import draw_calibration
 from monoboost._plots.curve import draw_curve
 from monoboost._plots.style import BLUE, RED, label_axes, label_text, legend, top_down_limits

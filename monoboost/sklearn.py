@@ -16,14 +16,14 @@ except ImportError as error:
     ) from error
 
 from monoboost._core.runtime.thread_pool import ThreadPool
-from monoboost._data.classes import classes_in
-from monoboost._data.values import label_of
+from monoboost._data.input.values import label_of
+from monoboost._data.raw_data import RawData
+from monoboost._data.targets.classes import classes_in
 from monoboost._losses.protocol import Loss
 from monoboost._losses.ranking import Ranking
 from monoboost._losses.registry import checked_loss
 from monoboost._model.evaluation import scored
 from monoboost._model.model import ModelLike, as_model
-from monoboost._model.rows import RawData
 from monoboost._params import ADDED_FIELDS, Params
 from monoboost._sklearn.base import ModelEstimator, label_vector, refuse_unpaired
 from monoboost._sklearn.classes import class_labels, sorted_classes, with_binary_labels

@@ -29,11 +29,11 @@ from cases import (
     w_table,
 )
 from monoboost._core.runtime.thread_pool import ThreadPool
-from monoboost._data.inputs import Input
+from monoboost._data.features.learning import read_features
+from monoboost._data.input.inputs import Input
 from monoboost._distributed import edges
 from monoboost._distributed.shares import Choice
 from monoboost._training.setup.binning import training_mapper
-from monoboost._training.setup.features import read_features
 
 TAKEN = (0, 1, 2, 6, 7, 8, 11, 12)  # of random_fit's losses
 

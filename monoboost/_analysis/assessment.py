@@ -5,12 +5,12 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from monoboost._core.runtime.thread_pool import ThreadPool
-from monoboost._data.inputs import Input
-from monoboost._data.terms import read_term
+from monoboost._data.input.inputs import Input
+from monoboost._data.raw_data import RawData
+from monoboost._data.targets.reading import dropped_rows
+from monoboost._data.targets.terms import read_term
 from monoboost._model.evaluation import scored
 from monoboost._model.model import as_model
-from monoboost._model.row_checks import dropped_rows
-from monoboost._model.rows import RawData
 from monoboost._typing import Array
 
 

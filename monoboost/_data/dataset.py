@@ -6,7 +6,7 @@ import numpy as np
 
 from monoboost._core.binning.columns import Columns
 from monoboost._core.runtime.collective import allreduce_sum
-from monoboost._data.labels import read_only
+from monoboost._data.input.vectors import read_only
 from monoboost._typing import Array
 
 

@@ -12,7 +12,7 @@ import numpy as np
 
 from monoboost._core.binning.bin_mapper import BinSpec
 from monoboost._core.binning.edges import between, deciding
-from monoboost._data.schema import Schema
+from monoboost._data.features.schema import Schema
 from monoboost._distributed.shares import Choice
 from monoboost._training.setup.binning import ordinary_values, spare_bins
 from monoboost._typing import Array

@@ -14,26 +14,26 @@ from monoboost._core.binning.columns import Columns
 from monoboost._core.numeric.statistics import RowWeights
 from monoboost._core.runtime.thread_pool import ThreadPool
 from monoboost._data.dataset import Dataset, Targets
-from monoboost._data.inputs import Input
-from monoboost._data.labels import read_only
-from monoboost._data.schema import Schema
-from monoboost._distributed.dask.exchange import Mailbox
-from monoboost._model.model import Model
-from monoboost._model.row_checks import checked_labels, dropped_rows, exposed
-from monoboost._model.rows import RawData
-from monoboost._threads import thread_count
-from monoboost._training.setup.binner import Binner
-from monoboost._training.setup.binning import refuse_merged_integers
-from monoboost._training.setup.fit_spec import FitSpec
-from monoboost._training.setup.holdout import hold_out
-from monoboost._training.setup.label_checks import huge_label, with_unit_weights
-from monoboost._training.setup.rare_levels import (
+from monoboost._data.features.schema import Schema
+from monoboost._data.input.inputs import Input
+from monoboost._data.input.vectors import read_only
+from monoboost._data.rare_levels import (
     Evidence,
     TableFacts,
     categories_of,
     level_evidence,
     row_sizes,
 )
+from monoboost._data.raw_data import RawData
+from monoboost._data.targets.reading import checked_labels, dropped_rows, exposed
+from monoboost._distributed.dask.exchange import Mailbox
+from monoboost._model.model import Model
+from monoboost._threads import thread_count
+from monoboost._training.setup.binner import Binner
+from monoboost._training.setup.binning import refuse_merged_integers
+from monoboost._training.setup.fit_spec import FitSpec
+from monoboost._training.setup.holdout import hold_out
+from monoboost._training.setup.label_checks import huge_label, with_unit_weights
 from monoboost._training.train import fit_rows
 from monoboost._typing import Array
 

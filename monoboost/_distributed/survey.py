@@ -6,21 +6,21 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from monoboost._by_feature import by_position
-from monoboost._data.classes import ClassLabels
-from monoboost._data.column import Column, Distinct, Numbers, distinct
-from monoboost._data.feature import MEASURED, NUMBER
-from monoboost._data.inference import learn, refuse_merged_column
-from monoboost._data.inputs import Input
-from monoboost._data.labels import per_row
-from monoboost._data.levels import MAX_LEVELS
-from monoboost._data.schema import Schema, describe
-from monoboost._data.terms import read_term
-from monoboost._data.values import label_of
+from monoboost._data.features.feature import MEASURED, NUMBER
+from monoboost._data.features.inference import learn, refuse_merged_column
+from monoboost._data.features.learning import declared_schema, set_aside
+from monoboost._data.features.levels import MAX_LEVELS
+from monoboost._data.features.schema import Schema, describe
+from monoboost._data.input.column import Column, Distinct, Numbers, distinct
+from monoboost._data.input.inputs import Input
+from monoboost._data.input.values import label_of
+from monoboost._data.input.vectors import per_row
+from monoboost._data.raw_data import RawData
+from monoboost._data.targets.classes import ClassLabels
+from monoboost._data.targets.reading import dropped_rows, void_rows
+from monoboost._data.targets.terms import read_term
 from monoboost._distributed.dask.partitions import mark_of
-from monoboost._model.row_checks import dropped_rows, void_rows
-from monoboost._model.rows import RawData
 from monoboost._params import Params
-from monoboost._training.setup.features import declared_schema, set_aside
 from monoboost._typing import Array
 
 

@@ -9,9 +9,13 @@ import numpy as np
 
 from monoboost._checks import about
 from monoboost._core.binning.bin_mapper import BinSpec
-from monoboost._data.column import Distinct
 from monoboost._data.dataset import Targets
-from monoboost._data.values import label_of
+from monoboost._data.input.column import Distinct
+from monoboost._data.input.values import label_of
+from monoboost._data.rare_levels import Evidence, TableFacts, categories_of
+from monoboost._data.raw_data import RawData
+from monoboost._data.targets.positive import Classes, has_classes, read_classes
+from monoboost._data.targets.reading import MAX_ROWS
 from monoboost._distributed import edges
 from monoboost._distributed.dask.cluster import Cluster, deal
 from monoboost._distributed.dask.partitions import Partitions, in_one_piece
@@ -28,15 +32,11 @@ from monoboost._distributed.shares import (
 from monoboost._distributed.survey import Findings, learn_schema, merged, survey
 from monoboost._losses.protocol import Loss
 from monoboost._model.model import Model
-from monoboost._model.row_checks import MAX_ROWS
-from monoboost._model.rows import RawData
 from monoboost._model.state import output_count
 from monoboost._params import Params
 from monoboost._training.setup.binner import is_exact
-from monoboost._training.setup.classes import Classes, has_classes, read_classes
 from monoboost._training.setup.fit_spec import FitSpec, posed
 from monoboost._training.setup.holdout import Validation
-from monoboost._training.setup.rare_levels import Evidence, TableFacts, categories_of
 from monoboost._training.train import fit_raw_data
 from monoboost._warnings import warn
 

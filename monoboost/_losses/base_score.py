@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING
 
 from monoboost._core.numeric.statistics import mean
 from monoboost._data.dataset import Targets
-from monoboost._data.labels import read_only
+from monoboost._data.input.vectors import read_only
 from monoboost._losses.results import checked_derivatives, loss_number
 from monoboost._typing import Array
 

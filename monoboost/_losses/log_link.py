@@ -10,7 +10,7 @@ from monoboost._core.loss.losses import LossKernel, exp, exps, log, logs
 from monoboost._core.numeric.statistics import largest, mean
 from monoboost._core.runtime.thread_pool import ThreadPool
 from monoboost._data.dataset import Targets
-from monoboost._data.labels import refuse_rows
+from monoboost._data.input.vectors import refuse_rows
 from monoboost._losses.bound import BoundLoss
 from monoboost._losses.compiled import CompiledLoss, floats, weights
 from monoboost._losses.links import EXP, Link

@@ -4,7 +4,7 @@ from typing import Any
 
 from monoboost._core.loss.losses import LossKernel, log, sigmoids
 from monoboost._core.numeric.statistics import mean
-from monoboost._data.labels import refuse_rows
+from monoboost._data.input.vectors import refuse_rows
 from monoboost._losses.compiled import CompiledLoss, floats, weights
 from monoboost._losses.links import SIGMOID, Link
 from monoboost._losses.protocol import Floats

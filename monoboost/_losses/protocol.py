@@ -14,7 +14,7 @@ import numpy as np
 from monoboost._core.loss.losses import LossKernel
 from monoboost._core.runtime.thread_pool import ThreadPool
 from monoboost._data.dataset import Targets
-from monoboost._data.labels import read_only
+from monoboost._data.input.vectors import read_only
 from monoboost._losses.base_score import best_constant
 from monoboost._losses.bound import BoundLoss
 from monoboost._losses.links import CUSTOM, IDENTITY, Link

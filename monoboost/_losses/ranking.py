@@ -10,9 +10,9 @@ from monoboost._core.loss.losses import LossKernel
 from monoboost._core.loss.ranking import Queries
 from monoboost._core.numeric.statistics import mean
 from monoboost._core.runtime.thread_pool import ThreadPool
-from monoboost._data.classes import query_numbers
 from monoboost._data.dataset import Targets
-from monoboost._data.labels import refuse_rows
+from monoboost._data.input.vectors import refuse_rows
+from monoboost._data.targets.classes import query_numbers
 from monoboost._losses.bound import BoundLoss
 from monoboost._losses.compiled import CompiledLoss, floats
 from monoboost._losses.protocol import BaseScore, Floats, Scorer

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from monoboost._checks import suggestion
-from monoboost._data.labels import per_row
+from monoboost._data.input.vectors import per_row
 from monoboost._losses.classes import Ordinal, Softmax
 from monoboost._losses.foreign import Foreign
 from monoboost._losses.log_link import Gamma, Poisson, Tweedie

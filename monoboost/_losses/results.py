@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from monoboost._data.labels import per_row, read_only, refuse_rows
+from monoboost._data.input.vectors import per_row, read_only, refuse_rows
 from monoboost._typing import Array
 
 if TYPE_CHECKING:  # it imports this module

@@ -5,7 +5,7 @@ import numpy as np
 from monoboost._core.tree.stored import StoredTrees
 from monoboost._core.verify.regions import Region
 from monoboost._core.verify.violation_bounds import ViolationBounds
-from monoboost._data.schema import Schema
+from monoboost._data.features.schema import Schema
 
 
 def broken_claim(trees: StoredTrees, schema: Schema, monotone: tuple[int, ...]) -> str | None:

@@ -3,12 +3,12 @@
 import numpy as np
 
 from monoboost._data.dataset import Dataset
-from monoboost._data.inputs import Input
-from monoboost._data.schema import Schema
+from monoboost._data.features.schema import Schema
+from monoboost._data.input.inputs import Input
+from monoboost._data.raw_data import RawData
+from monoboost._data.targets.reading import checked_rows, dropped_rows
 from monoboost._losses.protocol import Loss
 from monoboost._model.model import Model
-from monoboost._model.row_checks import checked_rows, dropped_rows
-from monoboost._model.rows import RawData
 from monoboost._model.state import Outcome
 from monoboost._threads import thread_count
 from monoboost._typing import Array

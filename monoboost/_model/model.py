@@ -4,9 +4,9 @@ from typing import Any, Literal, Protocol, TypeAlias
 
 from monoboost._core.predict.forest import Forest
 from monoboost._core.tree.packed_tree import PackedTree
-from monoboost._data.feature import LABELLED
-from monoboost._data.inputs import Input
-from monoboost._data.values import Label
+from monoboost._data.features.feature import LABELLED
+from monoboost._data.input.inputs import Input
+from monoboost._data.input.values import Label
 from monoboost._losses.protocol import BaseScore, Floats, Loss
 from monoboost._model.io import file_format, pickling, storage
 from monoboost._model.response import Response

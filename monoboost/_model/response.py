@@ -6,10 +6,10 @@ from typing import Any
 import numpy as np
 
 from monoboost._core.loss.losses import logs
-from monoboost._data.inputs import Input
-from monoboost._data.labels import refuse_rows
-from monoboost._data.rows import as_mapping
-from monoboost._data.terms import check_offset, read_term
+from monoboost._data.input.inputs import Input
+from monoboost._data.input.rows import as_mapping
+from monoboost._data.input.vectors import refuse_rows
+from monoboost._data.targets.terms import check_offset, read_term
 from monoboost._model.state import ModelState, output_count
 from monoboost._typing import Array
 

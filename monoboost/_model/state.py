@@ -5,9 +5,9 @@ from typing import NamedTuple
 
 from monoboost._core.binning.columns import Columns
 from monoboost._core.tree.stored import StoredTrees
-from monoboost._data.inputs import Input
-from monoboost._data.schema import Schema
-from monoboost._data.values import Label
+from monoboost._data.features.schema import Schema
+from monoboost._data.input.inputs import Input
+from monoboost._data.input.values import Label
 from monoboost._losses.protocol import BaseScore, Loss
 from monoboost._params import Params
 from monoboost._typing import Array

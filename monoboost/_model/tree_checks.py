@@ -3,7 +3,7 @@
 import numpy as np
 
 from monoboost._core.tree.stored import StoredTrees
-from monoboost._data.schema import Schema
+from monoboost._data.features.schema import Schema
 from monoboost._params import MAX_DEPTH
 
 

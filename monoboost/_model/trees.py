@@ -8,8 +8,8 @@ import numpy as np
 
 from monoboost._core.tree.packed_tree import PackedTree
 from monoboost._core.tree.stored import members_by_node, right_children
-from monoboost._data.schema import Schema
-from monoboost._data.values import number_label
+from monoboost._data.features.schema import Schema
+from monoboost._data.input.values import number_label
 
 
 @dataclass(frozen=True, slots=True)

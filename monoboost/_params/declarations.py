@@ -5,10 +5,10 @@ from collections.abc import Iterable, Mapping, Set
 from typing import Any
 
 from monoboost._by_feature import ByFeature, by_position, checked_dict
-from monoboost._data.feature import MEASURED
-from monoboost._data.levels import MAX_LEVELS
-from monoboost._data.schema import Schema
-from monoboost._data.values import Label, label_of, measure
+from monoboost._data.features.feature import MEASURED
+from monoboost._data.features.levels import MAX_LEVELS
+from monoboost._data.features.schema import Schema
+from monoboost._data.input.values import Label, label_of, measure
 
 MAX_SPECIAL = 100
 MAX_EDGES = 65_534 - 2 * MAX_SPECIAL

@@ -5,7 +5,7 @@ from collections.abc import Iterable, Mapping, Sequence, Set
 from typing import Any
 
 from monoboost._by_feature import ByFeature, by_position, checked_dict
-from monoboost._data.schema import Schema
+from monoboost._data.features.schema import Schema
 
 WORDS = {"increasing": 1, "decreasing": -1}
 

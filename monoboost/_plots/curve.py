@@ -7,7 +7,7 @@ import numpy as np
 
 from monoboost._analysis.assessment import output_names
 from monoboost._analysis.explain.curves import Curve
-from monoboost._data.feature import LABELLED
+from monoboost._data.features.feature import LABELLED
 from monoboost._plots.style import GREY, label_axes, label_text, legend, line_colours
 from monoboost._typing import Array
 

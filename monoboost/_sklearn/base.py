@@ -7,11 +7,11 @@ from sklearn.base import BaseEstimator
 from sklearn.utils import Tags, check_random_state
 from sklearn.utils.validation import check_is_fitted, column_or_1d, validate_data
 
-from monoboost._data.arrays import numeric_array
-from monoboost._data.indexes import refuse_other_order
-from monoboost._data.records import Records, is_records
-from monoboost._data.rows import has_names
-from monoboost._data.tables import is_table
+from monoboost._data.input.arrays import numeric_array
+from monoboost._data.input.indexes import refuse_other_order
+from monoboost._data.input.records import Records, is_records
+from monoboost._data.input.rows import has_names
+from monoboost._data.input.tables import is_table
 from monoboost._model.model import Model
 from monoboost._params import Params
 from monoboost._training.train import train

@@ -6,10 +6,10 @@ from typing import Any
 
 import numpy as np
 
-from monoboost._data.classes import ClassLabels
-from monoboost._data.column import Distinct
-from monoboost._data.labels import per_row
-from monoboost._data.values import Label, label_of
+from monoboost._data.input.column import Distinct
+from monoboost._data.input.values import Label, label_of
+from monoboost._data.input.vectors import per_row
+from monoboost._data.targets.classes import ClassLabels
 from monoboost._model.model import Model
 from monoboost._sklearn.base import label_vector
 from monoboost._typing import Array

@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from monoboost._data.inputs import Input
+from monoboost._data.input.inputs import Input
 from monoboost._exchange.importers.float32 import float64_thresholds
 from monoboost._model.model import Model
 

@@ -8,10 +8,10 @@ from sklearn.base import RegressorMixin
 from sklearn.utils import Tags
 
 from monoboost._checks import real_number, suggestion
-from monoboost._data.arrays import numeric_array
-from monoboost._data.feature import NUMBER
-from monoboost._data.inputs import named_table
-from monoboost._data.labels import refuse_rows
+from monoboost._data.features.feature import NUMBER
+from monoboost._data.input.arrays import numeric_array
+from monoboost._data.input.inputs import named_table
+from monoboost._data.input.vectors import refuse_rows
 from monoboost._sklearn.base import ModelEstimator, label_vector, refuse_unpaired
 from monoboost._sklearn.thresholds import with_xgboosts_thresholds
 from monoboost._typing import Array, MatrixLike, VectorLike

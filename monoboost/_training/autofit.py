@@ -12,9 +12,9 @@ import numpy as np
 from monoboost._checks import whole_number
 from monoboost._core.runtime.thread_pool import ThreadPool
 from monoboost._data.dataset import Dataset, Targets
+from monoboost._data.raw_data import RawData
 from monoboost._losses.protocol import Loss
 from monoboost._model.model import Model
-from monoboost._model.rows import RawData
 from monoboost._model.state import BlendPart
 from monoboost._params import Params
 from monoboost._training.booster import Booster

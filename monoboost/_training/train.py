@@ -8,8 +8,8 @@ from dataclasses import replace
 import numpy as np
 
 from monoboost._data.dataset import Dataset
+from monoboost._data.raw_data import RawData
 from monoboost._model.model import Model, ModelLike, as_model
-from monoboost._model.rows import RawData
 from monoboost._model.state import ModelState
 from monoboost._params import Params
 from monoboost._training.booster import Booster

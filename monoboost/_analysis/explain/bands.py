@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from monoboost._data.feature import LABELLED, Feature
+from monoboost._data.features.feature import LABELLED, Feature
 from monoboost._typing import Array
 
 

@@ -7,8 +7,8 @@ import numpy as np
 
 from monoboost._analysis.explain.shapley import explain
 from monoboost._checks import whole_number
-from monoboost._data.schema import Schema
-from monoboost._data.tables import table_like
+from monoboost._data.features.schema import Schema
+from monoboost._data.input.tables import table_like
 from monoboost._model.model import ModelLike, as_model
 from monoboost._typing import Array, MatrixLike
 

@@ -12,8 +12,8 @@ from monoboost._core.binning.columns import Columns
 from monoboost._core.explain.interventional_shap import against_reference
 from monoboost._core.explain.shapley import Explainer
 from monoboost._core.numeric.statistics import mean
-from monoboost._data.inputs import Input
-from monoboost._data.schema import Schema
+from monoboost._data.features.schema import Schema
+from monoboost._data.input.inputs import Input
 from monoboost._extras import extra
 from monoboost._model.model import Model, ModelLike, as_model
 from monoboost._threads import checked_n_jobs, thread_count

@@ -3,7 +3,7 @@
 from html import escape
 from typing import Any, Literal, NamedTuple, TypeAlias
 
-from monoboost._data.values import Label
+from monoboost._data.input.values import Label
 from monoboost._model.model import Model
 
 Status: TypeAlias = Literal["proved", "violated", "unused", "undecided"]

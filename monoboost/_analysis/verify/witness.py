@@ -8,7 +8,7 @@ import numpy as np
 
 from monoboost._analysis.verify.findings import Finding
 from monoboost._core.verify.regions import Region
-from monoboost._data.feature import Feature
+from monoboost._data.features.feature import Feature
 from monoboost._model.model import Model
 from monoboost._model.state import ModelState
 from monoboost._typing import Array

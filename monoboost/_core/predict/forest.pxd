@@ -7,7 +7,7 @@ from monoboost._kernels.structs cimport BinnedTree, Exceptions, Unordered, Walk
 
 
 cdef struct Rounding:
-    # A value of a feature that must be read in Python; see _data/rounding.py.
+    # A value of a feature that must be read in Python; see _data/features/rounding.py.
     Py_ssize_t feature
     double value
 

@@ -9,8 +9,8 @@ import numpy as np
 from dask.base import tokenize
 
 from monoboost._checks import about
+from monoboost._data.raw_data import RawData
 from monoboost._distributed.dask.cluster import Cluster
-from monoboost._model.rows import RawData
 
 MARK_ROWS = 256
 

@@ -1,8 +1,8 @@
 """What every export must express beside the trees: the link, offset, exposure and labels."""
 
-from monoboost._data.feature import Feature
-from monoboost._data.spellings import other_forms
-from monoboost._data.values import Label
+from monoboost._data.features.feature import Feature
+from monoboost._data.features.spellings import other_forms
+from monoboost._data.input.values import Label
 from monoboost._losses.links import IDENTITY, LinkName
 from monoboost._model.model import Model
 

@@ -8,7 +8,7 @@ import numpy as np
 
 from monoboost._core.tree.packed_tree import NODE, PackedTree
 from monoboost._core.tree.stored import StoredTrees
-from monoboost._data.schema import Schema
+from monoboost._data.features.schema import Schema
 from monoboost._exchange.exporters.links import link_of, term_names
 from monoboost._exchange.exporters.onnx_graph import ML, Graph
 from monoboost._exchange.exporters.onnx_inputs import TreeInputs, missing_position

@@ -7,8 +7,8 @@ from typing import Any
 
 import numpy as np
 
-from monoboost._data.feature import LABELLED, Feature
-from monoboost._data.schema import Schema
+from monoboost._data.features.feature import LABELLED, Feature
+from monoboost._data.features.schema import Schema
 from monoboost._exchange.exporters.links import has_text_labels, level_forms
 from monoboost._exchange.exporters.onnx_graph import ML, Graph
 from monoboost._model.trees import Node

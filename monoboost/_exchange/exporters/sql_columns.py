@@ -2,8 +2,8 @@
 
 from collections.abc import Collection
 
-from monoboost._data.feature import LABELLED, Feature
-from monoboost._data.values import Label, measure, parsed_time
+from monoboost._data.features.feature import LABELLED, Feature
+from monoboost._data.input.values import Label, measure, parsed_time
 from monoboost._exchange.exporters.links import has_text_labels, level_forms
 from monoboost._exchange.exporters.sql_dialects import Dialect
 

@@ -3,7 +3,7 @@
 import math
 from collections.abc import Sequence
 
-from monoboost._data.values import Label
+from monoboost._data.input.values import Label
 
 ISO_DATE = "^[0-9]{4}-[0-9]{2}-[0-9]{2}"
 ISO_ZONE = ".[0-9:.]+(Z|[+-][0-9:]+)$"

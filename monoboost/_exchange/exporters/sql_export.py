@@ -7,7 +7,7 @@ from itertools import pairwise
 import numpy as np
 
 from monoboost._checks import suggestion, whole_number
-from monoboost._data.feature import LABELLED, Feature
+from monoboost._data.features.feature import LABELLED, Feature
 from monoboost._exchange.exporters.links import EXP_LIMIT, link_of, term_names
 from monoboost._exchange.exporters.sql_columns import SqlColumn
 from monoboost._exchange.exporters.sql_dialects import DIALECTS, Dialect

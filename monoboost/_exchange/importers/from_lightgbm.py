@@ -11,7 +11,7 @@ from typing import Any
 import numpy as np
 
 from monoboost._by_feature import by_position, checked_dict
-from monoboost._data.feature import Feature
+from monoboost._data.features.feature import Feature
 from monoboost._exchange.importers.source import (
     ForeignModel,
     directions_in,

@@ -5,8 +5,8 @@ from typing import Any
 
 import numpy as np
 
-from monoboost._data.arrays import is_missing
-from monoboost._data.feature import Feature
+from monoboost._data.features.feature import Feature
+from monoboost._data.input.arrays import is_missing
 from monoboost._exchange.importers.source import ForeignModel, labelled
 from monoboost._losses.protocol import Loss
 from monoboost._losses.registry import BUILT_IN, decode_loss

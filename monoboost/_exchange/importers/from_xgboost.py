@@ -5,8 +5,8 @@ import re
 from itertools import pairwise
 from typing import Any
 
-from monoboost._data.arrays import is_missing
-from monoboost._data.feature import Feature
+from monoboost._data.features.feature import Feature
+from monoboost._data.input.arrays import is_missing
 from monoboost._exchange.importers.float32 import float64_thresholds
 from monoboost._exchange.importers.source import (
     ForeignModel,

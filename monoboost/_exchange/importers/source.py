@@ -9,9 +9,9 @@ import numpy as np
 
 from monoboost._core.tree.packed_tree import NODE, PackedTree
 from monoboost._core.tree.stored import StoredTrees
-from monoboost._data.feature import NUMBER, Feature
-from monoboost._data.schema import Schema, describe
-from monoboost._data.values import label_of
+from monoboost._data.features.feature import NUMBER, Feature
+from monoboost._data.features.schema import Schema, describe
+from monoboost._data.input.values import label_of
 from monoboost._losses.foreign import Foreign
 from monoboost._losses.log_link import Poisson, Tweedie
 from monoboost._losses.protocol import Loss

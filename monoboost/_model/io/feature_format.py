@@ -3,9 +3,9 @@
 from typing import Any
 
 from monoboost._checks import whole_number
-from monoboost._data.feature import LABELLED, MEASURED, Feature
-from monoboost._data.schema import Schema
-from monoboost._data.values import Label
+from monoboost._data.features.feature import LABELLED, MEASURED, Feature
+from monoboost._data.features.schema import Schema
+from monoboost._data.input.values import Label
 from monoboost._model.io.json_values import exactly, numbers_from, record
 from monoboost._params.declarations import checked_levels, checked_special
 

@@ -3,7 +3,7 @@
 from typing import Any
 
 from monoboost._core.tree.stored import StoredTrees
-from monoboost._data.schema import Schema
+from monoboost._data.features.schema import Schema
 from monoboost._model.io.json_values import exactly, record
 from monoboost._params import ADDED_FIELDS
 

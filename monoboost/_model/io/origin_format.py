@@ -3,7 +3,7 @@
 from typing import Any
 
 from monoboost._checks import real_number, whole_number
-from monoboost._data.schema import Schema
+from monoboost._data.features.schema import Schema
 from monoboost._model.io.json_values import exactly, record
 from monoboost._model.state import BlendPart
 

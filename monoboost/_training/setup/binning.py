@@ -8,8 +8,8 @@ from monoboost._core.binning.bin_mapper import BinMapper, BinSpec
 from monoboost._core.binning.columns import Columns
 from monoboost._core.binning.edges import bin_edges
 from monoboost._core.runtime.thread_pool import ThreadPool
-from monoboost._data.inference import refuse_merged
-from monoboost._data.schema import Schema
+from monoboost._data.features.inference import refuse_merged
+from monoboost._data.features.schema import Schema
 from monoboost._typing import Array
 
 SORT_COST = 15.0  # nanoseconds for each value

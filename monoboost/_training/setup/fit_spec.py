@@ -5,23 +5,23 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from monoboost._by_feature import by_position
-from monoboost._data.classes import ClassLabels
-from monoboost._data.column import Distinct, distinct
+from monoboost._data import rare_levels
 from monoboost._data.dataset import Dataset
-from monoboost._data.inputs import Input
-from monoboost._data.schema import Schema
-from monoboost._data.tables import vector_column
-from monoboost._data.values import Label, label_of
+from monoboost._data.features.learning import read_features, read_more_features, set_aside
+from monoboost._data.features.schema import Schema
+from monoboost._data.input.column import Distinct, distinct
+from monoboost._data.input.inputs import Input
+from monoboost._data.input.tables import vector_column
+from monoboost._data.input.values import Label, label_of
+from monoboost._data.raw_data import RawData
+from monoboost._data.targets.classes import ClassLabels
+from monoboost._data.targets.positive import Classes, has_classes, read_classes
+from monoboost._data.targets.reading import checked_rows, dropped_rows
 from monoboost._losses.protocol import Loss
 from monoboost._losses.registry import checked_loss, refuse_falling_transform
-from monoboost._model.row_checks import checked_rows, dropped_rows
-from monoboost._model.rows import RawData
 from monoboost._model.state import ModelState, Outcome, refuse_conflicts
 from monoboost._params import Params
 from monoboost._params.directions import schema_directions
-from monoboost._training.setup import rare_levels
-from monoboost._training.setup.classes import Classes, has_classes, read_classes
-from monoboost._training.setup.features import read_features, read_more_features, set_aside
 from monoboost._training.setup.label_checks import huge_label, with_unit_weights
 from monoboost._training.setup.warm_start import (
     inherited_classes,

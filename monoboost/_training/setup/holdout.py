@@ -8,9 +8,9 @@ from monoboost._checks import about
 from monoboost._core.numeric.sampling import limit_for, random_keys
 from monoboost._core.runtime.collective import allgather, allreduce_sum
 from monoboost._data.dataset import Dataset, Targets
-from monoboost._data.inputs import Input
+from monoboost._data.input.inputs import Input
+from monoboost._data.raw_data import RawData
 from monoboost._model.evaluation import other_rows
-from monoboost._model.rows import RawData
 from monoboost._params import Params
 from monoboost._training.setup.fit_spec import FitSpec
 from monoboost._typing import Array

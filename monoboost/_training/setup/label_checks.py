@@ -6,7 +6,7 @@ import numpy as np
 
 from monoboost._core.numeric.statistics import largest, mean, total
 from monoboost._data.dataset import Targets
-from monoboost._data.labels import read_only
+from monoboost._data.input.vectors import read_only
 from monoboost._losses.protocol import Loss
 from monoboost._params import Params
 

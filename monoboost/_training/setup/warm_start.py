@@ -8,7 +8,8 @@ import numpy as np
 
 from monoboost._by_feature import by_position
 from monoboost._core.tree.stored import StoredTrees
-from monoboost._data.schema import Schema
+from monoboost._data.features.schema import Schema
+from monoboost._data.targets.positive import Classes
 from monoboost._losses.protocol import Loss
 from monoboost._losses.registry import saved_params
 from monoboost._model.claims import broken_claim
@@ -17,7 +18,6 @@ from monoboost._params import Params
 from monoboost._params.declarations import special_by_position
 from monoboost._params.directions import directions_by_position
 from monoboost._params.interactions import Groups, interactions_by_position
-from monoboost._training.setup.classes import Classes
 
 INHERITED = (
     "loss",

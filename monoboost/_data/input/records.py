@@ -5,9 +5,9 @@ from typing import Any
 
 import numpy as np
 
-from monoboost._data.column import Column
-from monoboost._data.indexes import is_dict_of_columns, refuse_other_order
-from monoboost._data.tables import vector_column
+from monoboost._data.input.column import Column
+from monoboost._data.input.indexes import is_dict_of_columns, refuse_other_order
+from monoboost._data.input.tables import vector_column
 
 
 def is_records(data: Any) -> bool:

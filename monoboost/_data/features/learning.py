@@ -6,11 +6,11 @@ from itertools import chain
 
 from monoboost._by_feature import by_position
 from monoboost._core.binning.columns import Columns
-from monoboost._data.column import Column
-from monoboost._data.feature import NUMBER
-from monoboost._data.inference import learn, with_new_levels
-from monoboost._data.inputs import Input
-from monoboost._data.schema import Schema, describe
+from monoboost._data.features.feature import NUMBER
+from monoboost._data.features.inference import learn, with_new_levels
+from monoboost._data.features.schema import Schema, describe
+from monoboost._data.input.column import Column
+from monoboost._data.input.inputs import Input
 from monoboost._params import Params
 from monoboost._params.declarations import special_by_position
 from monoboost._typing import Array

@@ -7,10 +7,10 @@ from typing import Any
 
 import numpy as np
 
-from monoboost._data.arrays import any_array, has_wide_values, numeric_array
-from monoboost._data.column import Column, Distinct, Numbers, array_column
-from monoboost._data.labels import one_dimension
-from monoboost._data.values import seconds
+from monoboost._data.input.arrays import any_array, has_wide_values, numeric_array
+from monoboost._data.input.column import Column, Distinct, Numbers, array_column
+from monoboost._data.input.values import seconds
+from monoboost._data.input.vectors import one_dimension
 from monoboost._typing import Array
 
 MACHINE_TYPES = {"Float64", "Float32", "Int64", "Int32", "double", "float", "int64", "int32"}

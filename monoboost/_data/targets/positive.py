@@ -4,10 +4,10 @@ from collections.abc import Collection
 from typing import Any, NamedTuple
 
 from monoboost._checks import suggestion
-from monoboost._data.classes import classes_in, names_classes
-from monoboost._data.column import Distinct
-from monoboost._data.levels import Levels
-from monoboost._data.values import Label
+from monoboost._data.features.levels import Levels
+from monoboost._data.input.column import Distinct
+from monoboost._data.input.values import Label
+from monoboost._data.targets.classes import classes_in, names_classes
 from monoboost._losses.protocol import Loss
 
 SELF_EVIDENT = ((0, 1), (-1, 1))  # negative and positive; False and True equal 0 and 1

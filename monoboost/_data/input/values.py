@@ -9,7 +9,7 @@ from typing import Any, TypeAlias
 
 import numpy as np
 
-from monoboost._data.arrays import is_missing
+from monoboost._data.input.arrays import is_missing
 from monoboost._typing import Array
 
 Label: TypeAlias = str | int | float

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from monoboost._checks import suggestion
-from monoboost._data.arrays import any_array
+from monoboost._data.input.arrays import any_array
 
 
 def in_feature_order(row: Any, names: tuple[str, ...] | None) -> list[Any]:

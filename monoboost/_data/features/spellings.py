@@ -14,7 +14,7 @@ from decimal import Decimal
 
 import numpy as np
 
-from monoboost._data.values import Label, label_of, parsed_time
+from monoboost._data.input.values import Label, label_of, parsed_time
 
 INTERVAL = re.compile(r"([(\[])([^,]+),([^,]+)([)\]])")
 PLAIN_NUMBER = re.compile(r"[+-]?([0-9]+\.?[0-9]*|\.[0-9]+)(e[+-][0-9]{1,3})?")

@@ -4,10 +4,10 @@ from typing import Any
 
 import numpy as np
 
-from monoboost._data.arrays import numeric_array
-from monoboost._data.feature import NUMBER
-from monoboost._data.inputs import Input
-from monoboost._data.labels import per_row, refuse_rows
+from monoboost._data.features.feature import NUMBER
+from monoboost._data.input.arrays import numeric_array
+from monoboost._data.input.inputs import Input
+from monoboost._data.input.vectors import per_row, refuse_rows
 from monoboost._typing import Array
 
 

@@ -7,10 +7,10 @@ from typing import Any, NoReturn
 
 import numpy as np
 
-from monoboost._data.column import Column, Numbers, distinct
-from monoboost._data.levels import Levels
-from monoboost._data.rounding import Roundings
-from monoboost._data.values import KINDS, Label, measure, parsed_time, time_of
+from monoboost._data.features.levels import Levels
+from monoboost._data.features.rounding import Roundings
+from monoboost._data.input.column import Column, Numbers, distinct
+from monoboost._data.input.values import KINDS, Label, measure, parsed_time, time_of
 from monoboost._typing import Array
 
 MEASURED = ("number", "date", "instant", "duration")

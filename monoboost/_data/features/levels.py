@@ -8,8 +8,14 @@ from typing import Any
 
 import numpy as np
 
-from monoboost._data.spellings import aliases, folded, identity, rounded_forms, without_noise
-from monoboost._data.values import Label, label_of
+from monoboost._data.features.spellings import (
+    aliases,
+    folded,
+    identity,
+    rounded_forms,
+    without_noise,
+)
+from monoboost._data.input.values import Label, label_of
 
 MAX_LEVELS = 65_535
 AMBIGUOUS = -1.0  # in place of a code, for an alias that two levels share

@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from monoboost._data.arrays import numeric_array
+from monoboost._data.input.arrays import numeric_array
 from monoboost._typing import Array
 
 MAX_STORED = 2**31 - 1

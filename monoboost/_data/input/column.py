@@ -5,8 +5,8 @@ from typing import Any, Literal, NamedTuple, TypeAlias
 
 import numpy as np
 
-from monoboost._data.arrays import numeric_array
-from monoboost._data.values import measure, number_label, seconds
+from monoboost._data.input.arrays import numeric_array
+from monoboost._data.input.values import measure, number_label, seconds
 from monoboost._typing import Array
 
 

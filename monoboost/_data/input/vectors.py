@@ -4,7 +4,7 @@ from typing import Any
 
 import numpy as np
 
-from monoboost._data.arrays import numeric_array
+from monoboost._data.input.arrays import numeric_array
 from monoboost._typing import Array
 
 

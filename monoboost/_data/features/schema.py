@@ -10,10 +10,10 @@ import numpy as np
 from monoboost._by_feature import by_position, checked_dict
 from monoboost._core.binning.bin_mapper import BinSpec
 from monoboost._core.binning.columns import Columns
-from monoboost._data.column import Column
-from monoboost._data.feature import LABELLED, Feature
-from monoboost._data.inputs import Input, replace_features
-from monoboost._data.rows import has_names, in_feature_order, matched_names
+from monoboost._data.features.feature import LABELLED, Feature
+from monoboost._data.input.column import Column
+from monoboost._data.input.inputs import Input, replace_features
+from monoboost._data.input.rows import has_names, in_feature_order, matched_names
 from monoboost._typing import Array
 
 NO_EDGES = np.empty(0)

@@ -6,11 +6,11 @@ from typing import Any
 
 import numpy as np
 
-from monoboost._data.column import Distinct, Numbers, distinct
-from monoboost._data.levels import Levels
-from monoboost._data.spellings import refuse_twins
-from monoboost._data.tables import vector_column
-from monoboost._data.values import Label, label_of
+from monoboost._data.features.levels import Levels
+from monoboost._data.features.spellings import refuse_twins
+from monoboost._data.input.column import Distinct, Numbers, distinct
+from monoboost._data.input.tables import vector_column
+from monoboost._data.input.values import Label, label_of
 from monoboost._typing import Array
 
 MAX_CLASSES = 1000

@@ -8,12 +8,12 @@ import numpy as np
 
 from monoboost._checks import suggestion
 from monoboost._core.binning.columns import Columns
-from monoboost._data.arrays import any_array, numeric_array
-from monoboost._data.column import Column, array_column
-from monoboost._data.indexes import refuse_other_order
-from monoboost._data.records import Records, is_records
-from monoboost._data.sparse import SparseColumn, canonical, side_by_side
-from monoboost._data.tables import Table, is_table
+from monoboost._data.input.arrays import any_array, numeric_array
+from monoboost._data.input.column import Column, array_column
+from monoboost._data.input.indexes import refuse_other_order
+from monoboost._data.input.records import Records, is_records
+from monoboost._data.input.sparse import SparseColumn, canonical, side_by_side
+from monoboost._data.input.tables import Table, is_table
 from monoboost._typing import Array
 
 MAX_FEATURES = 2**24

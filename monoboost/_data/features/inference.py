@@ -7,13 +7,13 @@ from typing import Any
 
 import numpy as np
 
-from monoboost._data.arrays import WIDE
-from monoboost._data.column import Column, Distinct, Numbers, distinct
-from monoboost._data.feature import Feature
-from monoboost._data.levels import MAX_LEVELS, refuse_rounded_label
-from monoboost._data.misreads import refuse_misread_text
-from monoboost._data.spellings import refuse_numbers_as_text
-from monoboost._data.values import KINDS, Label, label_of
+from monoboost._data.features.feature import Feature
+from monoboost._data.features.levels import MAX_LEVELS, refuse_rounded_label
+from monoboost._data.features.misreads import refuse_misread_text
+from monoboost._data.features.spellings import refuse_numbers_as_text
+from monoboost._data.input.arrays import WIDE
+from monoboost._data.input.column import Column, Distinct, Numbers, distinct
+from monoboost._data.input.values import KINDS, Label, label_of
 from monoboost._typing import Array
 
 EXACT_TYPES = int | np.integer | Decimal

@@ -17,12 +17,12 @@ from monoboost._core.binning.columns import Columns
 from monoboost._core.loss.losses import exps
 from monoboost._core.numeric.statistics import RowWeights, mean
 from monoboost._data.dataset import Targets
-from monoboost._data.feature import Feature
-from monoboost._data.inputs import replace_features
-from monoboost._data.levels import Levels
-from monoboost._data.schema import Schema
-from monoboost._data.spellings import refuse_twins
-from monoboost._data.values import Label
+from monoboost._data.features.feature import Feature
+from monoboost._data.features.levels import Levels
+from monoboost._data.features.schema import Schema
+from monoboost._data.features.spellings import refuse_twins
+from monoboost._data.input.inputs import replace_features
+from monoboost._data.input.values import Label
 from monoboost._losses.protocol import Loss
 from monoboost._model.state import Outcome
 from monoboost._typing import Array

@@ -4,9 +4,9 @@ import re
 import unicodedata
 from typing import Any
 
-from monoboost._data.arrays import is_plain_number
-from monoboost._data.column import Distinct
-from monoboost._data.values import label_of, measure
+from monoboost._data.input.arrays import is_plain_number
+from monoboost._data.input.column import Distinct
+from monoboost._data.input.values import label_of, measure
 
 _MARK = r"[\s$€£¥%()+\-\u2212]|EUR|USD|GBP|CHF"
 _DIGITS = r"[.,]?\d[\d\s.,'\u2019_]*(e[+-]?\d+)?"

@@ -6,14 +6,14 @@ import numpy as np
 
 from monoboost._core.binning.columns import Columns
 from monoboost._core.loss.losses import logs
-from monoboost._data.classes import ClassLabels, names_classes, query_numbers
-from monoboost._data.column import Distinct
 from monoboost._data.dataset import Dataset, Targets
-from monoboost._data.inputs import Input
-from monoboost._data.labels import per_row, read_only, refuse_rows
-from monoboost._data.terms import check_offset, read_term
+from monoboost._data.input.column import Distinct
+from monoboost._data.input.inputs import Input
+from monoboost._data.input.vectors import per_row, read_only, refuse_rows
+from monoboost._data.raw_data import RawData
+from monoboost._data.targets.classes import ClassLabels, names_classes, query_numbers
+from monoboost._data.targets.terms import check_offset, read_term
 from monoboost._losses.protocol import Loss
-from monoboost._model.rows import RawData
 from monoboost._model.state import Outcome, output_count
 from monoboost._typing import Array
 

@@ -1,0 +1,1 @@
+"""The containers that users pass, read as columns of numbers or of distinct values."""

@@ -1,0 +1,1 @@
+"""What is known of each row beside its features: label, weight, offset, exposure and query."""
