@@ -1,7 +1,7 @@
 """Parameters that are dicts by a feature's name or position."""
 
 import numbers
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from typing import Any, NoReturn
 
 from monoboost._checks import suggestion
@@ -33,7 +33,17 @@ def checked_dict(field: str, given: Any, check: Callable[[Any, Any], Any]) -> By
     if not hasattr(given, "items"):
         raise TypeError(f"{field} must be a dict by name or position, not {given!r:.60}")
     pairs = [(_checked_key(field, key), check(key, value)) for key, value in given.items()]
-    return ByFeature(sorted(pairs, key=lambda pair: (isinstance(pair[0], str), pair[0])))
+    return ByFeature(sorted(pairs, key=lambda pair: _positions_first(pair[0])))
+
+
+def checked_keys(field: str, keys: Iterable[Any]) -> tuple[str | int, ...]:
+    """Return some names or positions in a fixed order, each once."""
+    checked = {_checked_key(field, key) for key in keys}
+    return tuple(sorted(checked, key=_positions_first))
+
+
+def _positions_first(key: str | int) -> tuple[bool, str | int]:
+    return isinstance(key, str), key
 
 
 def _checked_key(field: str, key: object) -> str | int:
@@ -59,7 +69,9 @@ def by_position(
 
 
 def _position(field: str, key: str | int, n_features: int, positions: Mapping[str, int]) -> int:
-    named = positions.get(str(key), positions.get(str(key).replace(" ", "_")))  # as in Schema
+    named = positions.get(str(key))
+    if named is None:  # LightGBM's models have "_" for a name's spaces
+        named = positions.get(str(key).replace(" ", "_"))
     if isinstance(key, int) and 0 <= key < n_features:
         if named not in (None, key):
             raise ValueError(

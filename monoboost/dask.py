@@ -14,7 +14,7 @@ except ImportError as error:
 
 from monoboost._data.raw_data import RawData
 from monoboost._distributed.dask.cluster import Cluster
-from monoboost._distributed.dask.partitions import lined_up, whole_rows
+from monoboost._distributed.dask.partitions import is_array, lined_up, whole_rows
 from monoboost._distributed.training import fit
 from monoboost._losses.protocol import Loss
 from monoboost._model.model import Model, as_model
@@ -91,9 +91,8 @@ def train(
         closing(Cluster(client)) as cluster,
         closing(Progress(params.n_estimators, "round", progress, started)) as bar,
     ):
-        return fit(
-            cluster, RawData(X, y, weight, offset, exposure), validation, params, loss, bar.reach
-        )
+        raw_data = RawData(X, y, weight, offset, exposure)
+        return fit(cluster, raw_data, validation, params, loss, bar.reach)
 
 
 def _refuse_what_needs_one_machine(params: Params, loss: Loss, group: Any) -> None:
@@ -144,45 +143,47 @@ def predict(
     """
     model = as_model(model)
     X = whole_rows(X, "X")
-    terms = [lined_up(term, X, name) for name, term in (("offset", offset), ("exposure", exposure))]
-    shared = dask.delayed(model, traverse=False)
-    shape = _row_shape(model, raw)
-    if not hasattr(X, "chunks"):
-        import pandas as pd
-
-        meta = (
-            pd.DataFrame(np.empty((0, *shape)))
-            if shape
-            else pd.Series(name="prediction", dtype=np.float64)
-        )
-        return X.map_partitions(
-            _predict_frame,
-            shared,
-            raw,
-            *terms,
-            meta=meta.set_axis(X._meta.index[:0]),
-            align_dataframes=False,
-        )
-    from dask import array
-
-    parts = [
-        [collection] * X.numblocks[0]
-        if not hasattr(collection, "to_delayed")
-        else np.ravel(collection.to_delayed())
-        for collection in (X, *terms)
-    ]
-    blocks = [
-        dask.delayed(_predict)(rows, shared, raw, *more) for rows, *more in zip(*parts, strict=True)
-    ]
-    sized = zip(blocks, X.chunks[0], strict=True)
-    return array.concatenate(
-        [array.from_delayed(block, (n, *shape), np.float64) for block, n in sized],
-        allow_unknown_chunksizes=True,
-    )
+    offset = lined_up(offset, X, "offset")
+    exposure = lined_up(exposure, X, "exposure")
+    shared = dask.delayed(model, traverse=False)  # one copy in the graph, not one for each task
+    lazy_predictions = _lazy_array if is_array(X) else _lazy_frame
+    return lazy_predictions(X, _row_shape(model, raw), shared, raw, offset, exposure)
 
 
 def _row_shape(model: Model, raw: bool) -> tuple[int, ...]:
-    return (len(model.classes),) if model.classes and not raw else np.shape(model.base_score)
+    if model.classes and not raw:
+        return (len(model.classes),)
+    return np.shape(model.base_score)
+
+
+def _lazy_frame(X: Any, row_shape: tuple[int, ...], *args: Any) -> Any:
+    import pandas as pd
+
+    if row_shape:
+        meta = pd.DataFrame(np.empty((0, *row_shape)))
+    else:
+        meta = pd.Series(name="prediction", dtype=np.float64)
+    meta = meta.set_axis(X._meta.index[:0])
+    return X.map_partitions(_predict_frame, *args, meta=meta, align_dataframes=False)
+
+
+def _lazy_array(
+    X: Any, row_shape: tuple[int, ...], model: Any, raw: bool, offset: Any, exposure: Any
+) -> Any:
+    from dask import array
+
+    def by_block(given: Any) -> Any:
+        if hasattr(given, "to_delayed"):
+            return np.ravel(given.to_delayed())
+        return [given] * X.numblocks[0]
+
+    blocks = []
+    for n_rows, rows, *terms in zip(
+        X.chunks[0], by_block(X), by_block(offset), by_block(exposure), strict=True
+    ):
+        block = dask.delayed(_predict)(rows, model, raw, *terms)
+        blocks.append(array.from_delayed(block, (n_rows, *row_shape), np.float64))
+    return array.concatenate(blocks, allow_unknown_chunksizes=True)
 
 
 def _predict(X: Any, model: Model, raw: bool, offset: Any, exposure: Any) -> Any:
@@ -193,8 +194,6 @@ def _predict_frame(X: Any, *args: Any) -> Any:
     import pandas as pd
 
     found = _predict(X, *args)
-    return (
-        pd.DataFrame(found, X.index)
-        if found.ndim == 2
-        else pd.Series(found, X.index, name="prediction")
-    )
+    if found.ndim == 2:
+        return pd.DataFrame(found, X.index)
+    return pd.Series(found, X.index, name="prediction")

@@ -156,7 +156,9 @@ def history(model: ModelLike, *, ax: Any = None) -> Any:
     ax.plot(model.history, color=BLUE)
     best = ax.plot([model.best_iteration], [model.best_score], "o", color=RED)
     legend(ax, best, [f"best: {model.best_score:.5g} in round {model.best_iteration}"])
-    return label_axes(ax, "round", f"validation {model.loss._metric_name}")
+    metric = model.loss._metric
+    assert metric is not None  # a loss without one has no history
+    return label_axes(ax, "round", f"validation {metric.name}")
 
 
 def calibration(

@@ -692,7 +692,7 @@ class MonoBoostRanker(_MonoBoost):
             self.model_, RawData(self._features(X), label_vector(y), sample_weight, group=group)
         )
         loss = self.model_.loss
-        metric = loss._scorer(rows.labels, ThreadPool(1))  # 1 - NDCG, so that lower is better
+        metric = loss._scorer(rows.targets, ThreadPool(1))  # 1 - NDCG, so that lower is better
         return 1 - metric(loss, raw)
 
     def __sklearn_tags__(self) -> Tags:

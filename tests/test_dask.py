@@ -29,10 +29,11 @@ from cases import (
     w_table,
 )
 from monoboost._core.runtime.thread_pool import ThreadPool
+from monoboost._data.features.declarations import Declarations
 from monoboost._data.features.learning import read_features
 from monoboost._data.input.inputs import Input
 from monoboost._distributed import edges
-from monoboost._distributed.shares import Choice
+from monoboost._distributed.selection import RowSelection
 from monoboost._training.setup.binning import training_mapper
 
 TAKEN = (0, 1, 2, 6, 7, 8, 11, 12)  # of random_fit's losses
@@ -196,8 +197,8 @@ def test_deep_trees_on_mostly_constant_columns_with_threads(client):
 
 @pytest.mark.parametrize("seed", range(30))
 def test_bin_edges_from_bounded_summaries_are_exact(seed, monkeypatch):
-    monkeypatch.setattr(edges, "PIVOTS", 1)
-    monkeypatch.setattr(edges, "LISTED", 1)
+    monkeypatch.setattr(edges, "MAX_SAMPLED", 1)
+    monkeypatch.setattr(edges, "MAX_LISTED", 1)
     rng, rows, bins = np.random.default_rng(seed), 60_000, [2, 16, 40, 256][seed % 4]
     X = np.column_stack(
         [
@@ -208,13 +209,13 @@ def test_bin_edges_from_bounded_summaries_are_exact(seed, monkeypatch):
     )
     X = np.sort(X, axis=0) if seed % 5 == 0 else X
     weights = [None, rng.integers(1, 4, rows), rng.zipf(2, rows)][seed % 3]
-    schema, columns = read_features(Input(X), mb.Params(special={0: [0]}), None)
+    schema, columns = read_features(Input(X), Declarations(special={0: (0.0,)}), None)
     sizes = []
 
     def ask(questions):
         spans = [slice(*own) for own in pairwise([0, 3, 20_000, rows])]
         choices = [
-            Choice(
+            RowSelection(
                 np.packbits(np.ones(len(X[own]), bool)), None if weights is None else weights[own]
             )
             for own in spans

@@ -29,6 +29,14 @@ CORE_LAYERS = [
     ["loss", "predict"],
     ["grow", "leaves", "explain"],
 ]
+DATA_LAYERS = [
+    ["input"],
+    ["features"],
+    ["targets"],
+    ["dataset", "raw_data"],
+    ["rare_levels", "target_reader"],
+    ["reader"],
+]
 MAX_MODULES = 21  # in one folder
 SUFFIXES = (".py", ".pyx", ".pxd", ".pyi")
 
@@ -55,8 +63,9 @@ def imports_between_parts(folder):
     [
         (PACKAGE, LAYERS, ("_core", "_kernels")),
         (PACKAGE / "_core", CORE_LAYERS, ("grow", "binning")),
+        (PACKAGE / "_data", DATA_LAYERS, ("reader", "targets")),
     ],
-    ids=["package", "core"],
+    ids=["package", "core", "data"],
 )
 def test_imports_run_down(folder, layers, known_pair):
     heights = {part: height for height, layer in enumerate(layers) for part in layer}

@@ -8,13 +8,13 @@ from scipy import sparse
 
 import monoboost as mb
 from cases import fit, random_fit, w_table
-from monoboost._training.setup import binner
+from monoboost._training.setup import split_method
 
 
 @pytest.fixture(params=["histograms", "entries"])
 def either_finder(request, monkeypatch):
     if request.param == "entries":
-        monkeypatch.setattr(binner, "suits_histograms", lambda coded: False)
+        monkeypatch.setattr(split_method, "suits_histograms", lambda coded: False)
 
 
 @pytest.mark.usefixtures("either_finder", "many_cores")

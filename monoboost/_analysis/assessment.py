@@ -5,10 +5,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from monoboost._core.runtime.thread_pool import ThreadPool
-from monoboost._data.input.inputs import Input
 from monoboost._data.raw_data import RawData
-from monoboost._data.targets.reading import dropped_rows
-from monoboost._data.targets.terms import read_term
 from monoboost._model.evaluation import scored
 from monoboost._model.model import as_model
 from monoboost._typing import Array
@@ -40,24 +37,19 @@ def output_names(model: Any) -> list[str]:
 class Assessment:
     """Labelled rows, with a model's predictions. With an exposure, both are per unit of it."""
 
-    def __init__(self, source: Any, given: RawData) -> None:
+    def __init__(self, source: Any, raw_data: RawData) -> None:
         self.model = model = as_model(source)
-        X = Input(given.X)
-        given = given.like(model._state.outcome, "training")
-        dropped = dropped_rows(given, X)
-        self.rows, self._raw = scored(model, given)
-        kept = slice(None) if dropped is None else ~dropped
-        labels = self.rows.labels
-        self.y = labels.y
-        self.weight = labels.weight_array()
-        exposure = None
-        if given.exposure is not None:
-            exposure = read_term("exposure", given.exposure, X)[kept]
+        self.rows, self._raw = scored(model, raw_data)
+        targets = self.rows.targets
+        self.y = targets.y
+        self.weight = targets.weight_array()
+        exposure = targets.exposure
 
         scores = self._raw
-        if exposure is not None and model.loss._is_of_counts:
+        if targets.count_exposure is not None:
             # A count loss reads the exposure as an offset of log(exposure), and leaves the labels
             # as totals. Undo that, to compare rates with the exposure as their weight.
+            exposure = targets.count_exposure
             self.y = self.y / exposure
             self.weight = self.weight * exposure
             scores = scores - np.log(exposure)
@@ -72,9 +64,9 @@ class Assessment:
         loss = self.model.loss
         y = self.y
         metrics = {}
-        if loss._metric_name is not None:
-            score = loss._scorer(self.rows.labels, ThreadPool(1))
-            metrics[loss._metric_name] = score(loss, self._raw)
+        if loss._metric is not None:
+            score = loss._scorer(self.rows.targets, ThreadPool(1))
+            metrics[loss._metric.name] = score(loss, self._raw)
         if self.model.classes:
             metrics["accuracy"] = self._mean(self.predictions.argmax(axis=1) == y)
         elif loss._quantiles:

@@ -1,1 +1,1 @@
-"""From what users pass to checked columns, labels and bins."""
+"""From the user's arguments to one checked `Dataset`. `reader.py` is the way in."""

@@ -7,7 +7,7 @@ A level has one observation if all its rows are copies of one: the same label an
 row of weight 3 is judged exactly as three copies of it are.
 """
 
-from collections.abc import Collection, Mapping
+from collections.abc import Mapping
 from dataclasses import replace
 from typing import NamedTuple
 
@@ -16,15 +16,17 @@ import numpy as np
 from monoboost._core.binning.columns import Columns
 from monoboost._core.loss.losses import exps
 from monoboost._core.numeric.statistics import RowWeights, mean
-from monoboost._data.dataset import Targets
+from monoboost._data.dataset import Dataset
+from monoboost._data.features.declarations import Declarations
 from monoboost._data.features.feature import Feature
 from monoboost._data.features.levels import Levels
 from monoboost._data.features.schema import Schema
 from monoboost._data.features.spellings import refuse_twins
 from monoboost._data.input.inputs import replace_features
 from monoboost._data.input.values import Label
-from monoboost._losses.protocol import Loss
-from monoboost._model.state import Outcome
+from monoboost._data.targets.outcome import Outcome
+from monoboost._data.targets.rules import LabelRules
+from monoboost._data.targets.targets import Targets
 from monoboost._typing import Array
 
 POOLED_FROM = 200  # rows. A smaller table may well have just one for each level
@@ -69,26 +71,41 @@ class Pooling(NamedTuple):
     noise_shares: dict[int, float]
 
 
+def pool_rare_levels(
+    dataset: Dataset,
+    schema: Schema,
+    outcome: Outcome,
+    rules: LabelRules,
+    declared: Declarations,
+    known: Schema | None,
+) -> Pooling:
+    """Gather the evidence and pool, where all the rows are at hand. A cluster does so in steps."""
+    targets = dataset.targets
+    evidence = level_evidence(schema, dataset.columns, targets.y, row_sizes(targets, rules))
+    return pooled(schema, evidence, TableFacts.of(targets, outcome), declared, known)
+
+
 def categories_of(schema: Schema) -> list[int]:
     """Return the positions of the unordered categories that have levels."""
     features = ((j, feature) for j, (feature, _) in schema.encoded.items())
     return [j for j, feature in features if feature.kind == "category" and feature.levels]
 
 
-def row_sizes(labels: Targets, loss: Loss) -> Array:
+def row_sizes(targets: Targets, rules: LabelRules) -> Array:
     """Return how many units each row stands for, times UNIT²: its weight, times its exposure.
 
     The unit of an exposure is the user's choice, and 365 days are no group. So it counts only if
     most rows have a total above 0, which single policies do not.
     """
-    exposure = labels.exposure
-    if loss._is_of_counts and labels.offset is not None:
-        exposure = exps(labels.offset)
-    sizes = np.full(len(labels.y), float(UNIT))
-    if exposure is not None and not _is_mostly_zero(labels):
+    exposure = targets.exposure
+    if rules.exposure == "count" and targets.offset is not None:
+        exposure = exps(targets.offset)
+    sizes: Array = np.full(len(targets.y), float(UNIT))
+    if exposure is not None and not _is_mostly_zero(targets):
         sizes = np.rint(UNIT * exposure.clip(1, MANY))
-    sizes *= UNIT if labels.weight is None else np.rint(UNIT * labels.weight.clip(0, MANY))
-    return sizes
+    if targets.weight is None:
+        return sizes * UNIT
+    return np.asarray(sizes * np.rint(UNIT * targets.weight.clip(0, MANY)))
 
 
 def level_evidence(schema: Schema, columns: Columns, y: Array, sizes: Array) -> dict[int, Evidence]:
@@ -101,6 +118,7 @@ def level_evidence(schema: Schema, columns: Columns, y: Array, sizes: Array) -> 
         # Missing takes the code after the last.
         codes[j] = np.fmin(columns.feature(j), n_levels).astype(np.int32)
         varies = _labels_vary(codes[j], y, n_levels)
+        # A level whose labels vary gets the widest range of hashes, and needs no hashing.
         lowest = np.where(varies, np.uint64(0), np.uint64(ALL_BITS))
         found[j] = Evidence(lowest, ~lowest, np.zeros(n_levels + 1))
         if not varies.all():
@@ -119,21 +137,26 @@ def _labels_vary(codes: Array, y: Array, n_levels: int) -> Array:
     """Mark the levels whose rows have more than one label, and missing."""
     varies: Array = np.arange(n_levels + 1) == n_levels
     for rows in (slice(FIRST_ROWS), slice(None)):
-        if not varies.all():
-            some_label = np.empty(n_levels + 1)
-            some_label[codes[rows]] = y[rows]
-            varies[codes[rows][some_label[codes[rows]] != y[rows]]] = True
+        if varies.all():
+            break
+        # Note any one label of each level, and look for a row that has another.
+        some_label = np.empty(n_levels + 1)
+        some_label[codes[rows]] = y[rows]
+        differs = some_label[codes[rows]] != y[rows]
+        varies[codes[rows][differs]] = True
     return varies
 
 
 def _row_hashes(columns: Columns, y: Array) -> Array:
     def mixed(hashes: Array, values: Array) -> Array:
+        # Every NaN has the same bits here, and so have 0.0 and -0.0.
         bits = np.where(np.isnan(values), np.nan, values + 0.0).view(np.uint64)
         hashes = (hashes ^ bits) * MIXER
         return np.asarray(hashes ^ hashes >> np.uint64(29))
 
     hashes = mixed(np.zeros(len(y), np.uint64), y)
-    for j in columns.stored_features() if columns.sparse else range(columns.n_features):
+    features = columns.stored_features() if columns.sparse else range(columns.n_features)
+    for j in features:
         hashes = mixed(hashes, columns.feature(j))
     return hashes
 
@@ -156,27 +179,27 @@ class TableFacts(NamedTuple):
     has_single_outcomes: bool
 
     @classmethod
-    def of(cls, labels: Targets, outcome: Outcome) -> "TableFacts":
+    def of(cls, targets: Targets, outcome: Outcome) -> "TableFacts":
         """Measure all the workers' rows."""
-        weights = RowWeights(labels.weight, len(labels.y))
-        is_binary = mean(((labels.y == 0) | (labels.y == 1)) * 1.0, labels.weight) == 1
+        weights = RowWeights(targets.weight, len(targets.y))
+        is_binary = mean(((targets.y == 0) | (targets.y == 1)) * 1.0, targets.weight) == 1
         return cls(
             n_rows=weights.units,
-            has_whole_weights=weights.are_whole and labels.exposure is None,
-            has_single_outcomes=is_binary or bool(outcome.classes) or _is_mostly_zero(labels),
+            has_whole_weights=weights.are_whole and targets.exposure is None,
+            has_single_outcomes=is_binary or bool(outcome.classes) or _is_mostly_zero(targets),
         )
 
 
-def _is_mostly_zero(labels: Targets) -> bool:
-    return mean((labels.y == 0) * 1.0, labels.weight) >= 0.5
+def _is_mostly_zero(targets: Targets) -> bool:
+    return mean((targets.y == 0) * 1.0, targets.weight) >= 0.5
 
 
 def pooled(
     schema: Schema,
     evidence: Mapping[int, Evidence],
     table: TableFacts,
-    declared: Collection[int],
-    n_known: Mapping[int, int],
+    declared: Declarations,
+    known: Schema | None,
 ) -> Pooling:
     """Return the schema with only the levels that are evidence.
 
@@ -189,10 +212,11 @@ def pooled(
     table
         The training table.
     declared
-        The features that are in `Params.categories`, which may have similar labels.
-    n_known
-        For each category of a model that is being continued, its levels. Those stay.
+        The features that are in its `categories` may have similar labels.
+    known
+        The schema of a model that is being continued. Its levels stay.
     """
+    declared_levels = declared.levels_by_position(schema.n_features, schema.names)
     changed = {}
     noise_shares = {}
     for j, (lowest, highest, size) in evidence.items():
@@ -204,11 +228,12 @@ def pooled(
         if schema.n_features == 1 and table.has_whole_weights:
             # With no other feature to differ in, equal rows are not likely to be copies.
             is_kept |= size >= 2 * UNIT**2
-        is_kept[: n_known.get(j, 0)] = True
+        n_known = 0 if known is None else len(known.features[j].levels)
+        is_kept[:n_known] = True
         levels = _kept_levels(schema.features[j].levels, is_kept)
-        if j not in declared:
+        if j not in declared_levels:
             cure = "levels, declare the column in `categories`"
-            refuse_twins(levels[n_known.get(j, 0) :], schema.describe(j), cure)
+            refuse_twins(levels[n_known:], schema.describe(j), cure)
         changed[j] = replace(schema.features[j], levels=levels)
         # Where a level is one row, what differs between rows is no noise within a level.
         is_aggregated = 2 * is_group.sum() > is_kept.sum()

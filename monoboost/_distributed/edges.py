@@ -13,25 +13,40 @@ import numpy as np
 from monoboost._core.binning.bin_mapper import BinSpec
 from monoboost._core.binning.edges import between, deciding
 from monoboost._data.features.schema import Schema
-from monoboost._distributed.shares import Choice
+from monoboost._distributed.selection import RowSelection
 from monoboost._training.setup.binning import ordinary_values, spare_bins
 from monoboost._typing import Array
 
-PIVOTS, LISTED = 2**20, 2**23  # values that one pass may bring together, over all the features
+# The values that one pass may bring together, over all the features.
+MAX_SAMPLED = 2**20
+MAX_LISTED = 2**23
 SLICES = 16  # that an average gap is taken to have, to foresee where a cut falls in it
 NONE = np.empty(0)
+WEIGH = 0  # two values of `Question.stride`
+LIST = 1
 
 
 class Question(NamedTuple):
-    """Asks for every `stride`-th value in some open ranges; at 0, for the weights around `lows`."""
+    """What a pass asks about one feature.
 
-    lows: Array  # NaN is before every value
-    highs: Array  # NaN is after every value
+    Attributes
+    ----------
+    lows
+        The lower ends of some open ranges. NaN is before every value.
+    highs
+        Their upper ends. NaN is after every value.
+    stride
+        LIST asks for every value in the ranges, with its weight. More asks for a sample: every
+        `stride`-th value. WEIGH asks for the weight at each of `lows`, and between them.
+    """
+
+    lows: Array
+    highs: Array
     stride: int
 
 
 class Answer(NamedTuple):
-    """Distinct values and their weights; or the weights of each gap and each pivot in turn."""
+    """Distinct values and their weights; or those of each gap and each known value in turn."""
 
     values: Array
     weights: Array
@@ -40,10 +55,10 @@ class Answer(NamedTuple):
 
 
 def answer(
-    X: Any, choice: Choice, schema: Schema, questions: dict[int, Question]
+    X: Any, selection: RowSelection, schema: Schema, questions: dict[int, Question]
 ) -> dict[int, Answer]:
     """Answer for one partition."""
-    columns = choice.columns(X, schema)
+    columns = selection.columns(X, schema)
     bin_specs = schema.bin_specs()
     answers = {}
     values = np.empty((min(4, schema.n_features), columns.n_rows))
@@ -51,34 +66,40 @@ def answer(
         if asked := questions.keys() & range(first, first + len(values)):
             columns.copy_to(first, values[: schema.n_features - first])
         for j in asked:
-            answers[j] = _answer(questions[j], bin_specs[j], values[j - first], choice.weights)
+            answers[j] = _answer(questions[j], bin_specs[j], values[j - first], selection.weights)
     return answers
 
 
 def _answer(question: Question, bin_spec: BinSpec, values: Array, weights: Array | None) -> Answer:
     lows, highs, stride = question
-    if (
-        stride > 1 and np.isnan([*lows[:1], *highs[:1]]).all()
-    ):  # any sample will do, so do not sort all
-        found, _, missing = ordinary_values(bin_spec, values[::stride].copy(), None)
-        return Answer(np.unique(found), NONE, NONE, missing)
+    spans_everything = np.isnan([*lows[:1], *highs[:1]]).all()
+    if stride > LIST and spans_everything:  # any sample will do, so do not sort all
+        sample, _, missing = ordinary_values(bin_spec, values[::stride].copy(), None)
+        return Answer(np.unique(sample), NONE, NONE, missing)
     values, weights, missing = ordinary_values(bin_spec, values, weights)
-    if stride == 0:
-        sides = np.repeat(values.searchsorted(lows)[:, None], 2, axis=1)
-        held = np.flatnonzero(np.append(values, np.nan)[sides[:, 0]] == lows)
-        sides[held, 1] = values.searchsorted(lows[held], "right")
-        ends = np.concatenate([[0], sides.ravel(), [len(values)]])
-        sums = NONE if weights is None else np.diff(np.append(0, weights.cumsum())[ends])
-        return Answer(NONE, sums, np.diff(ends).astype(np.int32), missing)
+    if stride == WEIGH:
+        return _weighed(values, weights, lows, missing)
+
+    # The positions of the sorted values that lie in the ranges, end to end.
     starts = np.where(np.isnan(lows), 0, values.searchsorted(lows, "right"))
     sizes = values.searchsorted(highs) - starts
-    inside = (np.repeat(starts - sizes.cumsum() + sizes, sizes) + np.arange(sizes.sum()))[::stride]
-    found = np.ones(len(inside), np.int64) if weights is None else weights[inside]
-    return (
-        _listed(values[inside], found, missing)
-        if stride == 1
-        else Answer(np.unique(values[inside]), NONE, NONE, missing)
-    )
+    sizes_before = sizes.cumsum() - sizes
+    inside = np.repeat(starts - sizes_before, sizes) + np.arange(sizes.sum())
+    if stride > LIST:
+        return Answer(np.unique(values[inside[::stride]]), NONE, NONE, missing)
+    counts = np.ones(len(inside), np.int64) if weights is None else weights[inside]
+    return _listed(values[inside], counts, missing)
+
+
+def _weighed(values: Array, weights: Array | None, known: Array, missing: bool) -> Answer:
+    """Return the rows and the weight of sorted values: before the first known one, at it, ..."""
+    starts = values.searchsorted(known)
+    stops = starts.copy()
+    is_held = np.append(values, np.nan)[starts] == known  # few are, so search only for those
+    stops[is_held] = values.searchsorted(known[is_held], "right")
+    bounds = np.concatenate([[0], np.column_stack([starts, stops]).ravel(), [len(values)]])
+    sums = NONE if weights is None else np.diff(np.append(0, weights.cumsum())[bounds])
+    return Answer(NONE, sums, np.diff(bounds).astype(np.int32), missing)
 
 
 def _listed(values: Array, weights: Array, missing: bool) -> Answer:
@@ -110,23 +131,23 @@ class Summary:
         self.bin_spec = bin_spec
         self._bins = bins
         self._margin = 1.0
-        self._sample = max(min(PIVOTS // n_features, 2**14), 8 * bins)
-        self._listed = max(min(LISTED // n_features, 2**18), 64 * bins)
+        self._sample = max(min(MAX_SAMPLED // n_features, 2**14), 8 * bins)
+        self._listed = max(min(MAX_LISTED // n_features, 2**18), 64 * bins)
         # A gap has NaN for its value.
         self._values = np.array([np.nan])
         self._weights = np.array([n_rows])
         self._rows = np.array([n_rows])
         self.question: Question | None = self._open(np.array([0]), min(self._listed, self._sample))
 
-    def hear(self, found: Answer) -> None:
+    def take_answer(self, found: Answer) -> None:
         """Take the answer to the question, and choose the next."""
         assert self.question is not None
         self.bin_spec = self.bin_spec._replace(missing=found.missing)
         known = self._values[~np.isnan(self._values)]
-        if self.question.stride > 1:
-            self.question = Question(np.union1d(known, found.values), NONE, 0)
+        if self.question.stride > LIST:
+            self.question = Question(np.union1d(known, found.values), NONE, WEIGH)
             return
-        if self.question.stride == 0:
+        if self.question.stride == WEIGH:
             values = np.full(len(found.rows), np.nan)
             values[1::2] = self.question.lows
             self._keep(values, found.weights if len(found.weights) else found.rows, found.rows)
@@ -139,9 +160,9 @@ class Summary:
         values = values[rows > 0]
         weights = weights[rows > 0].astype(np.int64)
         rows = rows[rows > 0].astype(np.int64)
-        firsts = np.flatnonzero(
-            ~(np.isnan(values) & np.isnan(np.append(0, values[:-1]))[: len(values)])
-        )
+        is_gap = np.isnan(values)
+        follows_gap = np.append(False, is_gap[:-1])[: len(values)]
+        firsts = np.flatnonzero(~(is_gap & follows_gap))
         self._values = values[firsts]
         self._weights = np.add.reduceat(weights, firsts)
         self._rows = np.add.reduceat(rows, firsts)
@@ -159,6 +180,7 @@ class Summary:
         self._keep(*(np.insert(array, places, new) for array, new in entries))
 
     def _next(self) -> Question | None:
+        """Return the next question, or None once the edges are known."""
         gaps = np.isnan(self._values)
         count = len(self._values)
         if count == 0:
@@ -170,7 +192,8 @@ class Summary:
         below = entry_of[cuts - 1]
         above = entry_of[cuts]
         needed = self._weights > heavy
-        needed[:ends] = needed[-ends:] = needed[below] = needed[above] = True
+        for entries in (slice(ends), slice(-ends, None), below, above):
+            needed[entries] = True
         if not (needed & gaps).any():
             edges = map(between, self._values[below].tolist(), self._values[above].tolist())
             self.bin_spec = self.bin_spec._replace(edges=np.fromiter(edges, np.float64))
@@ -180,6 +203,7 @@ class Summary:
         places = weights.cumsum()[cuts - 1]
         steps = np.minimum(np.arange(len(cuts)), np.arange(len(cuts))[::-1]) + 4
         reach = self._margin * np.sqrt(steps) * size * totals[-1] / self._rows.sum()
+        # Mark the entries within reach of any cut: +1 where a range opens, -1 after it ends.
         near = np.bincount(totals.searchsorted(places - reach), minlength=count + 2)
         near -= np.bincount(totals.searchsorted(places + reach) + 1, minlength=count + 2)
         needed |= near.cumsum()[:count] > 0
@@ -204,8 +228,12 @@ class Summary:
         """Ask for the values in these gaps, or for a sample of them if they have too many rows."""
         padded = np.concatenate([[np.nan], self._values, [np.nan]])
         rows = int(self._rows[gaps].sum())
-        self._opened, stride = gaps, 1 if rows <= most else max(2, rows // self._sample)
-        self._margin *= 1 + (stride == 1)
+        self._opened = gaps
+        if rows <= most:
+            stride = LIST
+            self._margin *= 2  # should the cuts leave these gaps too, look further next time
+        else:
+            stride = max(2, rows // self._sample)
         return Question(padded[gaps], padded[gaps + 2], stride)
 
 
@@ -215,7 +243,7 @@ def find_bin_specs(
     bins: int,
     ask: Callable[[dict[int, Question]], dict[int, Answer]],
 ) -> list[BinSpec]:
-    """Return each feature's scale. `ask` makes a pass over the training rows."""
+    """Return each feature's bins. `ask` makes a pass over the training rows."""
     bin_specs = schema.bin_specs()
     features = enumerate(schema.features)
     fixed = {j: feature.edges for j, feature in features if feature.edges is not None}
@@ -224,17 +252,17 @@ def find_bin_specs(
         for j, bin_spec in enumerate(bin_specs)
         if not bin_spec.n_levels and j not in fixed
     }
-    flags = dict.fromkeys(fixed, Question(NONE, NONE, 0))  # only whether any value is missing
-    while questions := flags | {
-        j: summary.question for j, summary in summaries.items() if summary.question
-    }:
-        answers = ask(questions)
+    flags = dict.fromkeys(fixed, Question(NONE, NONE, WEIGH))  # only whether any value is missing
+    while True:
+        unsettled = {j: summary.question for j, summary in summaries.items() if summary.question}
+        if not flags and not unsettled:
+            return bin_specs
+        answers = ask(flags | unsettled)
         for j in flags:
             bin_specs[j] = bin_specs[j]._replace(
                 edges=np.array(fixed[j], np.float64), missing=answers[j].missing
             )
         for j in answers.keys() - flags:
-            summaries[j].hear(answers[j])
+            summaries[j].take_answer(answers[j])
             bin_specs[j] = summaries[j].bin_spec
         flags = {}
-    return bin_specs

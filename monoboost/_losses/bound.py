@@ -8,7 +8,7 @@ import numpy as np
 from monoboost._core.loss.gradients import Gradients
 from monoboost._core.loss.losses import LossKernel
 from monoboost._core.runtime.thread_pool import ThreadPool
-from monoboost._data.dataset import Targets
+from monoboost._data.targets.targets import Targets
 from monoboost._losses.results import checked_derivatives
 from monoboost._typing import Array
 
@@ -35,9 +35,9 @@ class BoundLoss:
     damping = 1.0
     observed_share = 0.0
 
-    def __init__(self, loss: "Loss", labels: Targets, pool: ThreadPool) -> None:
+    def __init__(self, loss: "Loss", targets: Targets, pool: ThreadPool) -> None:
         self.loss = loss
-        self._labels = labels
+        self._targets = targets
         self._pool = pool
         self._inputs = np.empty((0, 0))  # what the kernels take beside the labels
         self._kernels = self._make_kernels()
@@ -61,24 +61,24 @@ class BoundLoss:
 
     def derivatives(self, output: int) -> tuple[Array, Array]:
         """Return one output's gradients and hessians, with any exposure but without weights."""
-        labels = self._labels
+        targets = self._targets
         inputs = self._inputs[output]
         if self._kernels:
-            grad, hess = self._kernels[output].derivatives(labels.y, inputs)
+            grad, hess = self._kernels[output].derivatives(targets.y, inputs)
         else:
             grad, hess = self._custom_derivatives(inputs)
-        return labels.exposed(grad), labels.exposed(hess)
+        return targets.exposed(grad), targets.exposed(hess)
 
     def _custom_derivatives(self, raw: Array) -> tuple[Array, Array]:
         """Return the derivatives from the user's `grad_hess`."""
-        return checked_derivatives(self.loss, self._labels.y, raw)
+        return checked_derivatives(self.loss, self._targets.y, raw)
 
     def load(self, gradients: Gradients, output: int) -> None:
         """Give `gradients` one output's derivatives."""
         if self._kernels:
             kernel = self._kernels[output]
-            labels = self._labels
-            gradients.set_from_loss(kernel, labels.y, self._inputs[output], labels.exposure)
+            targets = self._targets
+            gradients.set_from_loss(kernel, targets.y, self._inputs[output], targets.exposure)
         else:
             grad, hess = self.derivatives(output)
             gradients.set_from_arrays(grad, None if (hess == 1).all() else hess)

@@ -13,13 +13,13 @@ from monoboost._core.loss.gradients import Gradients
 from monoboost._core.loss.losses import LossKernel, exps, log, logs, sigmoids, softmax
 from monoboost._core.numeric.statistics import mean
 from monoboost._core.runtime.thread_pool import ThreadPool
-from monoboost._data.dataset import Targets
+from monoboost._data.targets.targets import Targets
 from monoboost._losses.base_score import CLOSE, MAX_STEPS
 from monoboost._losses.bound import BoundLoss
 from monoboost._losses.compiled import CompiledLoss, floats, weights
 from monoboost._losses.cut_points import CutPoints
-from monoboost._losses.links import FAR, SOFTMAX, Link
-from monoboost._losses.logistic import MIN_SHARE
+from monoboost._losses.links import FAR, MIN_MEAN, SOFTMAX, Link
+from monoboost._losses.metrics import LOG_LOSS
 from monoboost._losses.protocol import BaseScore, Floats
 from monoboost._typing import Array
 
@@ -28,7 +28,7 @@ MIN_GAP = 1e-9  # between two cut points
 
 def class_shares(y: Floats, weight: Floats | None, count: int) -> list[float]:
     """Return each class's share of the weight."""
-    return [max(mean(floats(y == k), weights(weight)), MIN_SHARE) for k in range(count)]
+    return [max(mean(floats(y == k), weights(weight)), MIN_MEAN) for k in range(count)]
 
 
 class Softmax(CompiledLoss):
@@ -45,7 +45,7 @@ class Softmax(CompiledLoss):
 
     name = "softmax"
     _task = "multiclass"
-    _metric_label = "log loss"
+    _built_in_metric = LOG_LOSS
 
     def _built_in_link(self) -> Link:
         return SOFTMAX
@@ -56,18 +56,18 @@ class Softmax(CompiledLoss):
     def _kernels(self) -> list[LossKernel]:
         return []  # BoundSoftmax makes them, once it knows the number of classes
 
-    def _bind(self, labels: Targets, pool: ThreadPool) -> BoundLoss:
-        return BoundSoftmax(self, labels, pool)
+    def _bind(self, targets: Targets, pool: ThreadPool) -> BoundLoss:
+        return BoundSoftmax(self, targets, pool)
 
-    def _base_score(self, labels: Targets, n_classes: int) -> BaseScore:
+    def _base_score(self, targets: Targets, n_classes: int) -> BaseScore:
         """Return the scores at which each class's mean probability is its share."""
-        log_shares = np.array(list(map(log, class_shares(labels.y, labels.weight, n_classes))))
+        log_shares = np.array(list(map(log, class_shares(targets.y, targets.weight, n_classes))))
         scores = log_shares
-        if labels.offset is None:
+        if targets.offset is None:
             return tuple(scores.tolist())
         for _ in range(MAX_STEPS):
-            by_class = self.transform(labels.offset + scores).T
-            step = log_shares - [log(mean(floats(column), labels.weight)) for column in by_class]
+            by_class = self.transform(targets.offset + scores).T
+            step = log_shares - [log(mean(floats(column), targets.weight)) for column in by_class]
             scores = scores + step
             if np.abs(step).max() < CLOSE:
                 break
@@ -114,7 +114,7 @@ class Ordinal(CompiledLoss):
     cut_points: Sequence[float] = field(default=(), compare=False, kw_only=True)
     name = "ordinal"
     _task = "ordinal"
-    _metric_label = "log loss"
+    _built_in_metric = LOG_LOSS
 
     def __post_init__(self) -> None:
         cuts = tuple(real_number("a cut point", cut) for cut in self.cut_points)
@@ -123,12 +123,13 @@ class Ordinal(CompiledLoss):
         object.__setattr__(self, "cut_points", cuts)
 
     def _with_cuts(self, cuts: Sequence[float]) -> "Ordinal":
+        """Return the loss with these cut points, moved apart where they would touch."""
         apart = accumulate(cuts, lambda low, cut: max(cut, low + MIN_GAP * max(1, abs(low))))
         return Ordinal(cut_points=tuple(apart))
 
-    def _started(self, labels: Targets, n_classes: int) -> "Ordinal":
+    def _started(self, targets: Targets, n_classes: int) -> "Ordinal":
         """Return the loss whose cut points give each class its share, at a raw score of 0."""
-        shares = class_shares(labels.y, labels.weight, n_classes)
+        shares = class_shares(targets.y, targets.weight, n_classes)
         odds = [math.fsum(shares[:k]) / math.fsum(shares[k:]) for k in range(1, n_classes)]
         return self._with_cuts(list(map(log, odds)))
 
@@ -143,8 +144,8 @@ class Ordinal(CompiledLoss):
     def _built_in_link(self) -> Link:
         return Link("ordinal", cut_points=tuple(self.cut_points))
 
-    def _bind(self, labels: Targets, pool: ThreadPool) -> BoundLoss:
-        return BoundOrdinal(self, labels, pool)
+    def _bind(self, targets: Targets, pool: ThreadPool) -> BoundLoss:
+        return BoundOrdinal(self, targets, pool)
 
     def _bands(self) -> Floats:
         """Return each class's lower and upper cut point."""
@@ -169,15 +170,17 @@ class Ordinal(CompiledLoss):
 
 
 class BoundSoftmax(BoundLoss):
-    """A round's trees all answer the same probabilities, so their steps are damped."""
+    """The trees of a round all start from the same probabilities, so their steps are damped."""
 
     damping = 2.0  # one class rises as another falls
 
     def refresh(self, raw: Array) -> None:
         if not self._kernels:
-            count = len(raw)
+            n_classes = len(raw)
+            # Friedman's factor: K scores have only K - 1 degrees of freedom.
+            factor = n_classes / (n_classes - 1)
             self._inputs = np.empty_like(raw)
-            self._kernels = [LossKernel("one_class", k, count / (count - 1)) for k in range(count)]
+            self._kernels = [LossKernel("one_class", k, factor) for k in range(n_classes)]
         softmax(raw, self._inputs, self._pool)
 
 
@@ -189,7 +192,7 @@ class BoundOrdinal(BoundLoss):
 
     def end_round(self, raw: Array, gradients: Gradients, rate: float) -> None:
         if self._cuts is None:
-            self._cuts = CutPoints(self._labels.y, gradients, len(self.loss.cut_points) + 1)
+            self._cuts = CutPoints(self._targets.y, gradients, len(self.loss.cut_points) + 1)
         cut_points = self._cuts.step(self.loss._bands(), raw[0], min(rate / 2, 1))
         self.loss = self.loss._with_cuts(cut_points)
         self._kernels = self._make_kernels()

@@ -51,6 +51,11 @@ class CompiledLoss(Loss):
     def _kernel(self) -> LossKernel:
         raise NotImplementedError(f"the loss {self.name!r} does not work row by row")
 
+    def init_score(self, y: Floats, weight: Floats | None = None) -> float:
+        inverse = self._built_in_link().inverse
+        assert inverse is not None  # the losses of other links have their own start
+        return inverse(mean(floats(y), weights(weight)))
+
     def grad_hess(self, y: Floats, raw: Floats) -> tuple[Floats, Floats]:
         return self._kernel().derivatives(floats(y), floats(raw))
 

@@ -13,6 +13,8 @@ from monoboost._core.loss.losses import LossKernel, exp
 from monoboost._losses.links import FAR
 from monoboost._typing import Array
 
+LOWER = 0  # the columns of `bands`
+UPPER = 1
 DAMPING = 0.1  # of the lightest class's weight; also what a class without rows is taken to weigh
 
 
@@ -34,41 +36,51 @@ class CutPoints:
         No cut point moves by more than 1, and no band loses more than half of its width.
         """
         cut_points = bands[1:, 0].tolist()
-        ends = self._sums(bands, raw, 0)[1:] + self._sums(bands, raw, 1)[:-1]
-        pulls = ends[:, 0].tolist()
-        bends = (ends[:, 1] + self._ridge).tolist()
+        # A cut point is the lower end of one class's band, and the upper end of the one before.
+        sums = self._sums(bands, raw, LOWER)[1:] + self._sums(bands, raw, UPPER)[:-1]
+        # The loss depends on raw - cut, so these are minus the gradients in the cut points.
+        descents = sums[:, 0].tolist()
+        hessians = (sums[:, 1] + self._ridge).tolist()
+
+        # The term -log(1 - exp(-width)) pushes a band's two ends apart, and couples them.
         widths = [high - low for low, high in pairwise(cut_points)]
-        links = []
+        couplings = []
         for k, width in enumerate(widths):
             inverse = 1 / (exp(width) - 1)
             push = self._weights[k + 1] * inverse
-            pulls[k], pulls[k + 1] = pulls[k] - push, pulls[k + 1] + push
-            links.append(push * (1 + inverse))
-        moves = _solve(bends, links, pulls)
-        closing = [
-            2 * (a - b) / width for (a, b), width in zip(pairwise(moves), widths, strict=True)
-        ]
-        excess = max(1 / rate, *map(abs, moves), *closing)
-        return [cut + move / excess for cut, move in zip(cut_points, moves, strict=True)]
+            descents[k] -= push
+            descents[k + 1] += push
+            couplings.append(push * (1 + inverse))
+        moves = _solve(hessians, couplings, descents)
+
+        # One factor scales all the moves down, to the rate and to both limits.
+        divisor = max(1 / rate, *map(abs, moves))
+        for (lower_move, upper_move), width in zip(pairwise(moves), widths, strict=True):
+            divisor = max(divisor, 2 * (lower_move - upper_move) / width)
+        return [cut + move / divisor for cut, move in zip(cut_points, moves, strict=True)]
 
     def _sums(self, bands: Array, raw: Array, end: int) -> Array:
         """Return each class's gradient and hessian in the score, from one end of its band alone."""
         bands = bands.copy()
-        bands[:, 1 - end] = -FAR if end else FAR
+        if end == LOWER:
+            bands[:, UPPER] = FAR
+        else:
+            bands[:, LOWER] = -FAR
         self._gradients.set_from_loss(LossKernel("ordinal", bands=bands), self._y, raw)
         return self._gradients.by_group(self._classes, len(bands))
 
 
-def _solve(bends: list[float], links: list[float], pulls: list[float]) -> list[float]:
-    """Solve the tridiagonal system for the cut points' Newton step.
+def _solve(hessians: list[float], couplings: list[float], descents: list[float]) -> list[float]:
+    """Solve the tridiagonal system for the cut points' Newton step, by the Thomas algorithm.
 
-    Row k has -links[k - 1] and -links[k] beside its diagonal, which is bends[k] plus both links.
+    Row k has -couplings[k - 1] and -couplings[k] beside its diagonal, which is hessians[k] plus
+    both of those couplings. The elimination only adds, so nothing cancels.
     """
-    for k, link in enumerate(links):
-        passed = link / (link + bends[k])
-        bends[k + 1] += passed * bends[k]
-        pulls[k + 1] += passed * pulls[k]
-    moves = [pulls[-1] / bends[-1]]
-    for k, link in reversed(list(enumerate(links))):
-        moves.append((pulls[k] + link * moves[-1]) / (bends[k] + link))
+    for k, coupling in enumerate(couplings):
+        carried = coupling / (coupling + hessians[k])
+        hessians[k + 1] += carried * hessians[k]
+        descents[k + 1] += carried * descents[k]
+    moves = [descents[-1] / hessians[-1]]
+    for k, coupling in reversed(list(enumerate(couplings))):
+        moves.append((descents[k] + coupling * moves[-1]) / (hessians[k] + coupling))
     return moves[::-1]

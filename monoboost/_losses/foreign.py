@@ -10,7 +10,7 @@ class Foreign(Loss):
     """Predictions are the raw scores. There is nothing to train or to measure with."""
 
     name = "foreign"
-    _metric_label = None
+    _built_in_metric = None
 
     def __init__(self, objective: str, outputs: int | None = None) -> None:
         self.objective = str(objective)

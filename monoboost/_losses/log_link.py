@@ -1,7 +1,7 @@
 """Losses for counts and amounts, whose raw score is the logarithm of the mean."""
 
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, ClassVar, Literal
 
 import numpy as np
 
@@ -9,54 +9,55 @@ from monoboost._checks import real_number
 from monoboost._core.loss.losses import LossKernel, exp, exps, log, logs
 from monoboost._core.numeric.statistics import largest, mean
 from monoboost._core.runtime.thread_pool import ThreadPool
-from monoboost._data.dataset import Targets
 from monoboost._data.input.vectors import refuse_rows
+from monoboost._data.targets.targets import Targets
 from monoboost._losses.bound import BoundLoss
-from monoboost._losses.compiled import CompiledLoss, floats, weights
-from monoboost._losses.links import EXP, Link
+from monoboost._losses.compiled import CompiledLoss, floats
+from monoboost._losses.links import EXP, Link, log_mean
+from monoboost._losses.metrics import LossMetric
 from monoboost._losses.protocol import BaseScore, Floats
 from monoboost._typing import Array
-
-NO_EVENTS = 1e-15  # the starting mean when every label is 0
 
 
 class LogLink(CompiledLoss):
     """Half the deviance of labels whose variance is their mean to some power."""
 
     power: float
-    _metric_label = "mean deviance"
-    _takes_exposure = True
+    _built_in_metric = LossMetric("mean deviance")
+    _exposure: ClassVar[Literal["count", "rate"]] = "rate"
 
     def _built_in_link(self) -> Link:
         return EXP
 
-    def _bind(self, labels: Targets, pool: ThreadPool) -> BoundLoss:
-        return BoundLogLink(self, labels, pool)
+    def _bind(self, targets: Targets, pool: ThreadPool) -> BoundLoss:
+        return BoundLogLink(self, targets, pool)
 
-    def _base_score(self, labels: Targets, n_classes: int) -> BaseScore:
-        is_rate = labels.exposure is not None and not self._overrides("init_score")
-        if self._overrides("grad_hess") or (labels.offset is None and not is_rate):
-            return super()._base_score(labels, n_classes)
+    def _base_score(self, targets: Targets, n_classes: int) -> BaseScore:
+        is_rate = targets.exposure is not None and not self._overrides("init_score")
+        if self._overrides("grad_hess") or (targets.offset is None and not is_rate):
+            return super()._base_score(targets, n_classes)
         # The gradients add up to 0 at log(observed / expected). Centring the offset keeps its
         # exponentials in range.
-        offset = np.zeros(len(labels.y)) if labels.offset is None else labels.offset
-        centre = mean(offset, labels.weight)
-        observed = labels.exposed(labels.y * exps((1 - self.power) * (offset - centre)))
-        expected = labels.exposed(exps((2 - self.power) * (offset - centre)))
-        log_observed = log(mean(observed, labels.weight) or NO_EVENTS)
-        return log_observed - log(mean(expected, labels.weight)) - centre
+        offset = np.zeros(len(targets.y)) if targets.offset is None else targets.offset
+        centre = mean(offset, targets.weight)
+        observed = targets.exposed(targets.y * exps((1 - self.power) * (offset - centre)))
+        expected = targets.exposed(exps((2 - self.power) * (offset - centre)))
+        log_observed = log_mean(mean(observed, targets.weight))
+        return log_observed - log(mean(expected, targets.weight)) - centre
 
     def _kernel(self) -> LossKernel:
         return LossKernel("log_link", self.power, blend=self.power - 1)
-
-    def init_score(self, y: Floats, weight: Floats | None = None) -> float:
-        return log(mean(floats(y), weights(weight)) or NO_EVENTS)
 
     def transform(self, raw: Floats) -> Floats:
         return exps(raw)
 
     def _check_labels(self, y: Floats, rows: Any) -> None:
-        bad, need = (y <= 0, "above 0") if self.power == 2 else (y < 0, "of 0 or more")
+        if self.power == 2:
+            bad = y <= 0
+            need = "above 0"
+        else:
+            bad = y < 0
+            need = "of 0 or more"
         refuse_rows(bad | np.isnan(y), y, rows, "y", f"the {self.name} loss needs labels {need}")
 
 
@@ -74,7 +75,7 @@ class Poisson(LogLink):
 
     name = "poisson"
     power = 1.0
-    _is_of_counts = True
+    _exposure = "count"
 
 
 class Gamma(LogLink):
@@ -137,7 +138,7 @@ class BoundLogLink(BoundLoss):
         power = self.loss.power
         if power > 1:  # a count of 1,000 is as many claims, but an amount of any size is one
             self.observed_share = power / 4
-        self._unit = self._factor()
+        self._unit = self._hessian_unit()
         if self.loss._overrides("grad_hess"):
             return []
         return [LossKernel("log_link", power, self._unit, power / 4)]
@@ -149,15 +150,15 @@ class BoundLogLink(BoundLoss):
         # The built-in blend is never under half of the true hessian. A custom one could be.
         return self._unit * grad, self._unit * np.maximum(blended, hess / 2)
 
-    def _factor(self) -> float:
+    def _hessian_unit(self) -> float:
         """Return what makes a typical label above 0 worth a hessian of 1, whatever its unit."""
-        labels = self._labels
+        targets = self._targets
         power = self.loss.power
-        are_counts = power == 1 and largest(labels.y * labels.weight_array()) >= 0.5
-        if are_counts or power == 2 or not largest(labels.y):
+        are_counts = power == 1 and largest(targets.y * targets.weight_array()) >= 0.5
+        if are_counts or power == 2 or not largest(targets.y):
             return 1.0
-        share = mean(labels.exposed(floats(labels.y > 0)), labels.weight)
+        share = mean(targets.exposed(floats(targets.y > 0)), targets.weight)
         # The geometric mean, since one huge claim could set the plain one.
-        log_sizes = labels.exposed(logs(np.where(labels.y > 0, labels.y, 1.0)))
-        log_size = mean(log_sizes, labels.weight) / share
+        log_sizes = targets.exposed(logs(np.where(targets.y > 0, targets.y, 1.0)))
+        log_size = mean(log_sizes, targets.weight) / share
         return share * exp((power - 2) * (log(share) + log_size))

@@ -2,14 +2,12 @@
 
 from typing import Any
 
-from monoboost._core.loss.losses import LossKernel, log, sigmoids
-from monoboost._core.numeric.statistics import mean
+from monoboost._core.loss.losses import LossKernel, sigmoids
 from monoboost._data.input.vectors import refuse_rows
-from monoboost._losses.compiled import CompiledLoss, floats, weights
+from monoboost._losses.compiled import CompiledLoss
 from monoboost._losses.links import SIGMOID, Link
+from monoboost._losses.metrics import LOG_LOSS
 from monoboost._losses.protocol import Floats
-
-MIN_SHARE = 1e-15  # keeps the starting score finite when every label is the same
 
 
 class Logistic(CompiledLoss):
@@ -26,17 +24,13 @@ class Logistic(CompiledLoss):
 
     name = "logistic"
     _task = "binary"
-    _metric_label = "log loss"
+    _built_in_metric = LOG_LOSS
 
     def _built_in_link(self) -> Link:
         return SIGMOID
 
     def _kernel(self) -> LossKernel:
         return LossKernel("logistic")
-
-    def init_score(self, y: Floats, weight: Floats | None = None) -> float:
-        share = mean(floats(y), weights(weight))
-        return log(max(share, MIN_SHARE) / max(1 - share, MIN_SHARE))
 
     def transform(self, raw: Floats) -> Floats:
         return sigmoids(raw)

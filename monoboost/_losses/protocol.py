@@ -6,25 +6,22 @@ suit a custom loss, and the underscore keeps them clear of its own names.
 """
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from typing import Any, ClassVar, Literal, Self, TypeAlias
 
 import numpy as np
 
 from monoboost._core.loss.losses import LossKernel
 from monoboost._core.runtime.thread_pool import ThreadPool
-from monoboost._data.dataset import Targets
-from monoboost._data.input.vectors import read_only
+from monoboost._data.targets.rules import LabelRules, Task
+from monoboost._data.targets.targets import Targets
 from monoboost._losses.base_score import best_constant
 from monoboost._losses.bound import BoundLoss
 from monoboost._losses.links import CUSTOM, IDENTITY, Link
-from monoboost._losses.results import loss_number
+from monoboost._losses.metrics import CUSTOM_METRIC, LossMetric, Scorer
 
 Floats: TypeAlias = np.ndarray[Any, np.dtype[np.float64]]
 BaseScore: TypeAlias = float | tuple[float, ...]  # a tuple has one for each output
-Task: TypeAlias = Literal["regression", "binary", "ordinal", "multiclass", "ranking"]
-# Takes the loss as fitted so far, and raw scores with a row for each output.
-Scorer: TypeAlias = Callable[["Loss", Floats], float]
 
 
 def is_built_in(kind: type) -> bool:
@@ -96,10 +93,9 @@ class Loss(ABC):
     # What kind of loss this is.
 
     _task: ClassVar[Task] = "regression"  # what the labels are
-    _metric_label: ClassVar[str | None] = "custom metric"  # None if there is no metric
+    _built_in_metric: ClassVar[LossMetric | None] = CUSTOM_METRIC  # None if there is no metric
     _of_residuals: ClassVar[bool] = False  # whether it depends on y - raw alone
-    _takes_exposure: ClassVar[bool] = False
-    _is_of_counts: ClassVar[bool] = False  # then an exposure is the same as an offset of its log
+    _exposure: ClassVar[Literal["count", "rate"] | None] = None  # as in LabelRules
 
     @property
     def _is_custom(self) -> bool:
@@ -116,8 +112,8 @@ class Loss(ABC):
         return self._task in ("ordinal", "multiclass")
 
     @property
-    def _metric_name(self) -> str | None:
-        return Loss._metric_label if self._overrides("metric") else self._metric_label
+    def _metric(self) -> LossMetric | None:
+        return CUSTOM_METRIC if self._overrides("metric") else self._built_in_metric
 
     @property
     def _link(self) -> Link:
@@ -151,10 +147,27 @@ class Loss(ABC):
 
     # Its labels.
 
+    def _label_rules(self) -> LabelRules:
+        """Return what the readers of the data need to know."""
+
+        def check(y: Floats, rows: Any) -> None:
+            self._check_labels(y, rows)  # first, since it can name the row
+            self.validate(y)
+
+        return LabelRules(
+            loss_name=self.name,
+            task=self._task,
+            has_classes=self._has_classes,
+            may_be_binary=self._task == "binary" or self._is_custom,
+            exposure=self._exposure,
+            n_outputs=self._n_outputs,
+            check=check,
+        )
+
     def _check_labels(self, y: Floats, rows: Any) -> None:  # noqa: B027
         """As `validate`, with each label's row in the caller's data (None if its position)."""
 
-    def _warnings(self, labels: Targets, n_steps: float) -> list[str]:
+    def _warnings(self, targets: Targets, n_steps: float) -> list[str]:
         """Return any doubts about a fit whose learning rates add up to `n_steps`."""
         return []
 
@@ -165,7 +178,7 @@ class Loss(ABC):
         """Whether the user has left a parameter to be chosen from the labels."""
         return False
 
-    def _started(self, labels: Targets, n_classes: int) -> Self:
+    def _started(self, targets: Targets, n_classes: int) -> Self:
         """Return the loss with which a new fit begins."""
         return self
 
@@ -178,25 +191,19 @@ class Loss(ABC):
 
     # Its part in a fit.
 
-    def _base_score(self, labels: Targets, n_classes: int) -> BaseScore:
+    def _base_score(self, targets: Targets, n_classes: int) -> BaseScore:
         """Return the constant raw score that suits these rows best, given their offsets."""
-        return best_constant(self, labels)
+        return best_constant(self, targets)
 
     def _kernels(self) -> list[LossKernel]:
         """Return compiled derivatives for each output, or none if `grad_hess` must be called."""
         return []
 
-    def _bind(self, labels: Targets, pool: ThreadPool) -> BoundLoss:
+    def _bind(self, targets: Targets, pool: ThreadPool) -> BoundLoss:
         """Return the object that gives one fit its derivatives."""
-        return BoundLoss(self, labels, pool)
+        return BoundLoss(self, targets, pool)
 
-    def _scorer(self, labels: Targets, pool: ThreadPool) -> Scorer:
+    def _scorer(self, targets: Targets, pool: ThreadPool) -> Scorer:
         """Return a function that gives the metric on these rows."""
-        weight = labels.weight_array()
-        has_several_outputs = self._n_outputs(0) is not None
-
-        def score(loss: Loss, raw: Floats) -> float:
-            by_row = read_only(raw.T if has_several_outputs else raw[0])
-            return loss_number(loss, "metric", loss.metric(labels.y, by_row, weight), infinite=True)
-
-        return score
+        # A loss without a metric says so once it is asked for one.
+        return (self._metric or CUSTOM_METRIC).scorer(self, targets, pool)

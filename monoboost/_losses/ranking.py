@@ -10,12 +10,13 @@ from monoboost._core.loss.losses import LossKernel
 from monoboost._core.loss.ranking import Queries
 from monoboost._core.numeric.statistics import mean
 from monoboost._core.runtime.thread_pool import ThreadPool
-from monoboost._data.dataset import Targets
 from monoboost._data.input.vectors import refuse_rows
 from monoboost._data.targets.classes import query_numbers
+from monoboost._data.targets.targets import Targets
 from monoboost._losses.bound import BoundLoss
-from monoboost._losses.compiled import CompiledLoss, floats
-from monoboost._losses.protocol import BaseScore, Floats, Scorer
+from monoboost._losses.compiled import CompiledLoss, floats, weights
+from monoboost._losses.metrics import LossMetric, Scorer
+from monoboost._losses.protocol import BaseScore, Floats, Loss
 from monoboost._typing import Array
 
 MAX_RELEVANCE = 31
@@ -23,7 +24,19 @@ MAX_RELEVANCE = 31
 
 def ndcg_shortfall(queries: Queries, raw: Floats, weight: Floats | None) -> float:
     """Return 1 less the mean NDCG. A query weighs the mean of its rows' weights."""
-    return 1 - mean(queries.ndcg(floats(raw)), (1 if weight is None else weight) / queries.sizes)
+    row_weight = 1 if weight is None else weight
+    return 1 - mean(queries.ndcg(floats(raw)), row_weight / queries.sizes)
+
+
+class NdcgShortfall(LossMetric):
+    """It needs the rows' queries, and sorts them out only once."""
+
+    def scorer(self, loss: Loss, targets: Targets, pool: ThreadPool) -> Scorer:
+        assert isinstance(loss, Ranking)
+        assert targets.query is not None
+        queries = Queries(targets.y, targets.query, loss.k, pool)
+        weight = targets.weight_array()
+        return lambda fitted, raw: ndcg_shortfall(queries, raw[0], weight)
 
 
 @dataclass(frozen=True, eq=False)
@@ -50,29 +63,25 @@ class Ranking(CompiledLoss):
     k: int = 10
     name = "ranking"
     _task = "ranking"
-    _metric_label = "1 - NDCG"
+    _built_in_metric = NdcgShortfall("1 - NDCG")
 
     def __post_init__(self) -> None:
         object.__setattr__(self, "k", whole_number("Ranking's k", self.k, 1, 2**31 - 1))
 
     def _queries(self, y: Floats, group: Any) -> Queries:
-        query = np.zeros(len(y), np.intp) if group is None else query_numbers(group, len(y), None)
+        if group is None:
+            group = np.zeros(len(y), np.intp)
+        query = query_numbers(group, len(y), None)
         return Queries(floats(y), query, self.k, ThreadPool(1))
 
-    def _base_score(self, labels: Targets, n_classes: int) -> BaseScore:
+    def _base_score(self, targets: Targets, n_classes: int) -> BaseScore:
         return 0.0  # only the order within a query matters
 
     def _kernels(self) -> list[LossKernel]:
         return []
 
-    def _bind(self, labels: Targets, pool: ThreadPool) -> BoundLoss:
-        return BoundRanking(self, labels, pool)
-
-    def _scorer(self, labels: Targets, pool: ThreadPool) -> Scorer:
-        assert labels.query is not None
-        queries = Queries(labels.y, labels.query, self.k, pool)
-        weight = labels.weight_array()
-        return lambda loss, raw: ndcg_shortfall(queries, raw[0], weight)
+    def _bind(self, targets: Targets, pool: ThreadPool) -> BoundLoss:
+        return BoundRanking(self, targets, pool)
 
     def init_score(self, y: Floats, weight: Floats | None = None) -> float:
         return 0.0
@@ -83,9 +92,7 @@ class Ranking(CompiledLoss):
     def metric(
         self, y: Floats, raw: Floats, weight: Floats | None = None, group: Any = None
     ) -> float:
-        return ndcg_shortfall(
-            self._queries(y, group), raw, None if weight is None else floats(weight)
-        )
+        return ndcg_shortfall(self._queries(y, group), raw, weights(weight))
 
     def loss_params(self) -> dict[str, Any]:
         return {"k": self.k}
@@ -98,10 +105,10 @@ class Ranking(CompiledLoss):
 class BoundRanking(BoundLoss):
     """The derivatives of a row depend on the others in its query."""
 
-    def __init__(self, loss: Ranking, labels: Targets, pool: ThreadPool) -> None:
-        super().__init__(loss, labels, pool)
-        assert labels.query is not None
-        self._queries = Queries(labels.y, labels.query, loss.k, pool)
+    def __init__(self, loss: Ranking, targets: Targets, pool: ThreadPool) -> None:
+        super().__init__(loss, targets, pool)
+        assert targets.query is not None
+        self._queries = Queries(targets.y, targets.query, loss.k, pool)
 
     def derivatives(self, output: int) -> tuple[Array, Array]:
         return self._queries.derivatives(self._inputs[output])

@@ -22,9 +22,18 @@ Decoder = Callable[[dict[str, Any]], Loss]
 BUILT_IN: dict[str, type[Loss]] = {
     kind.name: kind
     for kind in (
-        *(SquaredError, AbsoluteError, Huber, Quantile),
-        *(Poisson, Gamma, Tweedie),
-        *(Logistic, Ordinal, Softmax, Ranking, Foreign),
+        SquaredError,
+        AbsoluteError,
+        Huber,
+        Quantile,
+        Poisson,
+        Gamma,
+        Tweedie,
+        Logistic,
+        Ordinal,
+        Softmax,
+        Ranking,
+        Foreign,
     )
 }
 _decoders: dict[str, Decoder] = {}
@@ -62,9 +71,10 @@ def register_loss(name: str, decoder: Decoder) -> None:
 def decode_loss(name: str, params: dict[str, Any]) -> Loss:
     """Return the loss of that name and those parameters."""
     if name not in BUILT_IN and name not in _decoders:
+        trainable = [known for known in BUILT_IN if known != Foreign.name]
         raise ValueError(
             f"unknown loss {name!r}.{suggestion(name, [*BUILT_IN, *_decoders])} The built-in ones "
-            f"are {', '.join(list(BUILT_IN)[:-1])}; a custom one needs register_loss first."
+            f"are {', '.join(trainable)}; a custom one needs register_loss first."
         )
     try:
         loss = BUILT_IN[name](**params) if name in BUILT_IN else _decoders[name](params)
@@ -118,6 +128,7 @@ def refuse_falling_transform(loss: Loss) -> None:
     """Raise ValueError if a custom transform is seen to decrease, which would undo the order."""
     if loss._link.name != "custom":
         return
+    # Scores in fine steps up to 16, and in doubling ones beyond.
     side = np.append(np.arange(1, 257) / 16, 2.0 ** np.arange(5, 41))
     raw = np.concatenate([-side[::-1], [0], side])
     with np.errstate(all="ignore"):

@@ -11,11 +11,12 @@ import numpy as np
 from monoboost._checks import real_number
 from monoboost._core.loss.losses import LossKernel
 from monoboost._core.numeric.statistics import largest, mean, quantile
-from monoboost._data.dataset import Targets
+from monoboost._data.targets.targets import Targets
 from monoboost._losses.base_score import best_constant
 from monoboost._losses.compiled import CompiledLoss, floats, weights
 from monoboost._losses.links import IDENTITY, SORT, Link
-from monoboost._losses.protocol import BaseScore, Floats, Loss
+from monoboost._losses.metrics import LossMetric
+from monoboost._losses.protocol import BaseScore, Floats
 from monoboost._typing import Array
 
 MAX_QUANTILES = 1000
@@ -25,11 +26,11 @@ DELTA_PER_DEVIATION = 1.345 * 1.4826
 MIN_REACH = 1.5  # median absolute deviations that a fit must be able to move a prediction
 
 
-def typical_deviation(labels: Targets) -> float:
+def typical_deviation(targets: Targets) -> float:
     """Return the median distance of y from its median; the mean one if most labels are equal."""
-    y: Array = labels.y if labels.offset is None else labels.y - labels.offset
-    distances = np.abs(y - quantile(y, labels.weight, 0.5))
-    return quantile(distances, labels.weight, 0.5) or mean(distances, labels.weight)
+    y: Array = targets.y if targets.offset is None else targets.y - targets.offset
+    distances = np.abs(y - quantile(y, targets.weight, 0.5))
+    return quantile(distances, targets.weight, 0.5) or mean(distances, targets.weight)
 
 
 class SquaredError(CompiledLoss):
@@ -45,14 +46,11 @@ class SquaredError(CompiledLoss):
     """
 
     name = "squared_error"
-    _metric_label = "RMSE"
+    _built_in_metric = LossMetric("RMSE")
     _of_residuals = True
 
     def _kernel(self) -> LossKernel:
         return LossKernel("squared_error")
-
-    def init_score(self, y: Floats, weight: Floats | None = None) -> float:
-        return mean(floats(y), weights(weight))
 
     def metric(self, y: Floats, raw: Floats, weight: Floats | None = None) -> float:
         errors = self._kernel().row_losses(floats(y), floats(raw))
@@ -88,7 +86,7 @@ class Huber(CompiledLoss):
 
     delta: float | None = None
     name = "huber"
-    _metric_label = "mean Huber loss"
+    _built_in_metric = LossMetric("mean Huber loss")
     _of_residuals = True
 
     def __post_init__(self) -> None:
@@ -99,23 +97,24 @@ class Huber(CompiledLoss):
     def _awaits_labels(self) -> bool:
         return self.delta is None
 
-    def _started(self, labels: Targets, n_classes: int) -> Self:
+    def _started(self, targets: Targets, n_classes: int) -> Self:
         if self.delta is not None:
             return self
         started = copy.copy(self)  # a subclass may have any constructor
-        object.__setattr__(started, "delta", DELTA_PER_DEVIATION * typical_deviation(labels) or 1.0)
+        delta = DELTA_PER_DEVIATION * typical_deviation(targets)
+        object.__setattr__(started, "delta", delta or 1.0)
         return started
 
     def _check_fitted(self, n_classes: int) -> None:
         if self.delta is None:
             raise ValueError("the huber loss has no delta")
 
-    def _warnings(self, labels: Targets, n_steps: float) -> list[str]:
+    def _warnings(self, targets: Targets, n_steps: float) -> list[str]:
         if self.delta is None:
             return []
         # A fit that is short or slow by choice is judged as if it had the default length.
         reach = self.delta * max(n_steps, 10)
-        deviation = typical_deviation(labels)
+        deviation = typical_deviation(targets)
         if reach >= MIN_REACH * deviation:
             return []
         return [
@@ -166,7 +165,7 @@ class AbsoluteError(Pinball):
     """
 
     name = "absolute_error"
-    _metric_label = "mean absolute error"
+    _built_in_metric = LossMetric("mean absolute error")
     alpha = 0.5
 
     def _kernel(self) -> LossKernel:
@@ -196,14 +195,12 @@ class Quantile(Pinball):
 
     alpha: float | Sequence[float]
     name = "quantile"
-    _metric_label = "mean pinball loss"
+    _built_in_metric = LossMetric("mean pinball loss")
 
     def __post_init__(self) -> None:
-        given: Any = self.alpha
-        several = np.ndim(given) > 0
-        alphas = [
-            real_number("Quantile's alpha", a, "(0, 1)") for a in (given if several else [given])
-        ]
+        several = np.ndim(self.alpha) > 0
+        given: Any = self.alpha if several else [self.alpha]
+        alphas = [real_number("Quantile's alpha", alpha, "(0, 1)") for alpha in given]
         if alphas != sorted(set(alphas)) or not 0 < len(alphas) <= MAX_QUANTILES:
             raise ValueError(
                 f"Quantile takes 1 to {MAX_QUANTILES} different alphas in ascending order, "
@@ -211,49 +208,57 @@ class Quantile(Pinball):
             )
         object.__setattr__(self, "alpha", tuple(alphas) if several else alphas[0])
 
-    def _each(self) -> list["Quantile"]:
-        """Return the loss of each output; none, if this is a single quantile."""
-        return [Quantile(a) for a in self.alpha] if isinstance(self.alpha, tuple) else []
+    @property
+    def _has_several(self) -> bool:
+        return isinstance(self.alpha, tuple)
 
-    def _by_output(self) -> Sequence[Loss]:
-        return self._each() or [self]
+    def _by_output(self) -> Sequence["Quantile"]:
+        if self._has_several:
+            return [Quantile(alpha) for alpha in self._quantiles]
+        return [self]
 
     def _n_outputs(self, n_classes: int) -> int | None:
-        return len(self.alpha) if isinstance(self.alpha, tuple) else None
+        return len(self._quantiles) if self._has_several else None
 
     def _built_in_link(self) -> Link:
-        return SORT if isinstance(self.alpha, tuple) else IDENTITY
+        return SORT if self._has_several else IDENTITY
 
-    def _base_score(self, labels: Targets, n_classes: int) -> BaseScore:
-        scores = (best_constant(loss, labels.of_output(k)) for k, loss in enumerate(self._each()))
-        return tuple(scores) or best_constant(self, labels)
+    def _base_score(self, targets: Targets, n_classes: int) -> BaseScore:
+        if not self._has_several:
+            return best_constant(self, targets)
+        by_output = enumerate(self._by_output())
+        return tuple(best_constant(loss, targets.of_output(k)) for k, loss in by_output)
 
     def _kernels(self) -> list[LossKernel]:
-        return [loss._kernel() for loss in self._each()] or super()._kernels()
+        if not self._has_several:
+            return super()._kernels()
+        return [loss._kernel() for loss in self._by_output()]
 
     def _kernel(self) -> LossKernel:
         assert isinstance(self.alpha, float)
         return LossKernel("quantile", self.alpha)
 
     def init_score(self, y: Floats, weight: Floats | None = None) -> Any:
-        if each := self._each():
-            return tuple(loss.init_score(y, weight) for loss in each)
-        return super().init_score(y, weight)
+        if not self._has_several:
+            return super().init_score(y, weight)
+        return tuple(loss.init_score(y, weight) for loss in self._by_output())
 
     def grad_hess(self, y: Floats, raw: Floats) -> tuple[Floats, Floats]:
-        if not (each := self._each()):
+        if not self._has_several:
             return super().grad_hess(y, raw)
-        grad = [loss.grad_hess(y, scores)[0] for loss, scores in zip(each, raw.T, strict=True)]
-        return np.column_stack(grad), np.ones(raw.shape)
+        columns = zip(self._by_output(), raw.T, strict=True)
+        gradients = [loss.grad_hess(y, scores)[0] for loss, scores in columns]
+        return np.column_stack(gradients), np.ones(raw.shape)
 
     def metric(self, y: Floats, raw: Floats, weight: Floats | None = None) -> float:
-        if not (each := self._each()):
+        if not self._has_several:
             return super().metric(y, raw, weight)
-        columns = zip(each, self.transform(raw).T, strict=True)
-        return math.fsum(loss.metric(y, scores, weight) for loss, scores in columns) / len(each)
+        columns = zip(self._by_output(), self.transform(raw).T, strict=True)
+        by_output = [loss.metric(y, scores, weight) for loss, scores in columns]
+        return math.fsum(by_output) / len(by_output)
 
     def transform(self, raw: Floats) -> Floats:
-        return np.sort(raw) if isinstance(self.alpha, tuple) else raw
+        return np.sort(raw) if self._has_several else raw
 
     def loss_params(self) -> dict[str, Any]:
         return {"alpha": self.alpha}

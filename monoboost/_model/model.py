@@ -17,6 +17,7 @@ from monoboost._threads import checked_n_jobs, thread_count
 from monoboost._typing import MatrixLike, RowValues
 
 SERIAL_COST = 100_000  # nanoseconds of prediction that are done before threads could be counted
+DIRECTIONS_SHOWN = 6  # in a model's repr
 
 
 class Model:
@@ -31,6 +32,7 @@ class Model:
     (('income', 'debt'), (1, 0))
     """
 
+    # The other layers of the package read _state, _forest and _response. Users do not.
     __slots__ = ("__weakref__", "_forest", "_plain", "_response", "_sha256", "_state", "_trees")
 
     def __init__(self, state: ModelState) -> None:
@@ -86,13 +88,13 @@ class Model:
         n_jobs = checked_n_jobs(n_jobs)
         inputs = Input(X)
         terms = self._response.terms(inputs, offset, exposure)
-        self._state.refuse_sparse(inputs)
+        self._state.refuse_sparse(X)
         schema = self._state.schema
         columns = schema.rounded_columns(inputs)
         serial = columns.n_rows * self._forest.row_cost < SERIAL_COST
         threads = 1 if serial else thread_count(n_jobs)
         scores, has_rounding = self._forest.scores_and_doubt(columns, threads)
-        if has_rounding:
+        if has_rounding:  # some value may be a special code or an edge that went through float32
             scores = self._forest.raw_scores(schema.columns(inputs), threads)
         predictions: Floats = self._response.finish(scores, raw, *terms)
         return predictions
@@ -171,8 +173,7 @@ class Model:
     def _score_other(self, row: Any) -> Any:
         """Score a row that is not a list, a tuple or a float array of plain numbers."""
         schema = self._state.schema
-        if self._state.source is not None and hasattr(row, "tocsc"):
-            self._state.refuse_sparse(Input(row.reshape(1, -1)))
+        self._state.refuse_sparse(row)
         score = self._forest.raw_score(schema.row(row))
         if score is None:
             score = self._forest.raw_score(schema.row(row, plain=False))
@@ -295,23 +296,28 @@ class Model:
 
     def __repr__(self) -> str:
         state = self._state
-        best = self.best_score
         signs = zip(state.schema.labels(), self.monotone, strict=True)
         directions = [f"{name} {direction:+}" for name, direction in signs if direction]
-        shown = ", ".join(directions[:6] + ["..."] * (len(directions) > 6))
-        facts = [
-            f"{len(state.trees.starts) - 1} trees",
-            self.loss.name,
-            f"{self.n_features} features",
-        ]
-        facts.append(f"{len(directions)} constrained" + (f" ({shown})" if shown else ""))
-        facts += [f"positive {self.positive!r}"] if state.outcome.binary else []
-        facts += [f"{len(self.classes)} classes"] if self.classes else []
-        facts += [
-            f"with an {term}" for term in ("offset", "exposure") if getattr(state.outcome, term)
-        ]
-        facts += [f"from {state.source}"] if state.source else []
-        facts += [] if best is None else [f"best score {best:.6g}"]
+        constrained = f"{len(directions)} constrained"
+        if len(directions) > DIRECTIONS_SHOWN:
+            directions[DIRECTIONS_SHOWN:] = ["..."]
+        if directions:
+            constrained += f" ({', '.join(directions)})"
+
+        n_trees = len(state.trees.starts) - 1
+        facts = [f"{n_trees} trees", self.loss.name, f"{self.n_features} features", constrained]
+        if state.outcome.binary:
+            facts.append(f"positive {self.positive!r}")
+        if self.classes:
+            facts.append(f"{len(self.classes)} classes")
+        if state.outcome.offset:
+            facts.append("with an offset")
+        if state.outcome.exposure:
+            facts.append("with an exposure")
+        if state.source:
+            facts.append(f"from {state.source}")
+        if self.best_score is not None:
+            facts.append(f"best score {self.best_score:.6g}")
         return f"<monoboost.Model: {', '.join(facts)}>"
 
     @property

@@ -34,7 +34,9 @@ class Response:
         self._bounds = None
         if state.params.bounds is not None:
             low, high = state.params.bounds
-            self._bounds = -math.inf if low is None else low, math.inf if high is None else high
+            low = -math.inf if low is None else low
+            high = math.inf if high is None else high
+            self._bounds = low, high
         self.link: Any = self._loss._link.of_number if self._outputs is None else None
         takes_terms = self._outcome.offset is not False or self._outcome.exposure is not False
         self.is_bare = bool(self.link) and not takes_terms and not self._bounds
@@ -58,13 +60,15 @@ class Response:
         self, X: Input, offset: Any, exposure: Any
     ) -> tuple[Array | None, Array | None]:
         """As `terms`, but where there is none to be had, the offset is 0 and the exposure 1."""
-        used = self._outcome.offset, self._outcome.exposure
-        terms = zip((offset, exposure), used, (0.0, 1.0), strict=True)
-        given = (
-            neutral if term is None and used is not False and used not in (X.names or ()) else term
-            for term, used, neutral in terms
-        )
-        return self.terms(X, *given)
+
+        def is_lacking(given: Any, used: str | bool) -> bool:
+            return given is None and used is not False and used not in (X.names or ())
+
+        if is_lacking(offset, self._outcome.offset):
+            offset = 0.0
+        if is_lacking(exposure, self._outcome.exposure):
+            exposure = 1.0
+        return self.terms(X, offset, exposure)
 
     def terms_of_row(self, row: Any, offset: Any, exposure: Any) -> tuple[Any, Any]:
         """Return one row's offset and exposure, if the model takes them."""
@@ -72,11 +76,14 @@ class Response:
         exposure = _from_row(row, "exposure", self._chosen("exposure", exposure))
         if _is_plain(offset, -math.inf) and _is_plain(exposure, 0):
             return offset, exposure
-        given = (None if term is None else [term] for term in (offset, exposure))
-        offset, exposure = self.terms(Input(np.empty((1, 0))), *given)
-        return None if offset is None else offset[0], None if exposure is None else exposure[0]
+        # Anything else is checked as a table of one row is.
+        as_vectors = (None if term is None else [term] for term in (offset, exposure))
+        checked = self.terms(Input(np.empty((1, 0))), *as_vectors)
+        offset, exposure = (None if vector is None else vector[0] for vector in checked)
+        return offset, exposure
 
     def _chosen(self, name: str, given: Any) -> Any:
+        """Return the term that was given, or else the name of the column that training used."""
         used = getattr(self._outcome, name)
         if used is False and given is not None:
             raise ValueError(f"the model was trained without an {name}, so it takes none")
@@ -84,7 +91,9 @@ class Response:
             raise ValueError(
                 f"the model was trained with an {name}, so it needs {name}=; {WITHOUT[name]}"
             )
-        return used if given is None and used is not False else given
+        if given is None and isinstance(used, str):
+            return used
+        return given
 
     def finish(self, scores: Any, raw: bool, offset: Any, exposure: Any) -> Any:
         """Return the predictions, or the whole raw scores, of one row or of many."""
@@ -101,7 +110,9 @@ class Response:
         if self._bounds is None:
             return values
         low, high = self._bounds
-        return min(max(values, low), high) if isinstance(values, float) else values.clip(low, high)
+        if isinstance(values, float):
+            return min(max(values, low), high)
+        return values.clip(low, high)
 
     def monotone_form(self, scores: Any, offset: Any, exposure: Any) -> Any:
         """Return the predictions that the guarantee is about: for ordered classes, P(y >= k)."""
@@ -116,7 +127,10 @@ class Response:
         values = np.asarray(self._loss.transform(given), dtype=np.float64)
         if values.shape != given.shape and self._loss._task != "ordinal":
             raise ValueError(f"transform of the loss {self._loss.name!r} changed the array's shape")
-        return values if given is scores else values[0] if values.ndim > 1 else values.item()
+        if given is scores:
+            return values
+        # One number went in. The ordinal link makes a row of probabilities of it.
+        return values[0] if values.ndim > 1 else values.item()
 
 
 def _is_plain(term: Any, least: float) -> bool:

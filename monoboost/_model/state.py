@@ -6,38 +6,13 @@ from typing import NamedTuple
 from monoboost._core.binning.columns import Columns
 from monoboost._core.tree.stored import StoredTrees
 from monoboost._data.features.schema import Schema
-from monoboost._data.input.inputs import Input
+from monoboost._data.input.inputs import Input, is_sparse_matrix
 from monoboost._data.input.values import Label
+from monoboost._data.reader import Encoding
+from monoboost._data.targets.outcome import Outcome
 from monoboost._losses.protocol import BaseScore, Loss
 from monoboost._params import Params
 from monoboost._typing import Array
-
-
-class Outcome(NamedTuple):
-    """What the labels were.
-
-    Attributes
-    ----------
-    classes
-        The label of each column of probabilities, under the ordinal or softmax loss.
-    offset
-        False if unused, else its column's name or True.
-    exposure
-        Likewise.
-    binary
-        Under a loss with one probability, the labels that stand for 0 and for 1. None if the labels
-        were those numbers.
-    """
-
-    classes: tuple[Label, ...] | None = None
-    offset: str | bool = False
-    exposure: str | bool = False
-    binary: tuple[Label, ...] | None = None
-
-    @property
-    def labels(self) -> tuple[Label, ...] | None:
-        """The labels that y may hold, in the order of their numbers; None if it holds numbers."""
-        return self.classes or self.binary
 
 
 class BlendPart(NamedTuple):
@@ -66,6 +41,11 @@ class ModelState:
     source_monotone: tuple[int, ...] | None = None  # the constraints that it was given there
 
     @property
+    def encoding(self) -> Encoding:
+        """How the model reads rows."""
+        return Encoding(self.schema, self.outcome)
+
+    @property
     def positive(self) -> Label | None:
         """Of two classes, the one whose probability the directions are about."""
         labels = self.outcome.labels
@@ -73,9 +53,9 @@ class ModelState:
             return 1 if self.loss._task == "binary" else None
         return labels[1] if len(labels) == 2 else None
 
-    def refuse_sparse(self, X: Input) -> None:
+    def refuse_sparse(self, X: object) -> None:
         """Raise ValueError for a sparse matrix, if the model's own library reads one otherwise."""
-        if X.is_sparse and self.source == "XGBoost":
+        if self.source == "XGBoost" and is_sparse_matrix(X):
             raise ValueError(
                 "X is sparse, and the model is from XGBoost, which reads an absent entry as "
                 "missing where monoboost reads 0. Pass a dense array: with NaN there to predict "
@@ -84,7 +64,7 @@ class ModelState:
 
     def columns(self, X: Input, dropped: Array | None = None) -> Columns:
         """Return the features of X, as the trees read them."""
-        self.refuse_sparse(X)
+        self.refuse_sparse(X.given)
         return self.schema.columns(X, dropped)
 
 
@@ -106,7 +86,7 @@ def refuse_conflicts(
         raise ValueError(f"bounds: the {loss.name} loss's probabilities must add up to 1")
     if params.positive is not None and len(outcome.labels or ()) > 2:
         raise ValueError("positive names one of two classes, and y has more. Leave it out.")
-    if outcome.exposure is not False and not loss._takes_exposure:
+    if outcome.exposure is not False and loss._exposure is None:
         raise ValueError(
             f"exposure needs the poisson, gamma or tweedie loss, not {loss.name!r}. To add to the "
             "raw score, use offset; to count some rows more, use weight."

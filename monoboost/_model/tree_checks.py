@@ -15,12 +15,15 @@ def refuse_unsound_trees(trees: StoredTrees, schema: Schema) -> None:
 
 
 def _check_depth(trees: StoredTrees) -> None:
+    """Go down all the trees a level at a time, until none has more."""
     split = trees.nodes["left"] >= 0
-    seen = np.append(0, np.cumsum(split))
+    splits_before = np.append(0, np.cumsum(split))
     starts = trees.starts[:-1]
     ends = starts + 1  # of each tree's deepest level so far
     for _ in range(MAX_DEPTH + 1):
-        ends, earlier = starts + 1 + 2 * (seen[ends] - seen[starts]), ends
+        earlier = ends
+        # Breadth first, the levels so far and the next are the root and two nodes for each split.
+        ends = starts + 1 + 2 * (splits_before[ends] - splits_before[starts])
         if (ends == earlier).all():
             return
     raise ValueError(f"tree {(ends > earlier).argmax()} is deeper than the limit of {MAX_DEPTH}")

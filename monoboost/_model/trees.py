@@ -93,12 +93,19 @@ class Tree:
     @cached_property
     def _nodes(self) -> tuple[Node, ...]:
         stored = self._stored
-        left = self._stored["left"]
-        columns = (
-            *(left < 0, stored["value"], stored["feature"], stored["threshold"]),
-            *(stored["default_left"] != 0, left, right_children(left)),
-            *(stored["gain"], stored["cover"]),
-        )
+        left = stored["left"]
+        # In the order of Node's fields.
+        columns = [
+            left < 0,
+            stored["value"],
+            stored["feature"],
+            stored["threshold"],
+            stored["default_left"] != 0,
+            left,
+            right_children(left),
+            stored["gain"],
+            stored["cover"],
+        ]
         lists = [column.tolist() for column in columns]
         return tuple(map(Node, *lists, *members_by_node(self._packed)))
 
@@ -125,13 +132,14 @@ class Tree:
         return "\n".join(lines)
 
     def _conditions(self, node: Node, digits: int = 17) -> tuple[str, str]:
+        """Return what holds of the rows that go left, and of those that go right."""
         names = self._schema.names
         feature = self._schema.features[node.feature]
         name = f"x[{node.feature}]" if names is None else names[node.feature]
-        parts_missing = node.threshold == np.inf and not node.default_left
-        if parts_missing and not feature.special:
+        splits_off_missing = node.threshold == np.inf and not node.default_left
+        if splits_off_missing and not feature.special:
             return f"{name} present", f"{name} missing"
-        if parts_missing:
+        if splits_off_missing:
             left = f"{name} ordinary"
             right = f"{name} missing"
         elif node.members is not None:
@@ -151,12 +159,14 @@ class Tree:
             going_right = [code for code in feature.special if code not in going_left]
             left += _codes("or in", going_left)
             right += _codes("or in", going_right)
-            if parts_missing:
+            if splits_off_missing:
                 return left, right
             # Read as a number, such a code would seem to meet the other side's condition too.
             left += _codes("but not in", [code for code in going_right if code <= node.threshold])
             right += _codes("but not in", [code for code in going_left if code > node.threshold])
-        return (f"{left} or missing", right) if node.default_left else (left, f"{right} or missing")
+        if node.default_left:
+            return f"{left} or missing", right
+        return left, f"{right} or missing"
 
 
 def _codes(joiner: str, special: Sequence[float]) -> str:

@@ -4,10 +4,9 @@ import math
 from collections.abc import Iterable, Mapping, Set
 from typing import Any
 
-from monoboost._by_feature import ByFeature, by_position, checked_dict
+from monoboost._by_feature import ByFeature, checked_dict
 from monoboost._data.features.feature import MEASURED
 from monoboost._data.features.levels import MAX_LEVELS
-from monoboost._data.features.schema import Schema
 from monoboost._data.input.values import Label, label_of, measure
 
 MAX_SPECIAL = 100
@@ -47,16 +46,6 @@ def checked_special_codes(special: Any) -> ByFeature | tuple[float, ...] | None:
             f"not {special!r:.60}"
         )
     return checked_special("the list", special)
-
-
-def special_by_position(special: Any, schema: Schema) -> dict[int, tuple[float, ...]]:
-    """Return the codes of each feature that a checked `special` is about."""
-    if isinstance(special, tuple):
-        kinds = (feature.kind for feature in schema.features)
-        return {j: special for j, kind in enumerate(kinds) if kind == "number"}
-    codes = by_position("special", special, schema.n_features, schema.names)
-    schema.refuse_categories("special", codes)
-    return codes
 
 
 def checked_positive(positive: Any) -> Label | None:

@@ -7,6 +7,7 @@ from typing import Any, Literal, TypeAlias, get_args
 
 from monoboost._by_feature import ByFeature, checked_dict
 from monoboost._checks import boolean, real_number, whole_number
+from monoboost._data.features.declarations import Declarations
 from monoboost._losses.protocol import Loss
 from monoboost._losses.registry import checked_loss
 from monoboost._params.declarations import (
@@ -50,19 +51,21 @@ REAL_NUMBERS = {
 ADDED_FIELDS = {"positive": None, "balance": True}
 
 
+def _checked_bound(bound: Any, open_end: float) -> float | None:
+    if bound is None or bound == open_end:
+        return None
+    return real_number("a bound", bound)
+
+
 def _checked_bounds(bounds: Any) -> tuple[float | None, float | None] | None:
     if bounds is None:
         return None
-    if (
-        isinstance(bounds, str | set | dict)
-        or not isinstance(bounds, Collection)
-        or len(bounds) != 2
-    ):
+    is_sequence = isinstance(bounds, Collection) and not isinstance(bounds, str | set | dict)
+    if not is_sequence or len(bounds) != 2:
         raise TypeError(f"bounds must be (low, high), with None for an open end, not {bounds!r}")
-    low, high = (
-        None if end is None or end == far else real_number("a bound", end)
-        for end, far in zip(bounds, (-math.inf, math.inf), strict=True)
-    )
+    given_low, given_high = bounds
+    low = _checked_bound(given_low, -math.inf)
+    high = _checked_bound(given_high, math.inf)
     if low is not None and high is not None and low >= high:
         raise ValueError(f"bounds must be (low, high) with low under high, not {bounds!r}")
     return low, high
@@ -202,7 +205,8 @@ class Params:
         }
         for name in (*WHOLE_NUMBERS, *REAL_NUMBERS):
             value = getattr(self, name)
-            if value is None and getattr(Params, name) is None:
+            is_optional = getattr(Params, name) is None
+            if value is None and is_optional:
                 continue
             if name in WHOLE_NUMBERS:
                 checked[name] = whole_number(name, value, *WHOLE_NUMBERS[name])
@@ -210,6 +214,23 @@ class Params:
                 checked[name] = real_number(name, value, REAL_NUMBERS[name])
         for name, value in checked.items():
             object.__setattr__(self, name, value)
+
+    def _declarations(self) -> Declarations:
+        """Return what the readers of the data need to know."""
+        mentioned: list[Any] = []
+        for value in vars(self).values():
+            if isinstance(value, Mapping):
+                mentioned.extend(value)
+        if isinstance(self.interactions, tuple):
+            for group in self.interactions:
+                mentioned.extend(group)
+        return Declarations(
+            categories=self.categories,
+            special=self.special,
+            edges=self.edges,
+            positive=self.positive,
+            mentioned=tuple(mentioned),
+        )
 
     def __getstate__(self) -> dict[str, Any]:
         # As plain dicts, so that a pickle names no private class.

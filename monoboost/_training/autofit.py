@@ -5,14 +5,16 @@ from collections import Counter
 from collections.abc import Iterator
 from contextlib import closing
 from dataclasses import replace
+from itertools import chain
 from typing import NamedTuple
 
 import numpy as np
 
 from monoboost._checks import whole_number
 from monoboost._core.runtime.thread_pool import ThreadPool
-from monoboost._data.dataset import Dataset, Targets
+from monoboost._data.dataset import Dataset
 from monoboost._data.raw_data import RawData
+from monoboost._data.targets.targets import Targets
 from monoboost._losses.protocol import Loss
 from monoboost._model.model import Model
 from monoboost._model.state import BlendPart
@@ -100,40 +102,51 @@ def autofit(
     """
     started = time.monotonic()
     folds = whole_number("folds", folds, 2, MAX_FOLDS)
-    spec, rows = checked_spec(RawData(X, y, weight, offset, exposure, group), params)
-    fold_of = draw_folds(rows.labels, spec, folds)
-    first_setting = portfolio(spec.params, rows.labels, spec.loss)[0]
-    fit_start = checked_start(spec, rows, first_setting)
-    settings = portfolio(fit_start.spec.params, rows.labels, fit_start.loss)
-    trials = [Trial(setting, [], fit_start.start(rows)) for setting in settings]
-    binner = Binner(rows, spec)
+    spec, dataset = checked_spec(RawData(X, y, weight, offset, exposure, group), params)
+    targets = dataset.targets
+    fold_of = draw_folds(targets, spec, folds)
+    binner = Binner(dataset, spec)
+    data = binner.transform(dataset)
+    first_setting = portfolio(spec.params, targets, spec.loss)[0]
+    fit_start = checked_start(spec, data, first_setting)
+    settings = portfolio(fit_start.spec.params, targets, fit_start.loss)
+    trials = [Trial(setting, [], fit_start.start(data)) for setting in settings]
+
     with closing(Progress(folds * len(trials), "fit", progress, started)) as bar:
         for fold in range(folds):
-            for _ in run_fold(trials, rows, fold_of == fold, binner, fit_start):
+            for _ in run_fold(trials, dataset, fold_of == fold, binner, fit_start):
                 bar.advance()
             seen = np.flatnonzero(fold_of <= fold)
             if len(seen) >= DECISIVE_ROWS or fold == folds - 1:
-                shares, score = best_blend(trials, rows.labels, seen)
+                shares, score = best_blend(trials, targets, seen)
                 blend = [(trials[t], share / SHARES) for t, share in shares.most_common()]
                 bar.skip((len(trials) - len(blend)) * (folds - 1 - fold))
                 trials = [trial for trial, _ in blend]
+
     parts = tuple(blend_part(trial, share) for trial, share in blend)
     rounds = int(parts[0].settings["n_estimators"])
     leading = replace(trials[0].params, n_estimators=rounds, early_stopping_rounds=None)
     fit = average(blend, fit_start)
-    binned = binner.transform(rows)
-    scores = ScoreTracker(rows, binned, fit_start)
-    review = Review(rows, binned, fit_start)
-    raw = scores.of(fit)
-    review.refuse_divergence(fit, raw)
-    warnings = review.opposed_directions(fit, raw)
-    warnings += spec.loss._warnings(rows.labels, leading.n_estimators * leading.learning_rate)
-    if spec.params.validation_fraction:
-        warnings.append("validation_fraction has no effect in autofit, which validates on `folds`.")
-    warn([*spec.warnings, *warnings])
+    scores = ScoreTracker(data, fit_start)
+    warn(reviewed(fit, Review(data, fit_start), scores, leading))
     if is_balanced(fit_start):
         fit = TotalCalibration(fit_start, [scores]).settle(fit)
     return Model(replace(fit.state(), params=leading, out_of_fold=score, blend=parts))
+
+
+def reviewed(fit: FitResult, review: Review, scores: ScoreTracker, leading: Params) -> list[str]:
+    """Return the warnings about the average, or raise ValueError if it has diverged."""
+    spec = fit.fit_start.spec
+    raw = scores.of(fit)
+    review.refuse_divergence(fit, raw)
+    warnings = [
+        *spec.warnings,
+        *review.opposed_directions(fit, raw),
+        *spec.loss._warnings(scores.targets, leading.n_estimators * leading.learning_rate),
+    ]
+    if spec.params.validation_fraction:
+        warnings.append("validation_fraction has no effect in autofit, which validates on `folds`.")
+    return warnings
 
 
 def blend_part(trial: Trial, share: float) -> BlendPart:
@@ -145,43 +158,38 @@ def blend_part(trial: Trial, share: float) -> BlendPart:
 
 
 def run_fold(
-    trials: list[Trial], rows: Dataset, held: Array, binner: Binner, fit_start: FitStart
+    trials: list[Trial], dataset: Dataset, held: Array, binner: Binner, fit_start: FitStart
 ) -> Iterator[None]:
     """Give each trial a fit that stops early on the held rows. Yield after each."""
-    training = rows.take(np.flatnonzero(~held))
-    validation = rows.take(np.flatnonzero(held))
-    binned = binner.transform(training)
-    held_binned = binner.transform(validation)
+    training = binner.transform(dataset.take(np.flatnonzero(~held)))
+    validation = binner.transform(dataset.take(np.flatnonzero(held)))
     for trial in trials:
         seed = (trial.params.random_state + len(trial.fits)) % 2**64
         params = replace(trial.params, random_state=seed)
-        booster = Booster(training, binned, binner, fit_start, params)
-        calibration = TotalCalibration(fit_start, [ScoreTracker(training, binned, fit_start)])
-        scores = ScoreTracker(validation, held_binned, fit_start)
-        trial.fits.append(
-            calibration.settle(
-                boost(booster, EarlyStopping(fit_start.loss, scores, calibration), params)
-            )
-        )
-        trial.raw[:, held] = scores.of(trial.fits[-1])
+        booster = Booster(training, binner.method, fit_start, params)
+        calibration = TotalCalibration(fit_start, [ScoreTracker(training, fit_start)])
+        scores = ScoreTracker(validation, fit_start)
+        early_stopping = EarlyStopping(fit_start.loss, scores, calibration)
+        fit = calibration.settle(boost(booster, early_stopping, params))
+        trial.fits.append(fit)
+        trial.raw[:, held] = scores.of(fit)
         yield
 
 
-def best_blend(trials: list[Trial], labels: Targets, seen: Array) -> tuple[Counter[int], float]:
+def best_blend(trials: list[Trial], targets: Targets, seen: Array) -> tuple[Counter[int], float]:
     """Give each share in turn to the trial that then makes the best average on these rows."""
-    metric = trials[0].fits[0].fit_start.loss._scorer(labels.take(seen), ThreadPool(1))
+    metric = trials[0].fits[0].fit_start.loss._scorer(targets.take(seen), ThreadPool(1))
     raws = [trial.raw[:, seen] for trial in trials]
-    total = np.zeros(raws[0].shape)
+    total = np.zeros(raws[0].shape)  # of the chosen trials' raw scores
     chosen = list[int]()
     for count in range(1, SHARES + 1):
-        losses = [
-            mean_loss([(trials[t], 1 / count) for t in (*chosen, k)]) for k in range(len(raws))
-        ]
-        scores = [
-            metric(loss, (total + raw) / count) for loss, raw in zip(losses, raws, strict=True)
-        ]
-        chosen.append(scores.index(min(scores)))
-        total += raws[chosen[-1]]
+        scores = []
+        for candidate, raw in enumerate(raws):
+            loss = mean_loss([(trials[t], 1 / count) for t in (*chosen, candidate)])
+            scores.append(metric(loss, (total + raw) / count))
+        best = scores.index(min(scores))
+        chosen.append(best)
+        total += raws[best]
     return Counter(chosen), min(scores)
 
 
@@ -196,8 +204,9 @@ def average(blend: list[tuple[Trial, float]], fit_start: FitStart) -> FitResult:
     """Return all the fits' trees, scaled so that they add up to the weighted average."""
     trees = []
     for trial, share in blend:
-        for tree in (tree for fit in trial.fits for tree in fit.trees):
+        factor = share / len(trial.fits)
+        for tree in chain.from_iterable(fit.trees for fit in trial.fits):
             for field in ("value", "gain"):
-                tree.nodes[field] = tree.nodes[field] * (share / len(trial.fits)) + 0.0
+                tree.nodes[field] = tree.nodes[field] * factor + 0.0  # which turns -0.0 into 0.0
             trees.append(tree)
     return FitResult(fit_start._replace(loss=mean_loss(blend)), trees)

@@ -15,7 +15,7 @@ class EarlyStopping:
     def __init__(self, loss: Loss, scores: ScoreTracker, calibration: TotalCalibration) -> None:
         self._scores = scores
         self._calibration = calibration
-        self._metric = loss._scorer(scores.labels, scores.pool)
+        self._metric = loss._scorer(scores.targets, scores.pool)
         self.history: list[float] = []
         self.best_round = 0
 
@@ -24,7 +24,9 @@ class EarlyStopping:
         self._scores.follow(round_)
         shift = self._calibration.follow(round_, self._scores)
         raw = self._scores.raw
-        self.history.append(self._metric(round_.loss, raw + shift if shift else raw))
+        if shift:
+            raw = raw + shift
+        self.history.append(self._metric(round_.loss, raw))
         if self.history[-1] < self.history[self.best_round]:
             self.best_round = len(self.history) - 1
         return self.history[-1]
@@ -42,5 +44,7 @@ class EarlyStopping:
         raw = self._scores.of(fit)
         last = len(fit.trees) // len(raw) - 1
         history[last] = self._metric(fit.fit_start.loss, raw)
-        chosen = fit.fit_start.spec.params.early_stopping_rounds is not None
-        return tuple(self.history if chosen and history.index(min(history)) != last else history)
+        stops_early = fit.fit_start.spec.params.early_stopping_rounds is not None
+        if stops_early and history.index(min(history)) != last:
+            return tuple(self.history)  # the last bit must not make another round the best
+        return tuple(history)

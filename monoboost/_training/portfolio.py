@@ -4,7 +4,7 @@ from dataclasses import replace
 from typing import Any
 
 from monoboost._core.numeric.statistics import RowWeights
-from monoboost._data.dataset import Targets
+from monoboost._data.targets.targets import Targets
 from monoboost._losses.protocol import Loss
 from monoboost._params import Params
 from monoboost._training.leaves.refit import helpful_count
@@ -32,10 +32,10 @@ CHOSEN = (
 )
 
 
-def portfolio(params: Params, labels: Targets, loss: Loss) -> list[Params]:
+def portfolio(params: Params, targets: Targets, loss: Loss) -> list[Params]:
     """Return the user's parameters under each setting. A field that is not its default stays."""
-    unit_weight = RowWeights(labels.weight, len(labels.y)).unit_weight()
-    rate = 0.06 if len(labels.y) < MANY_ROWS else 0.1
+    unit_weight = RowWeights(targets.weight, len(targets.y)).unit_weight()
+    rate = 0.06 if len(targets.y) < MANY_ROWS else 0.1
     defaults = Params()
     kept = {
         name: getattr(params, name)

@@ -50,5 +50,7 @@ class Progress:
 
 def _has_audience() -> bool:
     """Tell whether output goes to a terminal or a notebook."""
-    shell = getattr(sys.modules.get("IPython"), "get_ipython", lambda: None)()
-    return hasattr(shell, "kernel") or bool(getattr(sys.stderr, "isatty", bool)())
+    ipython = sys.modules.get("IPython")
+    if ipython is not None and hasattr(ipython.get_ipython(), "kernel"):
+        return True
+    return hasattr(sys.stderr, "isatty") and sys.stderr.isatty()

@@ -2,13 +2,13 @@
 
 import numpy as np
 
-from monoboost._core.binning.binned_matrix import BinnedMatrix
 from monoboost._core.loss.gradients import Gradients
 from monoboost._core.loss.slopes import rise_along
 from monoboost._core.numeric.statistics import RowWeights, largest, mean
-from monoboost._data.dataset import Dataset, Targets
+from monoboost._data.targets.targets import Targets
 from monoboost._losses.protocol import Loss
 from monoboost._training.score_tracker import ScoreTracker
+from monoboost._training.setup.binner import BinnedDataset
 from monoboost._training.setup.fit_start import FitResult, FitStart
 from monoboost._typing import Array
 
@@ -25,11 +25,11 @@ NAMES_SHOWN = 5
 class Review:
     """Compares the end of a fit with its start, on the training rows."""
 
-    def __init__(self, rows: Dataset, binned: BinnedMatrix, fit_start: FitStart) -> None:
-        self._rows = rows
-        self._binned = binned
+    def __init__(self, data: BinnedDataset, fit_start: FitStart) -> None:
+        self._data = data
+        self._binned = data.matrix
         self._fit_start = fit_start
-        self._start = rows.labels.with_offset(fit_start.start(rows))
+        self._start = data.targets.with_offset(fit_start.start(data))
 
     def refuse_divergence(self, fit: FitResult, latest: Array) -> None:
         """Raise ValueError if the fit is far worse than where it began.
@@ -37,7 +37,7 @@ class Review:
         `latest` are the scores after the last round. They cost nothing, and are nearly the model's.
         """
         loss = fit.fit_start.loss
-        labels = self._rows.labels
+        targets = self._data.targets
         if loss._task == "ranking":  # only the order of its scores matters
             return
         limit = DIVERGED_GRADIENT if loss._is_custom else DIVERGED
@@ -45,11 +45,11 @@ class Review:
             limit = OVERSHOT
         before = self._misfit(self._fit_start.loss, self._start)
         # Where the start is all but exact, rounding error is no divergence.
-        if not before > 1e-9 * mean(np.abs(labels.y), None):
+        if not before > 1e-9 * mean(np.abs(targets.y), None):
             return
         if self._misfit(loss, latest) <= limit * before:
             return
-        after = self._misfit(loss, ScoreTracker(self._rows, self._binned, self._fit_start).of(fit))
+        after = self._misfit(loss, ScoreTracker(self._data, self._fit_start).of(fit))
         if not after <= limit * before:
             what = "mean gradient" if loss._is_custom else "training loss"
             raise ValueError(
@@ -59,14 +59,14 @@ class Review:
 
     def _misfit(self, loss: Loss, raw: Array) -> float:
         """A custom metric may be on any scale, so there the gradients' size stands in."""
-        labels = self._rows.labels
+        targets = self._data.targets
         pool = self._binned.pool
         if not loss._is_custom:
             with np.errstate(all="ignore"):
-                return loss._scorer(labels, pool)(loss, raw)
-        bound_loss = loss._bind(labels, pool)
+                return loss._scorer(targets, pool)(loss, raw)
+        bound_loss = loss._bind(targets, pool)
         bound_loss.refresh(raw)
-        return mean(np.abs(bound_loss.derivatives(0)[0]), labels.weight)
+        return mean(np.abs(bound_loss.derivatives(0)[0]), targets.weight)
 
     def opposed_directions(self, fit: FitResult, latest: Array) -> list[str]:
         """Return a warning if the data clearly slope against some directions.
@@ -109,23 +109,23 @@ class Review:
 
     def _slopes(self, loss: Loss, raw: Array, features: list[int]) -> dict[int, float]:
         """Return each feature's slope in standard errors: positive if it is in its direction."""
-        labels = self._rows.labels
+        targets = self._data.targets
         pool = self._binned.pool
-        n_rows = len(labels.y)
-        gradients = Gradients(n_rows, RowWeights(labels.weight, n_rows), False, pool)
+        n_rows = len(targets.y)
+        gradients = Gradients(n_rows, RowWeights(targets.weight, n_rows), False, pool)
         gradients.finds_noise = True
-        bound_loss = loss._bind(labels, pool)
+        bound_loss = loss._bind(targets, pool)
         bound_loss.refresh(raw)
-        bound_loss.load(gradients, len(raw) // 2)
+        bound_loss.load(gradients, len(raw) // 2)  # of several quantiles, the middle one
         # A large weight does not make one row's label any surer.
-        scale = _mean_weight(labels) ** -0.5
+        scale = _mean_weight(targets) ** -0.5
         directions = self._fit_start.spec.monotone
         return {j: directions[j] * scale * rise_along(self._binned, gradients, j) for j in features}
 
 
-def _mean_weight(labels: Targets) -> float:
+def _mean_weight(targets: Targets) -> float:
     """Return the mean weight, itself weighted: the variance of a weighted sum grows by that."""
-    if labels.weight is None:
+    if targets.weight is None:
         return 1.0
-    heaviest = largest(labels.weight)
-    return heaviest * mean(labels.weight / heaviest, labels.weight)
+    heaviest = largest(targets.weight)
+    return heaviest * mean(targets.weight / heaviest, targets.weight)

@@ -4,9 +4,8 @@ from functools import cached_property
 
 import numpy as np
 
-from monoboost._core.binning.binned_matrix import BinnedMatrix
-from monoboost._data.dataset import Dataset
 from monoboost._training.booster import Round
+from monoboost._training.setup.binner import BinnedDataset
 from monoboost._training.setup.fit_start import FitResult, FitStart
 from monoboost._typing import Array
 
@@ -14,17 +13,17 @@ from monoboost._typing import Array
 class ScoreTracker:
     """Raw scores with the offset included, in a row for each output."""
 
-    def __init__(self, rows: Dataset, binned: BinnedMatrix, fit_start: FitStart) -> None:
-        self.labels = rows.labels
-        self.pool = binned.pool
-        self._rows = rows
-        self._binned = binned
+    def __init__(self, data: BinnedDataset, fit_start: FitStart) -> None:
+        self.targets = data.targets
+        self.pool = data.matrix.pool
+        self._data = data
+        self._binned = data.matrix
         self._fit_start = fit_start
 
     @cached_property
     def raw(self) -> Array:
         """The scores after the rounds that have been followed."""
-        return self.labels.with_offset(self._fit_start.start(self._rows))
+        return self.targets.with_offset(self._fit_start.start(self._data))
 
     @cached_property
     def _lag(self) -> Array:
@@ -33,7 +32,7 @@ class ScoreTracker:
 
     def follow(self, round_: Round) -> None:
         """Add one round."""
-        for output, (tree, moves) in enumerate(round_.news):
+        for output, (tree, moves) in enumerate(round_.outputs):
             self._binned.add_trees([tree], self.raw[output])
             if moves:
                 self._binned.add_trees(moves, self._lag[output])
@@ -42,7 +41,7 @@ class ScoreTracker:
 
     def of(self, fit: FitResult) -> Array:
         """Return the scores of a whole model, added up as `predict` would."""
-        raw = fit.fit_start.start(self._rows)
+        raw = fit.fit_start.start(self._data)
         for output, scores in enumerate(raw):
             self._binned.add_trees(fit.trees[output :: len(raw)], scores)
-        return self.labels.with_offset(raw)
+        return self.targets.with_offset(raw)

@@ -20,7 +20,7 @@ class TotalCalibration:
 
     def __init__(self, fit_start: FitStart, parts: list[ScoreTracker]) -> None:
         self._parts = parts if is_balanced(fit_start) else []
-        self._observed = self._total([part.labels.y for part in self._parts])
+        self._observed = self._total([part.targets.y for part in self._parts])
 
     def follow(self, round_: Round, followed: ScoreTracker) -> float:
         """Return the shift after one more round, which `followed` has already had."""
@@ -46,4 +46,4 @@ class TotalCalibration:
 
     def _total(self, values: list[Array]) -> float:
         each = zip(values, self._parts, strict=True)
-        return sum(total(part.labels.exposed(array), part.labels.weight) for array, part in each)
+        return sum(total(part.targets.exposed(array), part.targets.weight) for array, part in each)

@@ -4,10 +4,10 @@ import time
 from collections.abc import Callable
 from contextlib import closing
 from dataclasses import replace
+from typing import NamedTuple
 
 import numpy as np
 
-from monoboost._data.dataset import Dataset
 from monoboost._data.raw_data import RawData
 from monoboost._model.model import Model, ModelLike, as_model
 from monoboost._model.state import ModelState
@@ -18,10 +18,11 @@ from monoboost._training.leaves.refit import refit_count
 from monoboost._training.progress import Progress
 from monoboost._training.review import Review
 from monoboost._training.score_tracker import ScoreTracker
-from monoboost._training.setup.binner import Binner
+from monoboost._training.setup.binner import BinnedDataset, Binner
 from monoboost._training.setup.fit_spec import FitSpec, checked_spec
 from monoboost._training.setup.fit_start import FitResult, checked_start
 from monoboost._training.setup.holdout import Validation, hold_out
+from monoboost._training.setup.split_method import SplitMethod
 from monoboost._training.setup.warm_start import same_params
 from monoboost._training.total_calibration import TotalCalibration
 from monoboost._typing import MatrixLike, RowValues, VectorLike
@@ -93,15 +94,15 @@ def train(
         raise TypeError(
             f"callback must be a function of the round and the metric, not {callback!r}"
         )
-    given = RawData(X, y, weight, offset, exposure, group)
+    raw_data = RawData(X, y, weight, offset, exposure, group)
     prior = None if init_model is None else as_model(init_model)._state
-    state, warnings = fit_raw_data(given, params, validation, progress, callback, prior)
+    state, warnings = fit_raw_data(raw_data, params, validation, progress, callback, prior)
     warn(warnings)
     return Model(state)
 
 
 def fit_raw_data(
-    given: RawData,
+    raw_data: RawData,
     params: Params | None,
     validation: Validation | None,
     progress: bool | None = False,
@@ -112,9 +113,14 @@ def fit_raw_data(
     started = time.monotonic()
     if params is None and prior is not None:
         params = same_params(prior, validation is not None)
-    spec, rows = checked_spec(given, params, prior, validation)
-    rows, held = hold_out(rows, validation, spec, given)
-    binner = Binner(rows, spec)
+    spec, dataset = checked_spec(raw_data, params, prior, validation)
+    dataset, held = hold_out(dataset, validation, spec, raw_data.group)
+    binner = Binner(dataset, spec)
+    training = binner.transform(dataset)
+    held_out = None
+    if held is not None:
+        held_out = HeldOut(binner.transform(held, unseen=True), is_drawn=validation is None)
+
     with closing(Progress(spec.params.n_estimators, "round", progress, started)) as bar:
 
         def after_round(round_: int, metric: float | None) -> bool:
@@ -123,38 +129,52 @@ def fit_raw_data(
             # A callback that ends in a call such as log.write returns a count by accident.
             return isinstance(answer, bool | np.bool_) and bool(answer)
 
-        return fit_rows(spec, rows, held, validation is None, binner, after_round)
+        return fit_binned(spec, binner.method, training, held_out, after_round)
 
 
-def fit_rows(
+class HeldOut(NamedTuple):
+    """The validation rows. `is_drawn` says that they came from among the training rows."""
+
+    data: BinnedDataset
+    is_drawn: bool
+
+
+def fit_binned(
     spec: FitSpec,
-    rows: Dataset,
-    held: Dataset | None,
-    held_own: bool,
-    binner: Binner,
+    method: SplitMethod,
+    training: BinnedDataset,
+    held_out: HeldOut | None,
     after_round: Callback,
 ) -> tuple[ModelState, list[str]]:
-    """Return the model of checked rows, and any warnings.
-
-    `held_own` says that the held rows were among the given.
-    """
+    """Return the model of binned rows, and any warnings. A cluster's workers enter here too."""
     params = spec.params
-    binned = binner.transform(rows)
-    fit_start = checked_start(spec, rows, params)
-    booster = Booster(rows, binned, binner, fit_start, params)
-    scores = [ScoreTracker(rows, binned, fit_start)]
-    if held is not None:
-        scores.append(ScoreTracker(held, binner.transform(held, unseen=True), fit_start))
-    calibration = TotalCalibration(fit_start, scores if held_own else scores[:1])
-    early_stopping = None if held is None else EarlyStopping(fit_start.loss, scores[1], calibration)
+    fit_start = checked_start(spec, training, params)
+    booster = Booster(training, method, fit_start, params)
+
+    # A log-link model matches the total of every row that was passed as X.
+    balanced = [ScoreTracker(training, fit_start)]
+    held_scores = None
+    if held_out is not None:
+        held_scores = ScoreTracker(held_out.data, fit_start)
+        if held_out.is_drawn:
+            balanced.append(held_scores)
+    calibration = TotalCalibration(fit_start, balanced)
+    early_stopping = None
+    if held_scores is not None:
+        early_stopping = EarlyStopping(fit_start.loss, held_scores, calibration)
+
     fit = boost(booster, early_stopping, params, after_round)
     latest = booster.scores()
     del booster  # its buffers make room for those of the review
-    review = Review(rows, binned, fit_start)
+
+    review = Review(training, fit_start)
     review.refuse_divergence(fit, latest)
-    warnings = [*spec.warnings, *review.opposed_directions(fit, latest)]
-    warnings += spec.loss._warnings(rows.labels, params.n_estimators * params.learning_rate)
-    warnings += idle_refit_lambda(spec)
+    warnings = [
+        *spec.warnings,
+        *review.opposed_directions(fit, latest),
+        *spec.loss._warnings(training.targets, params.n_estimators * params.learning_rate),
+        *idle_refit_lambda(spec),
+    ]
     fit = calibration.settle(fit)
     history = None if early_stopping is None else early_stopping.final_history(fit)
     return replace(fit.state(), history=history), warnings
@@ -180,14 +200,14 @@ def boost(
     best = None
     patience = params.early_stopping_rounds
     for round_ in range(params.n_estimators):
-        news = booster.next_round()
+        changes = booster.next_round()
         metric = None
+        has_stalled = False
         if early_stopping is not None:
-            metric = early_stopping.add(news)
+            metric = early_stopping.add(changes)
+            has_stalled = early_stopping.has_stalled(patience)
             if patience and early_stopping.best_round == round_:
                 best = booster.checkpoint()
-        if should_stop(round_, metric) or (
-            early_stopping is not None and early_stopping.has_stalled(patience)
-        ):
+        if should_stop(round_, metric) or has_stalled:
             break
     return booster.fit(best or booster.checkpoint())

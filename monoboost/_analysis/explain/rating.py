@@ -7,7 +7,7 @@ import numpy as np
 from monoboost._analysis.explain.bands import Bands
 from monoboost._core.loss.losses import exps
 from monoboost._data.input.inputs import Input
-from monoboost._data.targets.reading import checked_weights
+from monoboost._data.target_reader import checked_weights
 from monoboost._model.model import Model, ModelLike, as_model
 from monoboost._model.trees import Node
 from monoboost._typing import Array, MatrixLike, RowValues, VectorLike

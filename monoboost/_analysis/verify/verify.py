@@ -13,13 +13,13 @@ from monoboost._analysis.verify.search import ViolationSearch
 from monoboost._checks import real_number
 from monoboost._core.verify.regions import Region
 from monoboost._core.verify.violation_bounds import ViolationBounds
+from monoboost._data.features.declarations import Declarations
 from monoboost._losses.registry import refuse_falling_transform
 from monoboost._model.model import Model, ModelLike, as_model
 from monoboost._model.state import ModelState, refuse_conflicts
 from monoboost._params.declarations import (
     checked_special,
     checked_special_codes,
-    special_by_position,
 )
 from monoboost._params.directions import checked_directions, schema_directions
 from monoboost._typing import Array
@@ -106,7 +106,7 @@ def _nothing_to_check(state: ModelState, monotone: Any) -> str:
 
 def _new_codes(state: ModelState, special: Any) -> dict[int, tuple[float, ...]]:
     """Return, by feature, the given codes that the model does not have."""
-    given = special_by_position(checked_special_codes(special), state.schema)
+    given = Declarations(special=checked_special_codes(special)).special_by_position(state.schema)
     new_codes = {}
     for j, codes in given.items():
         known = state.schema.features[j].special

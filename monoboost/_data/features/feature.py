@@ -75,6 +75,7 @@ class Feature:
             try:
                 numbers.append(self.encode_value(value, where))
             except (ValueError, TypeError):
+                # A categorical type may list a value that no row holds.
                 counts = counts or column.counts()
                 if counts[place]:
                     raise
@@ -116,7 +117,9 @@ class Feature:
             return str(self.decode_value(number))
         if self.kind != "number" and (time := time_of(self.kind, number)) is not None:
             return str(time).removesuffix(" 00:00:00").removesuffix(", 0:00:00")
-        return f"{number:.{max(digits, 12) if abs(number) >= 10**digits else digits}g}"
+        if abs(number) >= 10**digits:  # 1250000 reads better than 1.25e+06
+            digits = max(digits, 12)
+        return f"{number:.{digits}g}"
 
     def _refuse_kind(self, found: str, where: str) -> NoReturn:
         cure = "Convert the column"

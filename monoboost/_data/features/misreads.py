@@ -26,6 +26,10 @@ AMOUNT = re.compile(
 LONGEST = 60  # characters in a number or a date
 FEW_TERMS = 50  # so many amounts, such as "36 months", still work as labels
 MAX_UNITS = 20  # more words than this around the digits are no units, as in "1234 AB"
+CURES = {
+    "dates": "Parse the column as dates, with their format",
+    "numbers": "Parse the column as numbers, with its decimal mark and its words for missing",
+}
 
 
 def refuse_misread_text(column: Distinct, where: str, name: str | None) -> None:
@@ -44,16 +48,17 @@ def refuse_misread_text(column: Distinct, where: str, name: str | None) -> None:
     looks = [_looks_like(value) for value, _ in held]
     for position in _amounts([value for value, _ in held]):
         looks[position] = looks[position] or "numbers"
-    for kind, cure in (
-        ("dates", "Parse the column as dates, with their format"),
-        ("numbers", "Parse the column as numbers, with its decimal mark and its words for missing"),
-    ):
-        rows = sum(count for (_, count), look in zip(held, looks, strict=True) if look == kind)
-        if 2 * rows > sum(count for _, count in held) or 2 * looks.count(kind) > len(held):
-            alike = [value for (value, _), look in zip(held, looks, strict=True) if look == kind]
+    n_rows = sum(count for _, count in held)
+    for kind, cure in CURES.items():
+        alike = [pair for pair, look in zip(held, looks, strict=True) if look == kind]
+        most_rows = 2 * sum(count for _, count in alike) > n_rows
+        most_values = 2 * len(alike) > len(held)
+        if most_rows or most_values:
+            # Show what kept the column from being parsed: marks among the digits, and odd values.
+            example = min((value for value, _ in alike), key=is_plain_number)
             odd = [value for (value, _), look in zip(held, looks, strict=True) if look != kind]
-            odd += [v for v in column.values if isinstance(v, str) and not v.strip()]
-            shown = ", ".join(f"{v!r:.60}" for v in [min(alike, key=is_plain_number), *odd[:2]])
+            odd += [text for text in column.values if isinstance(text, str) and not text.strip()]
+            shown = ", ".join(f"{value!r:.60}" for value in [example, *odd[:2]])
             raise ValueError(
                 f"{where} is text that mostly holds {kind}: it has {shown}. {cure}. "
                 "If they are labels, declare it in `categories`."
@@ -61,14 +66,17 @@ def refuse_misread_text(column: Distinct, where: str, name: str | None) -> None:
 
 
 def _looks_like(value: Any) -> str | None:
+    """Return a key of CURES, or None for what looks like a label."""
     if not isinstance(value, str):
         return "numbers" if measure(value)[0] == "number" else "dates"
     text = value.strip()
     if len(text) > LONGEST:
         return None
-    return (
-        "dates" if re.fullmatch(DATE, text) else "numbers" if re.fullmatch(NUMBER, text) else None
-    )
+    if re.fullmatch(DATE, text):
+        return "dates"
+    if re.fullmatch(NUMBER, text):
+        return "numbers"
+    return None
 
 
 def _amounts(values: list[Any]) -> list[int]:
@@ -87,7 +95,9 @@ def _amounts(values: list[Any]) -> list[int]:
             continue
         before, digits, after = parts.groups()
         has_currency = any(unicodedata.category(sign) == "Sc" for sign in before)
-        if has_currency or re.search("[.,:'\u2019]", digits) or (after and not _has_word(before)):
+        has_mark = re.search("[.,:'\u2019]", digits)
+        has_unit = after and not _has_word(before)
+        if has_currency or has_mark or has_unit:
             positions.append(position)
             units.add((before, re.sub(r"\d", "", after)))
     is_amounts = len(positions) > FEW_TERMS and len(units) <= MAX_UNITS

@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from monoboost._by_feature import by_position, checked_dict
+from monoboost._by_feature import by_position, checked_keys
 from monoboost._core.binning.bin_mapper import BinSpec
 from monoboost._core.binning.columns import Columns
 from monoboost._data.features.feature import LABELLED, Feature
@@ -47,11 +47,11 @@ class Schema:
     @cached_property
     def roundings(self) -> dict[int, list[float]]:
         """By feature, the float32 values that stand for a special code or an edge."""
-        features = enumerate(self.features)
-        declared = (
-            (j, feature.roundings) for j, feature in features if feature.special or feature.edges
-        )
-        return {j: list(roundings.meant) for j, roundings in declared if roundings.meant}
+        found = {}
+        for j, feature in enumerate(self.features):
+            if (feature.special or feature.edges) and feature.roundings.meant:
+                found[j] = list(feature.roundings.meant)
+        return found
 
     @cached_property
     def converted(self) -> set[int]:
@@ -87,7 +87,7 @@ class Schema:
 
     def position(self, feature: Any, field: str = "feature") -> int:
         """Return the position of a feature that is given by name or position."""
-        given = checked_dict(field, {feature: None}, lambda *_: None)
+        given = dict.fromkeys(checked_keys(field, [feature]))
         [position] = by_position(field, given, self.n_features, self.names)
         return position
 
@@ -98,7 +98,9 @@ class Schema:
     def bin_specs(self, positions: Iterable[int] | None = None) -> list[BinSpec]:
         """Return what the kernels need to know of some features, or all, before they have edges."""
         bin_specs = []
-        for j in range(self.n_features) if positions is None else positions:
+        if positions is None:
+            positions = range(self.n_features)
+        for j in positions:
             feature = self.features[j]
             n_levels = len(feature.levels) if feature.kind == "category" else 0
             bin_specs.append(BinSpec(j, NO_EDGES, n_levels=n_levels, special=feature.special))
@@ -129,8 +131,11 @@ class Schema:
     def rounded_columns(self, X: Input, dropped: Array | None = None) -> Columns:
         """As `columns`, but quicker, and right only if no value is among the `roundings`."""
         X = self.by_name(X)
-        matrix = None if self.encoded or X.names is None else X.matrix(self.names_in(X))
-        return self._by_column(X, dropped) if matrix is None else Columns([matrix])
+        if X.names is not None and not self.encoded:
+            matrix = X.matrix(self.names_in(X))
+            if matrix is not None:
+                return Columns([matrix])
+        return self._by_column(X, dropped)
 
     def _by_column(self, X: Input, dropped: Array | None) -> Columns:
         def encode(j: int, column: Column) -> Array:

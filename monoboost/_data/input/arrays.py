@@ -19,18 +19,21 @@ def any_array(data: Any, name: str) -> Array:
     if type(data) is np.ndarray:
         return data
     if hasattr(data, "mask") and isinstance(data, np.ma.MaskedArray):
-        values = data.data.astype(object) if data.dtype.kind in "US" else data.data
-        values = values if values.dtype == object else numeric_array(values, name)
+        if data.dtype.kind in "USO":  # text and objects can hold NaN as objects
+            values = data.data.astype(object)
+        else:
+            values = numeric_array(data.data, name)
         return np.where(np.ma.getmaskarray(data), np.nan, values)
     try:
         array = np.asarray(data)
     except ValueError as error:
         raise ValueError(f"the rows of {name} differ in length") from error
     # One string turns the numbers beside it into text, and one float rounds long integers.
-    is_lossy = array.dtype.kind in "US" or (
-        isinstance(data, list | tuple) and array.dtype == float and has_wide_values(array)
-    )
-    return np.asarray(data, dtype=object) if is_lossy else array
+    became_text = array.dtype.kind in "US"
+    became_floats = isinstance(data, list | tuple) and array.dtype == float
+    if became_text or (became_floats and has_wide_values(array)):
+        return np.asarray(data, dtype=object)
+    return array
 
 
 def has_wide_values(values: Array) -> bool:
@@ -51,7 +54,8 @@ def numeric_array(data: Any, name: str, first_column: int = 0) -> Array:
     kind = array.dtype.kind
     size = array.dtype.itemsize
     if kind == "O":
-        for index, value in enumerate(array.flat):  # the likely reason why a column is text
+        # Text that is not just digits is refused first: it is likely why the rest is text.
+        for index, value in enumerate(array.flat):
             if not is_plain_number(value):
                 _number(value, name, index, array.shape, first_column)
         values = [

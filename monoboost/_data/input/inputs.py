@@ -21,6 +21,11 @@ MAX_FEATURES = 2**24
 Convert = Callable[[int, Column], Array]
 
 
+def is_sparse_matrix(X: object) -> bool:
+    """Tell a SciPy sparse matrix, without importing SciPy."""
+    return hasattr(type(X), "tocsc")
+
+
 def named_table(X: Any) -> Table | Records | None:
     """Return X as a table, if its columns have names."""
     if type(X) is np.ndarray and X.dtype.names is None:  # the quickest way out, for one row
@@ -48,14 +53,17 @@ class Input:
         self.given = X
         self._densifies = densifies
         self._table = named_table(X)
-        self.is_sparse = self._table is None and hasattr(X, "tocsc")
+        self.is_sparse = is_sparse_matrix(X)
         self.names = None if self._table is None else self._table.names
-        self._data: Any = self._table or (X if self.is_sparse else any_array(X, "X"))
-        if len(shape := self._data.shape) != 2:
+        self._data: Any = self._table
+        if self._table is None:
+            self._data = X if self.is_sparse else any_array(X, "X")
+        shape = self._data.shape
+        if len(shape) != 2 and 0 in shape:
+            raise ValueError("X is empty: it has no rows")
+        if len(shape) != 2:
             raise ValueError(
-                "X is empty: it has no rows"
-                if 0 in shape
-                else f"X must be 2-D, rows by features, but has shape {shape}. "
+                f"X must be 2-D, rows by features, but has shape {shape}. "
                 "Use X.reshape(-1, 1) for one feature, or predict_one for one row."
             )
         self.n_rows: int = shape[0]
@@ -99,23 +107,23 @@ class Input:
         """
         if self._table is not None:
             return self._table_columns(self._table, names or self.names or (), labelled, convert)
-        is_sparse = self.is_sparse and self.n_rows != 1  # one row is far quicker to read dense
+        # One sparse row is far quicker to read dense.
+        is_sparse = self.is_sparse and self.n_rows != 1
         if is_sparse:
             matrix = canonical(self._data)
+        elif self.is_sparse:
+            matrix = self._data.toarray()
         else:
-            matrix = self._data.toarray() if self.is_sparse else self._data
-        arrays = []
-        start = 0
-        for j in [*sorted(labelled), self.n_features]:
-            if start < j:
-                plain = matrix if j - start == self.n_features else matrix[:, start:j]
-                arrays.append(plain if is_sparse else numeric_array(plain, "X", start))
-            if j < self.n_features:
-                values = matrix[:, [j]].toarray()[:, 0] if is_sparse else matrix[:, j]
-                values = convert(j, array_column(values, f"column {j}"))
-                arrays.append(canonical(type(matrix)(values[:, None])) if is_sparse else values)
-            start = j + 1
-        return Columns(arrays)
+            matrix = self._data
+
+        def converted(j: int) -> Array:
+            values = matrix[:, [j]].toarray()[:, 0] if is_sparse else matrix[:, j]
+            return convert(j, array_column(values, f"column {j}"))
+
+        def as_numbers(block: Any, first: int) -> Any:
+            return block if is_sparse else numeric_array(block, "X", first)
+
+        return Columns(_spliced(matrix, sorted(labelled), converted, as_numbers))
 
     def _table_columns(
         self,
@@ -125,7 +133,9 @@ class Input:
         convert: Convert,
     ) -> Columns:
         # The kernels take features that are all dense or all sparse, so the majority decides.
-        n_sparse = 0 if self._densifies or not table.sparse else len(table.sparse.keys() & names)
+        n_sparse = 0
+        if not self._densifies and table.sparse:
+            n_sparse = len(table.sparse.keys() & names)
         if 2 * n_sparse <= len(names) or find_spec("scipy") is None:
             return Columns([convert(j, table.column(name)) for j, name in enumerate(names)])
         columns = []
@@ -148,14 +158,33 @@ def replace_features(columns: Columns, changed: dict[int, Array]) -> Columns:
     for array in columns.arrays:
         matrix = array if array.ndim == 2 else array[:, None]
         width = matrix.shape[1]
-        start = 0
-        for j in sorted(j - first for j in changed if first <= j < first + width):
-            values = changed[first + j]
-            if start < j:
-                arrays.append(matrix[:, start:j])
-            arrays.append(canonical(type(matrix)(values[:, None])) if columns.sparse else values)
-            start = j + 1
-        if start < width:
-            arrays.append(matrix[:, start:] if start else array)
+        inside = {j - first: changed[j] for j in sorted(changed) if first <= j < first + width}
+        arrays += _spliced(matrix, list(inside), inside.__getitem__) if inside else [array]
         first += width
     return Columns(arrays)
+
+
+def _spliced(
+    matrix: Any,
+    positions: list[int],
+    new_column: Callable[[int], Array],
+    old_block: Callable[[Any, int], Any] = lambda block, first: block,
+) -> list[Any]:
+    """Return a matrix as blocks of columns, with new ones at some ascending positions.
+
+    `old_block` gets each block between those, and the position of its first column.
+    """
+    width = matrix.shape[1]
+    blocks = []
+    start = 0
+    for j in [*positions, width]:
+        if start < j:
+            is_whole = j - start == width  # a slice of a sparse matrix would be a copy
+            blocks.append(old_block(matrix if is_whole else matrix[:, start:j], start))
+        if j < width:
+            values = new_column(j)
+            if is_sparse_matrix(matrix):
+                values = canonical(type(matrix)(values[:, None]))
+            blocks.append(values)
+        start = j + 1
+    return blocks

@@ -43,7 +43,7 @@ def as_mapping(row: Any) -> dict[str, Any] | None:
         return None
     if hasattr(row, "_fields"):
         return dict(zip(row._fields, row, strict=True))
-    keys = row.dtype.names or () if isinstance(row, np.void) else row.keys()
+    keys = (row.dtype.names or ()) if isinstance(row, np.void) else row.keys()
     return {str(key): row[key] for key in keys}
 
 
@@ -67,7 +67,8 @@ def _renamed_fields(row: Any, names: tuple[str, ...]) -> list[Any]:
     `itertuples` gives a column such as "annual income" a field such as `_2`. One of those is known
     by the fields around it. Two could have changed places.
     """
-    first = int(row._fields[0] == "Index" and len(row) == len(names) + 1)
+    has_index = row._fields[0] == "Index" and len(row) == len(names) + 1
+    first = 1 if has_index else 0
     fields = row._fields[first:]
     if len(fields) == len(names):
         odd = [(field, name) for field, name in zip(fields, names, strict=True) if field != name]
@@ -88,10 +89,10 @@ def _may_be_field(name: str) -> bool:
 
 
 def _sequence(row: Any) -> list[Any]:
-    if type(row) in (list, tuple) and not any(
-        hasattr(v, "__len__") for v in row[:1] if type(v) is not str
-    ):
-        return list(row)
+    if type(row) in (list, tuple):
+        is_nested = bool(row) and type(row[0]) is not str and hasattr(row[0], "__len__")
+        if not is_nested:
+            return list(row)
     if hasattr(row, "toarray") and row.shape[:-1] in ((), (1,)):  # a row of a sparse matrix
         row = row.toarray().ravel()
     if isinstance(row, np.ma.MaskedArray):

@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from monoboost._data.input.arrays import any_array, has_wide_values, numeric_array
+from monoboost._data.input.arrays import WIDE, any_array, has_wide_values, numeric_array
 from monoboost._data.input.column import Column, Distinct, Numbers, array_column
 from monoboost._data.input.values import seconds
 from monoboost._data.input.vectors import one_dimension
@@ -124,11 +124,15 @@ class Table:
             return None
         if library == "pandas":
             matrix: Array = native.to_numpy(np.float64)
-        else:  # for one row, to_numpy takes nine times as long
-            matrix = np.array(native.rows(), float) if self.shape[0] == 1 else native.to_numpy()
+        elif self.shape[0] == 1:  # to_numpy would take nine times as long
+            matrix = np.array(native.rows(), float)
+        else:
+            matrix = native.to_numpy()
         if names != self.names:
             matrix = matrix[:, [self._plain[name][0] for name in names]]
-        return None if (abs(matrix) >= 2**53).any() else numeric_array(matrix, "X")
+        if (abs(matrix) >= WIDE).any():  # an integer may have been rounded
+            return None
+        return numeric_array(matrix, "X")
 
     def column(self, name: str) -> Column:
         """Return one column. Numbers have NaN for null, and are not copied where possible."""
@@ -148,8 +152,9 @@ class Table:
             return _numeric_column(series, where)
         if dtype in (nw.String, nw.Categorical, nw.Enum):
             labels, codes, ordered = _factorised(series, dtype == nw.String)
-            typed: Any = None if dtype == nw.String else "ordered" if ordered else "category"
-            return Distinct(labels, codes, typed)
+            if dtype == nw.String:
+                return Distinct(labels, codes)
+            return Distinct(labels, codes, "ordered" if ordered else "category")
         array = series.to_numpy()
         if array.dtype.kind == "M" and getattr(dtype, "time_zone", None):
             return Numbers(seconds(array), "instant")
@@ -188,7 +193,11 @@ def vector_column(data: Any, name: str, n_rows: int) -> Column:
         import pyarrow as pa
 
         data = pa.table({name: data})
-    table = data if is_table(data) else data.to_frame() if hasattr(data, "to_frame") else None
+    table = None
+    if is_table(data):
+        table = data
+    elif hasattr(data, "to_frame"):  # a Series
+        table = data.to_frame()
     if table is not None and table.shape == (n_rows, 1):
         table = Table(table)
         return table.column(table.names[0])
@@ -239,12 +248,15 @@ def _factorised(series: Any, text: bool) -> tuple[list[Any], Any, bool]:
     if text and hasattr(native, "factorize"):
         codes, values = native.factorize()
         return values.tolist(), codes, False
+    if hasattr(native, "array"):  # a pandas column that Arrow backs
+        native = native.array.__arrow_array__()
+    return _factorised_arrow(native)
+
+
+def _factorised_arrow(array: Any) -> tuple[list[Any], Any, bool]:
     import pyarrow as pa
 
-    chunks = pa.chunked_array(
-        native.array.__arrow_array__() if hasattr(native, "array") else native
-    )
-    chunks = chunks.dictionary_encode()
+    chunks = pa.chunked_array(array).dictionary_encode()
     # Arrow's own unify_dictionaries refuses a dictionary that has a null entry.
     places: dict[Any, int] = {}
     codes = [np.empty(0, np.intp)]

@@ -1,4 +1,4 @@
-"""Labels and weights: one checked number for each row."""
+"""Vectors such as labels and weights: one checked number for each row."""
 
 from typing import Any
 
@@ -39,6 +39,5 @@ def refuse_rows(bad: Array, values: Array, rows: Array | None, name: str, rule: 
     if bad.any():
         first = int(bad.argmax())
         value = "NaN" if np.isnan(values[first]) else values[first]
-        raise ValueError(
-            f"{name} is {value} at row {first if rows is None else rows[first]}: {rule}"
-        )
+        row = first if rows is None else rows[first]
+        raise ValueError(f"{name} is {value} at row {row}: {rule}")

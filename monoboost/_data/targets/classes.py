@@ -17,7 +17,8 @@ MAX_CLASSES = 1000
 
 
 def _refuse_missing(missing: Array, dropped: Array | None, name: str) -> None:
-    missing = missing if dropped is None else missing & ~dropped
+    if dropped is not None:
+        missing = missing & ~dropped
     if missing.any():
         raise ValueError(f"{name} is missing (NaN or null) at row {missing.argmax()}")
 

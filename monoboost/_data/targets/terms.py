@@ -18,11 +18,13 @@ def read_term(name: str, given: Any, X: Input, outputs: int | None = None) -> Ar
     values = numeric_array(X.paired(given, name), name)
     if values.shape == (X.n_rows, outputs):
         return values.astype(np.float64)
-    values = per_row(values if values.ndim else np.full(X.n_rows, values), name, X.n_rows)
+    if values.ndim == 0:  # one number for every row
+        values = np.full(X.n_rows, values)
+    values = per_row(values, name, X.n_rows)
     return values if outputs is None else values[:, None]
 
 
 def check_offset(offset: Array, rows: Array | None) -> None:
     """Raise ValueError for a bad offset, under its row's number in `rows` if those are given."""
-    for column in offset.T if offset.ndim == 2 else [offset]:
+    for column in np.atleast_2d(offset.T):
         refuse_rows(~np.isfinite(column), column, rows, "offset", "it must be finite")

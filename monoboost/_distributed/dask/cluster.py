@@ -16,14 +16,14 @@ from monoboost._distributed.dask.exchange import (
     PeerLostError,
     close_mailbox,
     is_stuck,
+    job_progress,
     open_mailbox,
-    standing,
     take_part,
 )
 
 START_SECONDS = 60  # that a worker may take to begin once another has, or stay paused
 LONGEST_PAUSE = 2  # seconds between checks on the workers, each of which holds them all up a little
-FAN_IN = 8
+FAN_IN = 8  # values that one task of a reduction joins
 CURE = "No model was made. Give the workers more memory if they ran out, and train again."
 
 
@@ -33,7 +33,8 @@ class Cluster:
     def __init__(self, client: Any) -> None:
         if not isinstance(client, distributed.Client) or client.asynchronous:
             raise TypeError(f"client must be a synchronous distributed.Client, not {client!r:.80}")
-        self.client, self.needed = client, set[str]()  # the workers that the fit cannot do without
+        self.client = client
+        self.needed = set[str]()  # the workers that the fit cannot do without
         self._futures = list[Any]()
         self._last_had_workers = time.monotonic()
 
@@ -89,15 +90,18 @@ class Cluster:
         """Run a function on these workers in step, each with its arguments. Return the futures."""
         job = f"monoboost_{uuid.uuid4().hex}"
         addresses = list(arguments)
-        first = list[float]()
+        first_started: float | None = None
         self.needed.update(addresses)
 
         def watch() -> None:
-            found = self._run(standing, job, addresses)
-            show(found.get(addresses[0], (True, 0))[1])
+            nonlocal first_started
+            found = self._run(job_progress, job, addresses)
+            _, steps = found.get(addresses[0], (True, 0))
+            show(steps)
             late = [address for address, (started, _) in found.items() if not started]
-            first.extend([time.monotonic()] if len(late) < len(found) else [])
-            if late and first and time.monotonic() > first[0] + START_SECONDS:
+            if first_started is None and len(late) < len(found):
+                first_started = time.monotonic()
+            if late and first_started and time.monotonic() > first_started + START_SECONDS:
                 raise RuntimeError(
                     f"the worker {late[0]} is paused or busy, and did not start. {CURE}"
                 )
@@ -116,13 +120,14 @@ class Cluster:
 
     def _run(self, function: Callable[..., Any], job: str, addresses: list[str]) -> dict[str, Any]:
         alive = list(self.workers().intersection(addresses))
-        return (
-            dict(self.client.run(function, job, workers=alive, on_error="ignore")) if alive else {}
-        )
+        if not alive:  # to Dask, an empty list means every worker
+            return {}
+        return dict(self.client.run(function, job, workers=alive, on_error="ignore"))
 
     def wait(self, futures: list[Any], watch: Callable[[], None] = lambda: None) -> None:
         """Return once the futures are done, calling `watch` now and then."""
-        started = moved = time.monotonic()
+        started = time.monotonic()
+        last_unstuck = started
         while True:
             pause = min(POLL_SECONDS + (time.monotonic() - started) / 2, LONGEST_PAUSE)
             _sleep_until_done(futures, pause)
@@ -142,9 +147,10 @@ class Cluster:
                 raise RuntimeError(f"a worker was lost, and with it some of the data. {CURE}")
             watch()
             stuck = self.client.run(is_stuck, on_error="ignore")
-            if not ((stuck and all(stuck.values())) or any(map(stuck.get, self.needed))):
-                moved = time.monotonic()
-            elif time.monotonic() > moved + START_SECONDS:
+            are_all_stuck = stuck and all(stuck.values())
+            if not (are_all_stuck or any(map(stuck.get, self.needed))):
+                last_unstuck = time.monotonic()
+            elif time.monotonic() > last_unstuck + START_SECONDS:
                 raise RuntimeError(f"a worker stays paused, since its memory is full. {CURE}")
 
     def _refuse_lost_workers(self) -> None:

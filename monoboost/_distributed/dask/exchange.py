@@ -29,13 +29,13 @@ class Mailbox:
     """
 
     def __init__(self) -> None:
-        self.letters = dict[tuple[int, int], Future[Any]]()
+        self.messages = dict[tuple[int, int], Future[Any]]()
         self.steps = 0
         self.started = False
 
     def deliver(self, number: int, sender: int, value: Any) -> None:
         """Take a message, on the worker's event loop."""
-        self.letters.setdefault((number, sender), Future()).set_result(value)
+        self.messages.setdefault((number, sender), Future()).set_result(value)
 
 
 def open_mailbox(job: str, dask_worker: Any) -> None:
@@ -56,7 +56,7 @@ def mailbox_of(job: str, worker: Any) -> Mailbox:
     return mailbox
 
 
-def standing(job: str, dask_worker: Any) -> tuple[bool, int]:
+def job_progress(job: str, dask_worker: Any) -> tuple[bool, int]:
     """Return whether a job has started on this worker, and its steps so far."""
     mailbox = getattr(dask_worker.handlers.get(job), "__self__", None)
     return (True, 0) if mailbox is None else (mailbox.started, mailbox.steps)
@@ -85,7 +85,8 @@ class Exchange:
         self._number += 1
         rank = self._rank
         count = len(self._addresses)
-        core = 1 << (count.bit_length() - 1)  # the rest hand their values to one of these
+        # Doubling needs a power of two. Each further worker hands its value to one of those.
+        core = 1 << (count.bit_length() - 1)
         if rank >= core:
             return self._trade(rank - core, value)
         if rank + core < count:
@@ -106,8 +107,8 @@ class Exchange:
         return asyncio.run_coroutine_threadsafe(message, self._worker.loop.asyncio_loop)
 
     def _receive(self, other: int) -> Any:
-        value = self._await(self.mailbox.letters.setdefault((self._number, other), Future()))
-        del self.mailbox.letters[self._number, other]
+        value = self._await(self.mailbox.messages.setdefault((self._number, other), Future()))
+        del self.mailbox.messages[self._number, other]
         return value
 
     def _await(self, future: Future[Any]) -> Any:

@@ -12,11 +12,12 @@ from monoboost._core.tree.stored import StoredTrees
 from monoboost._data.features.feature import NUMBER, Feature
 from monoboost._data.features.schema import Schema, describe
 from monoboost._data.input.values import label_of
+from monoboost._data.targets.outcome import Outcome
 from monoboost._losses.foreign import Foreign
 from monoboost._losses.log_link import Poisson, Tweedie
 from monoboost._losses.protocol import Loss
 from monoboost._losses.registry import decode_loss
-from monoboost._model.state import ModelState, Outcome, output_count
+from monoboost._model.state import ModelState, output_count
 from monoboost._model.tree_checks import refuse_unsound_trees
 from monoboost._params import Params
 from monoboost._params.declarations import MAX_SPECIAL, checked_levels

@@ -59,11 +59,11 @@ def _read_feature(entry: dict[str, Any], where: str) -> Feature:
     if entry.get("kind") in LABELLED:
         levels = record(entry, (*KEYS, "levels"), where)["levels"]
         return Feature(entry["kind"], read_labels(levels, f"{where}.levels"))
-    if record(entry, (*KEYS, *entry.keys() & {"special", "empty"}), where)["kind"] not in MEASURED:
+    optional_keys = entry.keys() & {"special", "empty"}
+    record(entry, (*KEYS, *optional_keys), where)
+    if entry["kind"] not in MEASURED:
         raise ValueError(f"{where} is of the unknown kind {entry['kind']!r}")
-    special = (
-        numbers_from(entry["special"], f"{where}.special").tolist() if "special" in entry else []
-    )
+    special = numbers_from(entry.get("special", []), f"{where}.special").tolist()
     if entry.get("empty", True) is not True:
         raise ValueError(f"{where}.empty must be true, or absent")
     return Feature(

@@ -152,7 +152,8 @@ def _write_params(params: Params, loss: Loss) -> dict[str, Any]:
 
 def _read_params(saved: Any, loss: Loss, loss_name: str) -> Params:
     given = dict(record(saved, SAVED_PARAMS, "params"))
-    if (given["loss"] if given["loss"] is not None else "squared_error") != loss_name:
+    asked_for = "squared_error" if given["loss"] is None else given["loss"]
+    if asked_for != loss_name:
         raise ValueError("params.loss disagrees with loss.name")
     if given["loss"] is not None:
         given["loss"] = loss

@@ -3,10 +3,10 @@
 from typing import Any
 
 from monoboost._checks import real_number
+from monoboost._data.targets.outcome import Outcome
 from monoboost._losses.protocol import BaseScore, Loss
 from monoboost._model.io.feature_format import read_labels
 from monoboost._model.io.json_values import numbers_from
-from monoboost._model.state import Outcome
 
 
 def write_outcome(outcome: Outcome) -> dict[str, Any]:
@@ -27,7 +27,8 @@ def read_outcome(document: dict[str, Any], loss: Loss) -> Outcome:
         if not isinstance(document[term], str | bool):
             raise ValueError(f"{term} must be true, false or a column's name")
     classes = None if document["classes"] is None else read_labels(document["classes"], "classes")
-    if len(classes or ()) < 2 if loss._has_classes else classes is not None:
+    are_suitable = len(classes or ()) >= 2 if loss._has_classes else classes is None
+    if not are_suitable:
         raise ValueError(f"classes does not suit the loss {loss.name!r}")
     loss._check_fitted(len(classes or ()))
     binary = None

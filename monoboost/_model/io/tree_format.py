@@ -42,12 +42,13 @@ def read_trees(saved: Any) -> StoredTrees:
 
 
 def _read_tree(lists: Any) -> PackedTree:
-    record(lists, (*KEYS, *exactly(dict, lists, "it").keys() & set(LISTS)), "it")
+    optional_keys = exactly(dict, lists, "it").keys() & set(LISTS)
+    record(lists, (*KEYS, *optional_keys), "it")
     sizes = {len(exactly(list, values, key)) for key, values in lists.items()}
     count = sizes.pop()
     if sizes or not count:
         raise ValueError("its arrays must be equally long, and not empty")
-    if lists.keys().isdisjoint(LISTS):
+    if not optional_keys:
         return tree_from_lists(lists, count, NO_MEMBERS)
     of_sets, of_thresholds = (lists.get(key, [None] * count) for key in LISTS)
     if [] in of_sets:

@@ -6,12 +6,12 @@ from monoboost._core.leaves.renewal import restore_order
 from monoboost._core.leaves.residuals import Residuals
 from monoboost._core.numeric.statistics import mean, quantile
 from monoboost._core.tree.packed_tree import PackedTree
-from monoboost._data.dataset import Targets
+from monoboost._data.targets.targets import Targets
 from monoboost._losses.protocol import Loss
 from monoboost._losses.results import loss_number
 from monoboost._typing import Array
 
-WITNESSES = 5  # rows that must lie as far out as a leaf's value, if that is beyond the fence
+MIN_SUPPORT = 5  # rows that must lie as far out as a leaf's value, if that is beyond the fence
 
 
 class Fence:
@@ -22,20 +22,21 @@ class Fence:
     labels is still learned.
     """
 
-    def __init__(self, rows: Targets, base_score: float) -> None:
-        y = rows.y if rows.offset is None else rows.y - rows.offset
-        low = min(0.0, quantile(y, rows.weight, 0.05) - base_score)
-        high = max(0.0, quantile(y, rows.weight, 0.95) - base_score)
+    def __init__(self, targets: Targets, base_score: float) -> None:
+        y = targets.y if targets.offset is None else targets.y - targets.offset
+        low = min(0.0, quantile(y, targets.weight, 0.05) - base_score)
+        high = max(0.0, quantile(y, targets.weight, 0.95) - base_score)
         self._low = low - (high - low)
         self._high = high + (high - low)
-        self._support = float(WITNESSES)
-        if rows.weight is not None:
-            self._support *= min(1.0, mean(rows.weight, None))
+        self._support = float(MIN_SUPPORT)
+        if targets.weight is not None:
+            self._support *= min(1.0, mean(targets.weight, None))
 
     def limit(self, values: Array, residuals: Residuals) -> None:
         """Draw back each leaf's value that is beyond the fence on too few rows."""
         for leaf in np.flatnonzero((values > self._high) | (values < self._low)).tolist():
-            sign, (residual, weight) = np.sign(values[leaf]), residuals.of(leaf)
+            sign = np.sign(values[leaf])
+            residual, weight = residuals.of(leaf)
             reach = max(0.0, self._reach(sign * residual, weight))
             values[leaf] = sign * min(abs(values[leaf]), reach)
 
@@ -49,10 +50,10 @@ class Fence:
 class Renewal:
     """Sets each leaf to what the loss makes of its residuals, and restores the leaves' order."""
 
-    def __init__(self, loss: Loss, rows: Targets, directions: Array, base_score: float) -> None:
+    def __init__(self, loss: Loss, targets: Targets, directions: Array, base_score: float) -> None:
         self._loss = loss
         self._directions = directions
-        self._fence = Fence(rows, base_score) if loss._renews_to_quantiles else None
+        self._fence = Fence(targets, base_score) if loss._renews_to_quantiles else None
 
     def renew(self, tree: PackedTree, residuals: Residuals, rate: float) -> None:
         """Renew the tree in place, from the residuals of the rows that it was grown on."""

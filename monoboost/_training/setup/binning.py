@@ -1,5 +1,6 @@
 """Choosing the edges between each feature's bins."""
 
+import math
 from collections.abc import Callable
 
 import numpy as np
@@ -13,10 +14,11 @@ from monoboost._data.features.schema import Schema
 from monoboost._typing import Array
 
 SORT_COST = 15.0  # nanoseconds for each value
-BYTE_CODES = 256
+BYTE_BINS = 256
+MAX_AT_ONCE = 8  # features that a thread copies out of the rows in one pass
 
-# From a feature's scale without edges, its values (which it may spoil), their integer weights or
-# None, and the thread.
+# Completes a feature's BinSpec. It also takes the feature's values, which it may reorder, their
+# integer weights or None, and the number of the thread.
 Measure = Callable[[BinSpec, Array, Array | None, int], BinSpec]
 
 
@@ -32,7 +34,7 @@ def training_mapper(
     totals = np.empty((pool.size, columns.n_rows + 2), np.int64)
 
     def measure(bin_spec: BinSpec, values: Array, counts: Array | None, thread: int) -> BinSpec:
-        bins = max_bins or len(values) + BYTE_CODES
+        bins = max_bins or len(values) + BYTE_BINS
         if bin_spec.n_levels:
             return bin_spec
         if (fixed := schema.features[bin_spec.feature].edges) is not None:
@@ -60,26 +62,28 @@ def ordinary_values(
         order = values.argsort()
         values = values[order]
         counts = counts[order]
-    present = int(values.searchsorted(np.nan))
-    return values[:present], None if counts is None else counts[:present], present < len(values)
+    present = int(values.searchsorted(np.nan))  # NaN sorts last
+    if counts is not None:
+        counts = counts[:present]
+    return values[:present], counts, present < len(values)
 
 
 def spare_bins(bin_spec: BinSpec, missing: bool, bins: int) -> int:
     """Return the bins to leave for missing and special codes, so that all fit a byte."""
-    if bins != BYTE_CODES:
+    if bins != BYTE_BINS:
         return 0
-    return 1 + len(bin_spec.special) if bin_spec.special else int(missing)
+    if bin_spec.special:
+        return 1 + len(bin_spec.special)
+    return int(missing)
 
 
 def mapper_for_others(mapper: BinMapper, columns: Columns, pool: ThreadPool) -> BinMapper:
     """Return bins for other rows, on which any tree can run that was grown on `mapper`."""
 
     def measure(bin_spec: BinSpec, values: Array, counts: Array | None, thread: int) -> BinSpec:
-        return (
-            _by_value(bin_spec, values)
-            if bin_spec.by_value
-            else _with_edges(bin_spec, bin_spec.edges, values)
-        )
+        if bin_spec.by_value:
+            return _by_value(bin_spec, values)
+        return _with_edges(bin_spec, bin_spec.edges, values)
 
     return _mapper(measure, mapper.bin_specs, columns, None, pool)
 
@@ -106,14 +110,15 @@ def _mapper(
         return BinMapper(_sparse_bin_specs(measure, bin_specs, columns, weights))
     count = len(bin_specs)
     # Reading a few features at once is quicker, within less memory than training needs anyway.
-    size = min(8, max(1, (count + 18) // (4 * pool.size) - 1), -(-count // pool.size))
+    affordable = max(1, (count + 18) // (4 * pool.size) - 1)
+    size = min(MAX_AT_ONCE, affordable, math.ceil(count / pool.size))
     if count < columns.n_features:  # then they are no neighbours
         size = 1
 
     # Memory that a worker thread allocated would stay with that thread once freed.
     copies = np.empty((pool.size, size, columns.n_rows))
 
-    def some(group: int, thread: int) -> list[BinSpec]:
+    def measure_group(group: int, thread: int) -> list[BinSpec]:
         first = group * size
         values = copies[thread, : count - first]
         columns.copy_to(bin_specs[first].feature, values)
@@ -122,7 +127,7 @@ def _mapper(
             for j, column in enumerate(values)
         ]
 
-    groups = pool.map(some, -(-count // size), SORT_COST * columns.n_rows * count)
+    groups = pool.map(measure_group, math.ceil(count / size), SORT_COST * columns.n_rows * count)
     return BinMapper([bin_spec for group in groups for bin_spec in group])
 
 
@@ -137,8 +142,8 @@ def _sparse_bin_specs(
         counts = np.ones(len(values), np.int64)
         if weights is not None:
             counts[:-1] = weights[rows]
-        counts[-1] = total - (len(rows) if weights is None else counts[:-1].sum())
-        held = min(len(values), columns.n_rows)
+        counts[-1] = total - counts[:-1].sum()
+        held = min(len(values), columns.n_rows)  # without the zero, if every row is stored
         measured.append(measure(bin_spec, values[:held], counts[:held], 0))
     return measured
 

@@ -6,16 +6,15 @@ from typing import NamedTuple
 import numpy as np
 
 from monoboost._core.numeric.statistics import largest, total
-from monoboost._core.predict.forest import Forest
 from monoboost._core.runtime.collective import allgather, allreduce_sum
 from monoboost._core.runtime.thread_pool import ThreadPool
 from monoboost._core.tree.packed_tree import PackedTree
 from monoboost._core.tree.stored import StoredTrees
-from monoboost._data.dataset import Dataset, Targets
+from monoboost._data.targets.targets import Targets
 from monoboost._losses.protocol import BaseScore, Loss
 from monoboost._model.state import ModelState, output_count
 from monoboost._params import Params
-from monoboost._threads import thread_count
+from monoboost._training.setup.binner import BinnedDataset
 from monoboost._training.setup.fit_spec import FitSpec
 from monoboost._typing import Array
 
@@ -27,19 +26,19 @@ class FitStart(NamedTuple):
     loss: Loss
     base_score: BaseScore
 
-    def start(self, rows: Dataset) -> Array:
+    def start(self, data: BinnedDataset) -> Array:
         """Return the scores before any new tree and the offset, with a row for each output."""
-        prior = self.spec.prior
-        if prior is None:
-            return np.repeat(np.reshape(self.base_score, (-1, 1)), rows.columns.n_rows, axis=1)
-        forest = Forest(prior.trees, prior.schema, self.base_score)
-        scores = forest.raw_scores(rows.columns, thread_count(self.spec.params.n_jobs))
-        return np.ascontiguousarray(np.atleast_2d(scores.T))
+        if data.prior_scores is not None:
+            return data.prior_scores.copy()
+        return np.repeat(np.reshape(self.base_score, (-1, 1)), data.n_rows, axis=1)
 
     def rounds_done(self) -> int:
         """Return the rounds of the model that is being continued."""
         prior = self.spec.prior
-        return 0 if prior is None else (len(prior.trees.starts) - 1) // np.size(self.base_score)
+        if prior is None:
+            return 0
+        n_trees = len(prior.trees.starts) - 1
+        return n_trees // np.size(self.base_score)
 
 
 class FitResult(NamedTuple):
@@ -64,14 +63,14 @@ class FitResult(NamedTuple):
         )
 
 
-def checked_start(spec: FitSpec, rows: Dataset, params: Params) -> FitStart:
+def checked_start(spec: FitSpec, data: BinnedDataset, params: Params) -> FitStart:
     """Return what to fit to these rows, if they can be fitted under these parameters."""
     loss = spec.loss
-    labels = rows.labels
+    targets = data.targets
     outputs = output_count(spec.loss, spec.outcome)
     n_classes = len(spec.outcome.classes or ())
     if spec.prior is None:
-        loss = loss._started(labels, n_classes)
+        loss = loss._started(targets, n_classes)
     if spec.loss._awaits_labels:  # the parameters then show what was chosen
         spec = spec._replace(loss=loss, params=replace(spec.params, loss=loss))
     base_score: BaseScore
@@ -80,17 +79,17 @@ def checked_start(spec: FitSpec, rows: Dataset, params: Params) -> FitStart:
     elif params.base_score is not None:
         base_score = params.base_score if outputs is None else (params.base_score,) * outputs
     else:
-        base_score = loss._base_score(labels, n_classes)
+        base_score = loss._base_score(targets, n_classes)
     fit_start = FitStart(spec, loss, base_score)
-    if labels.weight is not None and any(allgather(labels.weight.min(initial=1) < 1)):
-        _refuse_small_weights(loss, labels, labels.with_offset(fit_start.start(rows)), params)
+    if targets.weight is not None and any(allgather(targets.weight.min(initial=1) < 1)):
+        _refuse_small_weights(loss, targets, targets.with_offset(fit_start.start(data)), params)
     return fit_start
 
 
-def _refuse_small_weights(loss: Loss, labels: Targets, raw: Array, params: Params) -> None:
+def _refuse_small_weights(loss: Loss, targets: Targets, raw: Array, params: Params) -> None:
     """Raise ValueError if only the scale of the weights stands in the way of every split."""
-    bound_loss = loss._bind(labels, ThreadPool(1))
-    weight = labels.weight
+    bound_loss = loss._bind(targets, ThreadPool(1))
+    weight = targets.weight
     assert weight is not None
     bound_loss.refresh(raw)
     hessians = [bound_loss.derivatives(output)[1] for output in range(len(raw))]

@@ -1,17 +1,17 @@
 """Validation rows: the caller's, or a random share."""
 
 from dataclasses import replace
+from typing import NamedTuple
 
 import numpy as np
 
 from monoboost._checks import about
 from monoboost._core.numeric.sampling import limit_for, random_keys
 from monoboost._core.runtime.collective import allgather, allreduce_sum
-from monoboost._data.dataset import Dataset, Targets
-from monoboost._data.input.inputs import Input
+from monoboost._data.dataset import Dataset
 from monoboost._data.raw_data import RawData
-from monoboost._model.evaluation import other_rows
-from monoboost._params import Params
+from monoboost._data.reader import Encoding, read_like_training
+from monoboost._data.targets.targets import Targets
 from monoboost._training.setup.fit_spec import FitSpec
 from monoboost._typing import Array
 
@@ -46,63 +46,88 @@ class Validation(RawData):
 
 
 def hold_out(
-    rows: Dataset, validation: Validation | None, spec: FitSpec, given: RawData
+    dataset: Dataset, validation: Validation | None, spec: FitSpec, group: object
 ) -> tuple[Dataset, Dataset | None]:
-    """Return the rows to train on and the rows to validate on, if any."""
+    """Return the rows to train on and the rows to validate on, if any. `group` is `train`'s."""
     if validation is not None:
-        if not isinstance(validation, Validation):
-            raise TypeError(
-                f"validation must be a Validation(X, y), not a {type(validation).__name__}"
-            )
-        if validation.group is None and isinstance(given.group, str):
-            validation = replace(validation, group=given.group)
-        with about("validation"):
-            X = Input(validation.X)
-            return rows, other_rows(validation, X, spec.schema, spec.loss, spec.outcome)
-    if spec.params.validation_fraction > 0:
-        strata, unit_of = _units(rows.labels, spec)
-        held = _draw_held_out(strata, spec.params, rows.labels)[unit_of]
-        return rows.take(np.flatnonzero(~held)), rows.take(np.flatnonzero(held))
-    if spec.params.early_stopping_rounds is not None:
-        raise ValueError("early_stopping_rounds needs a validation set, or validation_fraction")
-    return rows, None
+        return dataset, _read_validation(validation, spec, group)
+    is_held = draw_held_out(dataset.targets, spec)
+    if is_held is None:
+        return dataset, None
+    return dataset.take(np.flatnonzero(~is_held)), dataset.take(np.flatnonzero(is_held))
 
 
-def _units(labels: Targets, spec: FitSpec) -> tuple[Array, Array | slice]:
-    """Return the class of each unit that is drawn, a row or a query, and each row's unit."""
-    if labels.query is not None:
-        queries, unit_of = np.unique(labels.query, return_inverse=True)
-        return np.zeros(len(queries)), unit_of
+def _read_validation(validation: Validation, spec: FitSpec, group: object) -> Dataset:
+    if not isinstance(validation, Validation):
+        raise TypeError(f"validation must be a Validation(X, y), not a {type(validation).__name__}")
+    if validation.group is None and isinstance(group, str):
+        validation = replace(validation, group=group)
+    with about("validation"):
+        encoding = Encoding(spec.schema, spec.outcome)
+        return read_like_training(validation, spec.loss._label_rules(), encoding)
+
+
+class Units(NamedTuple):
+    """What is drawn as a whole: a row, or a query.
+
+    Attributes
+    ----------
+    name
+        For messages.
+    strata
+        Each unit's class. Every class gives the same share.
+    of_row
+        Indexes an array by unit, to give one by row.
+    """
+
+    name: str
+    strata: Array
+    of_row: Array | slice = slice(None)
+
+
+def _units(targets: Targets, spec: FitSpec) -> Units:
+    if targets.query is not None:
+        queries, query_of_row = np.unique(targets.query, return_inverse=True)
+        return Units("queries", np.zeros(len(queries)), query_of_row)
     if spec.outcome.classes is not None:
-        return labels.y, slice(None)
-    return (labels.y > 0.5) & (spec.loss._task == "binary"), slice(None)
+        return Units("rows", targets.y)
+    if spec.loss._task == "binary":
+        return Units("rows", targets.y > 0.5)
+    return Units("rows", np.zeros(len(targets.y), bool))
 
 
-def _unit_name(labels: Targets) -> str:
-    return "rows" if labels.query is None else "queries"
-
-
-def draw_folds(labels: Targets, spec: FitSpec, folds: int) -> Array:
+def draw_folds(targets: Targets, spec: FitSpec, folds: int) -> Array:
     """Return each row's fold. The folds hold equal shares of the rows and of each class."""
-    strata, unit_of = _units(labels, spec)
-    if len(strata) < folds:
-        raise ValueError(f"{len(strata)} {_unit_name(labels)} are too few for {folds} folds")
-    order = np.lexsort((random_keys(len(strata), ("folds", spec.params.random_state)), strata))
-    fold_of = np.empty(len(strata), np.uint8)
-    fold_of[order] = np.arange(len(strata)) % folds
-    return fold_of[unit_of]
+    units = _units(targets, spec)
+    n_units = len(units.strata)
+    if n_units < folds:
+        raise ValueError(f"{n_units} {units.name} are too few for {folds} folds")
+    # Shuffle within each class, and deal the units out in turn.
+    keys = random_keys(n_units, ("folds", spec.params.random_state))
+    fold_of = np.empty(n_units, np.uint8)
+    fold_of[np.lexsort((keys, units.strata))] = np.arange(n_units) % folds
+    return fold_of[units.of_row]
 
 
-def _draw_held_out(classes: Array, params: Params, labels: Targets) -> Array:
-    """Mark the same share of each class, leaving at least one of its rows on either side."""
-    keys = random_keys(len(classes), ("validation", params.random_state), labels.positions())
-    held = np.zeros(len(classes), bool)
-    for members in (classes == c for c in np.unique(np.concatenate(allgather(np.unique(classes))))):
-        class_keys = keys[members]
+def draw_held_out(targets: Targets, spec: FitSpec) -> Array | None:
+    """Mark the rows of `validation_fraction`, if any. Each class keeps a row on either side."""
+    params = spec.params
+    if not params.validation_fraction:
+        if params.early_stopping_rounds is not None:
+            raise ValueError("early_stopping_rounds needs a validation set, or validation_fraction")
+        return None
+    units = _units(targets, spec)
+    n_units = len(units.strata)
+    keys = random_keys(n_units, ("validation", params.random_state), targets.positions())
+    is_held = np.zeros(n_units, bool)
+    every_stratum = np.unique(np.concatenate(allgather(np.unique(units.strata))))
+    for stratum in every_stratum:
+        members = units.strata == stratum
         count = allreduce_sum(int(members.sum()))
         size = min(max(1, round(params.validation_fraction * count)), count - 1)
-        held[members] = class_keys <= np.int64(limit_for(class_keys, size, True))
-    if not allreduce_sum(int(held.sum())):
-        few = f"{allreduce_sum(len(held))} {_unit_name(labels)}"
+        # The members with the lowest keys, over all the workers.
+        is_held[members] = keys[members] <= np.int64(limit_for(keys[members], size, True))
+    if not allreduce_sum(int(is_held.sum())):
+        few = f"{allreduce_sum(n_units)} {units.name}"
         raise ValueError(f"validation_fraction: {few} are too few to hold any out")
-    return held
+    return is_held[units.of_row]

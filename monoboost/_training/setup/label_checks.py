@@ -5,8 +5,8 @@ from typing import NamedTuple
 import numpy as np
 
 from monoboost._core.numeric.statistics import largest, mean, total
-from monoboost._data.dataset import Targets
 from monoboost._data.input.vectors import read_only
+from monoboost._data.targets.targets import Targets
 from monoboost._losses.protocol import Loss
 from monoboost._params import Params
 
@@ -14,20 +14,20 @@ HUGE_SHARE = 0.15  # of the total, in one row
 HUGE_FACTOR = 100  # times the mean of the other labels above 0
 
 
-def with_unit_weights(labels: Targets, params: Params) -> Targets:
+def with_unit_weights(targets: Targets, params: Params) -> Targets:
     """Return labels whose weights have a mean of 1 or more, and whose exposures have one of 1.
 
     `min_child_weight` and `reg_lambda` are in units of weight, so weights that only say which rows
     matter more, such as those that add up to 1, would otherwise stop the fit. Larger weights may
     count rows, and stay. Plain boosting takes any as they are.
     """
-    weight = labels.weight
+    weight = targets.weight
     if weight is not None and params.refit != 0 and (average := mean(weight, None)) < 1:
-        labels = labels._replace(weight=read_only(weight / average))
-    if labels.exposure is not None:
-        relative = labels.exposure / mean(labels.exposure, labels.weight)
-        labels = labels._replace(exposure=read_only(relative))
-    return labels
+        targets = targets._replace(weight=read_only(weight / average))
+    if targets.exposure is not None:
+        relative = targets.exposure / mean(targets.exposure, targets.weight)
+        targets = targets._replace(exposure=read_only(relative))
+    return targets
 
 
 class HugeLabel(NamedTuple):
@@ -45,17 +45,17 @@ class HugeLabel(NamedTuple):
         )
 
 
-def huge_label(labels: Targets, loss: Loss, params: Params) -> HugeLabel | None:
+def huge_label(targets: Targets, loss: Loss, params: Params) -> HugeLabel | None:
     """Return the row that could raise every prediction, if it is among this worker's."""
     if not (loss._link.name == "exp" and params.balance):
         return None
-    weight = labels.weight_array()
-    totals = labels.y * weight
+    weight = targets.weight_array()
+    totals = targets.y * weight
     whole = total(totals, None)
     top = largest(totals)
-    others_weight = total(weight * ((labels.y > 0) & (totals < top)), None)
+    others_weight = total(weight * ((targets.y > 0) & (totals < top)), None)
     if not (others_weight and HUGE_SHARE * whole <= top < np.inf and (totals == top).any()):
         return None
     row = int(totals.argmax())
-    is_huge = labels.y[row] > HUGE_FACTOR * (whole - top) / others_weight
+    is_huge = targets.y[row] > HUGE_FACTOR * (whole - top) / others_weight
     return HugeLabel(row, top / whole) if is_huge else None

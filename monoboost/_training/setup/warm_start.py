@@ -9,15 +9,13 @@ import numpy as np
 from monoboost._by_feature import by_position
 from monoboost._core.tree.stored import StoredTrees
 from monoboost._data.features.schema import Schema
-from monoboost._data.targets.positive import Classes
 from monoboost._losses.protocol import Loss
 from monoboost._losses.registry import saved_params
 from monoboost._model.claims import broken_claim
 from monoboost._model.state import ModelState
 from monoboost._params import Params
-from monoboost._params.declarations import special_by_position
 from monoboost._params.directions import directions_by_position
-from monoboost._params.interactions import Groups, interactions_by_position
+from monoboost._params.interactions import FeatureGroups, interactions_by_position
 
 INHERITED = (
     "loss",
@@ -39,13 +37,12 @@ def same_params(prior: ModelState, has_validation: bool) -> Params:
     return replace(params, early_stopping_rounds=None)
 
 
-def inherited_classes(params: Params, prior: ModelState) -> Classes:
-    """Return the classes of a model that has them."""
-    if params.positive not in (None, prior.positive) and prior.positive is not None:
-        raise ValueError(
-            f"positive is {params.positive!r}, but init_model has {prior.positive!r}. Leave it out."
-        )
-    return Classes(prior.outcome.classes, prior.outcome.binary)
+def inherited_loss(params: Params, prior: ModelState) -> Loss:
+    """Return the loss to go on with."""
+    # A custom loss may hold more than its `loss_params` show, so the one passed is used.
+    if isinstance(params.loss, Loss) and params.loss._is_custom:
+        return params.loss
+    return prior.loss
 
 
 def with_schema(prior: ModelState, schema: Schema) -> ModelState:
@@ -61,26 +58,38 @@ def with_schema(prior: ModelState, schema: Schema) -> ModelState:
 def inherited_params(params: Params, prior: ModelState) -> Params:
     """Return the parameters, with the model's own wherever they are silent."""
     loss = params.loss
-    schema = prior.schema
     # A parameter that is left to the labels keeps the value that the model has.
     if isinstance(loss, Loss) and loss._awaits_labels and type(loss) is type(prior.loss):
-        loss = prior.loss
-        params = replace(params, loss=loss)
-    if isinstance(loss, Loss) and loss != prior.loss and _described(loss) != _described(prior.loss):
-        raise ValueError(f"loss is {loss!r}, but init_model has {prior.loss!r}. Leave it out.")
-    if params.base_score not in (None, prior.base_score, prior.params.base_score):
-        raise ValueError("base_score differs from that of init_model. Leave it out.")
-    for j, levels in by_position("categories", params.categories, *_named(prior)).items():
-        feature = schema.features[j]
-        if levels != {"category": "unordered", "ordered": feature.levels}.get(feature.kind):
-            raise ValueError(f"categories: init_model reads {schema.describe(j)} otherwise")
-    for j, codes in special_by_position(params.special, schema).items():
-        if codes != schema.features[j].special:
-            raise ValueError(f"special: init_model has other codes in {schema.describe(j)}")
+        params = replace(params, loss=prior.loss)
+    _refuse_other_values(params, prior)
     taken = {
         name: getattr(prior.params, name) for name in INHERITED if getattr(params, name) is None
     }
     return replace(params, monotone=_directions(params, prior), **taken)
+
+
+def _refuse_other_values(params: Params, prior: ModelState) -> None:
+    """Raise ValueError for a parameter that is inherited, but was given with another value."""
+    loss = params.loss
+    if isinstance(loss, Loss) and loss != prior.loss and _described(loss) != _described(prior.loss):
+        raise ValueError(f"loss is {loss!r}, but init_model has {prior.loss!r}. Leave it out.")
+    if params.base_score not in (None, prior.base_score, prior.params.base_score):
+        raise ValueError("base_score differs from that of init_model. Leave it out.")
+    has_two_classes = len(prior.outcome.labels or ()) == 2
+    if has_two_classes and params.positive not in (None, prior.positive):
+        raise ValueError(
+            f"positive is {params.positive!r}, but init_model has {prior.positive!r}. Leave it out."
+        )
+    schema = prior.schema
+    declared = params._declarations()
+    for j, levels in declared.levels_by_position(*_named(prior)).items():
+        feature = schema.features[j]
+        as_declared = {"category": "unordered", "ordered": feature.levels}.get(feature.kind)
+        if levels != as_declared:
+            raise ValueError(f"categories: init_model reads {schema.describe(j)} otherwise")
+    for j, codes in declared.special_by_position(schema).items():
+        if codes != schema.features[j].special:
+            raise ValueError(f"special: init_model has other codes in {schema.describe(j)}")
 
 
 def _described(loss: Loss) -> tuple[str, dict[str, Any]]:
@@ -126,16 +135,18 @@ def refuse_broken_promises(prior: ModelState, monotone: tuple[int, ...], params:
 
 
 def _branches(trees: StoredTrees) -> set[frozenset[int]]:
+    """Return the sets of features that lie on a path from a root."""
     found: set[frozenset[int]] = set()
     for tree in trees.split():
-        above = [frozenset[int]()]
+        above = [frozenset[int]()]  # by node. Breadth first, a split's children come next.
         for node, feature in enumerate(tree.nodes["feature"].tolist()):
-            above += [above[node] | {feature}] * 2 if feature >= 0 else []
+            if feature >= 0:
+                above += [above[node] | {feature}] * 2
         found.update(above)
     return found
 
 
-def _may_share(branch: frozenset[int], allowed: int | Groups) -> bool:
+def _may_share(branch: frozenset[int], allowed: int | FeatureGroups) -> bool:
     if isinstance(allowed, int):
         return len(branch) <= allowed
     return len(branch) <= 1 or any(map(branch.issubset, allowed))
