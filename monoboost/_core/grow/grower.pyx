@@ -28,6 +28,8 @@ from monoboost._kernels.selection cimport mix
 from monoboost._kernels.structs cimport SMOOTHING_ROWS, Envelope, Node, Split, SplitParams, Sums
 
 from monoboost._core.runtime.collective import allreduce_sum
+
+cdef object NODE  # a C global, so that the import below adds no name to this module
 from monoboost._core.tree.packed_tree import NODE
 
 cdef enum:
