@@ -1,90 +1,122 @@
 """Compare XGBoostRegressor with XGBoost's exact method on real tables, and explain each difference.
 
-python bench/parity.py --data DIR
+Two trees are equal if they divide the training rows alike. A new row can still go different ways
+in equal trees, and the table gives the share of the new rows with each cause.
 """
 
 import argparse
 import json
-from pathlib import Path
+from typing import Any
 
 import numpy as np
 import xgboost
 
 import monoboost as mb
-import tasks
-from timing import print_table
+from lib import cli, tables
+from lib.task import Task
 
 TABLES = ("auto_mpg", "ames", "california", "king_county", "diamonds", "blog_feedback", "flights")
 TOLERANCE = 1e-5  # of the largest label
+# Why a row's two predictions differ. A row with several causes counts under the last.
 AGREES, ON_THRESHOLD, EQUAL_SPLITS, UNEXPLAINED = range(4)
+HEADER = [
+    "Table",
+    "Equal trees",
+    "Then gains of",
+    "Training rows: largest difference",
+    "New rows: agree",
+    "On a threshold",
+    "Equal splits",
+    "Other",
+]
 
 
 def compare_trees(
-    ours: mb.Tree, theirs: dict, X: np.ndarray, trained: np.ndarray, causes: np.ndarray
+    ours: mb.Tree, theirs: dict[str, Any], X: np.ndarray, trained: np.ndarray, causes: np.ndarray
 ) -> str | None:
-    """Return both gains where the trees divide the training rows differently, if they do.
+    """Return both gains at a node that divides the training rows differently, if there is one.
 
-    Until then, record why any other row takes another way.
+    Until then, record in `causes` why any new row goes different ways.
     """
-    waiting = [(ours.nodes[0], 0, np.arange(len(X)))]
-    while waiting:
-        node, other, rows = waiting.pop()
-        children = [theirs["left_children"][other], theirs["right_children"][other]]
-        its_gain = theirs["loss_changes"][other] / 2 if children[0] >= 0 else 0
-        gains = f"{node.gain:.7g} against {its_gain:.7g}"
-        if node.leaf or children[0] < 0:
-            if node.leaf != (children[0] < 0):
-                return gains
+    pending = [(ours.nodes[0], 0, np.arange(len(X)))]
+    while pending:
+        node, their_node, rows = pending.pop()
+        their_left = theirs["left_children"][their_node]
+        their_right = theirs["right_children"][their_node]
+        their_leaf = their_left < 0
+        if node.leaf and their_leaf:
             continue
-        x, feature = X[rows, node.feature], theirs["split_indices"][other]
-        mine = x <= node.threshold
-        its = X[rows, feature] < np.float32(theirs["split_conditions"][other])
-        if (mine != its)[trained[rows]].all():  # the same split, mirrored on another feature
-            its, children = ~its, children[::-1]
-        parts = mine != its
-        if parts[trained[rows]].any():
+        # XGBoost's gain lacks the factor 1/2.
+        their_gain = 0 if their_leaf else theirs["loss_changes"][their_node] / 2
+        gains = f"{node.gain:.7g} against {their_gain:.7g}"
+        if node.leaf or their_leaf:
             return gains
-        near = np.isclose(x[parts], node.threshold, rtol=1e-6)
-        same_feature = np.where(near, ON_THRESHOLD, UNEXPLAINED)
-        cause = same_feature if feature == node.feature else EQUAL_SPLITS
-        causes[rows[parts]] = np.maximum(causes[rows[parts]], cause)
-        waiting.append((ours.nodes[node.left], children[0], rows[mine & its]))
-        waiting.append((ours.nodes[node.right], children[1], rows[~mine & ~its]))
+
+        values = X[rows, node.feature]
+        we_go_left = values <= node.threshold
+        their_feature = theirs["split_indices"][their_node]
+        they_go_left = X[rows, their_feature] < np.float32(theirs["split_conditions"][their_node])
+        if (we_go_left != they_go_left)[trained[rows]].all():
+            # The same split, mirrored on another feature.
+            they_go_left = ~they_go_left
+            their_left, their_right = their_right, their_left
+        differs = we_go_left != they_go_left
+        if differs[trained[rows]].any():
+            return gains
+
+        if their_feature == node.feature:
+            on_threshold = np.isclose(values[differs], node.threshold, rtol=1e-6)
+            cause = np.where(on_threshold, ON_THRESHOLD, UNEXPLAINED)
+        else:
+            cause = EQUAL_SPLITS
+        causes[rows[differs]] = np.maximum(causes[rows[differs]], cause)
+        pending.append((ours.nodes[node.left], their_left, rows[we_go_left & they_go_left]))
+        pending.append((ours.nodes[node.right], their_right, rows[~we_go_left & ~they_go_left]))
     return None
 
 
-def compare(task: tasks.Task) -> list[str]:
-    # XGBoost reads float32, so both get values that it can hold. The preset takes no NaN.
-    X, y = (np.nan_to_num(a, nan=-1).astype(np.float32).astype(float) for a in (task.X, task.y))
+def as_both_read(values: np.ndarray) -> np.ndarray:
+    """Round to float32, which XGBoost reads, and replace NaN, which the preset refuses."""
+    return np.nan_to_num(values, nan=-1).astype(np.float32).astype(np.float64)
+
+
+def table_row(task: Task) -> list[str]:
+    X = as_both_read(task.X)
+    y = as_both_read(task.y)
     trained = np.random.default_rng(0).random(len(y)) < 0.8
     ours = mb.XGBoostRegressor().fit(X[trained], y[trained])
     peer = xgboost.XGBRegressor(tree_method="exact", base_score=0.5).fit(X[trained], y[trained])
     saved = json.loads(peer.get_booster().save_raw("json"))
-    pairs = zip(
-        ours.model_.trees, saved["learner"]["gradient_booster"]["model"]["trees"], strict=True
-    )
-    causes, equal = np.full(len(y), AGREES), 0
-    for mine, its in pairs:
-        if gains := compare_trees(mine, its, X, trained, causes):
+    their_trees = saved["learner"]["gradient_booster"]["model"]["trees"]
+
+    causes = np.full(len(y), AGREES)
+    equal_trees = 0
+    for our_tree, their_tree in zip(ours.model_.trees, their_trees, strict=True):
+        gains = compare_trees(our_tree, their_tree, X, trained, causes)
+        if gains is not None:
             break
-        equal += 1
-    error = np.abs(ours.predict(X) - peer.predict(X)) / np.abs(y).max()
-    causes = np.where(error <= TOLERANCE, AGREES, np.where(causes == AGREES, UNEXPLAINED, causes))
+        equal_trees += 1
+
+    difference = np.abs(ours.predict(X) - peer.predict(X)) / np.abs(y).max()
+    causes[causes == AGREES] = UNEXPLAINED  # no cause was found, in case the row differs
+    causes[difference <= TOLERANCE] = AGREES
     shares = np.bincount(causes[~trained], minlength=4) / np.count_nonzero(~trained)
-    cells = [task.name, str(equal), gains or "", f"{error[trained].max():.0e}"]
-    return [*cells, *(f"{share:.2%}" for share in shares)]
+    return [
+        task.name,
+        str(equal_trees),
+        gains or "",
+        f"{difference[trained].max():.0e}",
+        *(f"{share:.2%}" for share in shares),
+    ]
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    cli.add_data_option(parser, required=True)
+    args = parser.parse_args()
+    rows = (table_row(tables.load(name, args.data)) for name in TABLES)
+    cli.print_table("Parity", HEADER, rows)
 
 
 if __name__ == "__main__":
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--data", type=Path, required=True)
-    folder = parser.parse_args().data
-    header = [
-        "Table",
-        "Equal trees",
-        "Then gains of",
-        "Training rows: largest difference",
-        "New rows: agree",
-    ]
-    header += ["On a threshold", "Equal splits", "Other"]
-    print_table("Parity", header, [compare(tasks.real(name, folder)) for name in TABLES])
+    main()

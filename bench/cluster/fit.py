@@ -1,139 +1,140 @@
-"""Training on Dask workers of this machine, each with one thread.
-
-python bench/cluster.py    # beside xgboost.dask, lightgbm.dask and one process
-"""
+"""Time `monoboost.dask` beside xgboost.dask, lightgbm.dask and one process, with its traffic."""
 
 import argparse
-from dataclasses import replace
 from functools import partial
-from types import SimpleNamespace
-from typing import Any
+from typing import Any, NamedTuple
 
 import dask.array as da
 import lightgbm
 import numpy as np
 import xgboost.dask
-from distributed import Client, LocalCluster, futures_of, wait
+from distributed import Client, futures_of, wait
 
 import monoboost as mb
 import monoboost.dask
-from libraries import RATE, lightgbm_params, monoboost_model, xgboost_params
+from cluster.workers import WORKERS, local_client
+from lib import cli, metrics, synthetic
+from lib.adapters import lightgbm_adapter, monoboost_adapter, xgboost_adapter
+from lib.task import Task
+from lib.timing import best_timings
 from monoboost._distributed.dask.exchange import Exchange
-from tasks import synthetic
-from timing import fastest, machine, print_table
 
-WORKERS, PARTITIONS = 2, 16
-
-
-def cluster() -> LocalCluster:
-    options = {"host": "127.0.0.1", "dashboard_address": None, "memory_limit": 0}
-    return LocalCluster(n_workers=WORKERS, threads_per_worker=1, **options)
+FEATURES = 28
+PARTITIONS = 16
+TRAFFIC_OPTIONS = ({}, {"refit": 3}, {"subsample": 0.8})
 
 
-def count_messages() -> None:
-    """Have this worker note the bytes of each exchange."""
+class ScatteredTask(NamedTuple):
+    """A task whose rows the workers hold."""
+
+    client: Client
+    task: Task
+    X: da.Array
+    y: da.Array
+
+
+def scatter(client: Client, array: np.ndarray) -> da.Array:
+    """Deal an array's partitions to the workers in turn, so that those of X and y lie together."""
+    addresses = list(client.nthreads())
+    blocks = []
+    for k, part in enumerate(np.array_split(array, PARTITIONS)):
+        future = client.scatter(part, [addresses[k % WORKERS]], direct=True, hash=False)
+        blocks.append(da.from_delayed(future, part.shape, part.dtype))
+    scattered = da.concatenate(blocks).persist()
+    wait(futures_of(scattered))
+    return scattered
+
+
+def train_monoboost(scattered: ScatteredTask, **changes: Any) -> mb.Model:
+    client, task, X, y = scattered
+    params = monoboost_adapter.params(task, threads=None, **monoboost_adapter.PLAIN | changes)
+    return mb.dask.train(client, X, y, params, progress=False)
+
+
+def train_xgboost(scattered: ScatteredTask) -> xgboost.Booster:
+    client, task, X, y = scattered
+    data = xgboost.dask.DaskQuantileDMatrix(client, X, y, max_bin=task.bins)
+    params = xgboost_adapter.params(task, threads=1)
+    return xgboost.dask.train(client, params, data, task.rounds)["booster"]
+
+
+def train_lightgbm(scattered: ScatteredTask, **changes: Any) -> lightgbm.Booster:
+    client, task, X, y = scattered
+    params = lightgbm_adapter.params(task, threads=1, force_row_wise=True, **changes)
+    classifier = lightgbm.DaskLGBMClassifier(
+        client=client, n_estimators=task.rounds, tree_learner="data", **params
+    )
+    return classifier.fit(X, y).booster_
+
+
+def print_times(scattered: ScatteredTask) -> None:
+    task = scattered.task
+    fits = {
+        "monoboost.dask": partial(train_monoboost, scattered),
+        "monoboost, one process of 2 threads": partial(monoboost_adapter.train_plain, task, 2),
+        "xgboost.dask": partial(train_xgboost, scattered),
+        "lightgbm.dask": partial(train_lightgbm, scattered),
+        "lightgbm.dask, quantised": partial(train_lightgbm, scattered, use_quantized_grad=True),
+    }
+    timings = best_timings(list(fits.values()), budget=1)
+    on_workers, in_one_process = timings[:2]
+    assert on_workers.result.to_json() == in_one_process.result.to_json()
+
+    sample = task.take(slice(None, None, 20))
+    rows = []
+    for name, (seconds, model) in zip(fits, timings, strict=True):
+        predict = model.inplace_predict if isinstance(model, xgboost.Booster) else model.predict
+        loss = metrics.error(sample, predict(sample.X))
+        ratio = seconds / on_workers.seconds
+        rows.append([name, f"{seconds:.1f} s", f"{ratio:.2f}", f"{loss:.4f}"])
+    header = ["Fit", "Time", "Over monoboost.dask", "Training loss"]
+    cli.print_table(f"{len(task.y):,} x {FEATURES}", header, rows)
+
+
+def record_exchanges() -> None:
+    """Have this worker note the bytes of each exchange, in `Exchange.sent`."""
     combine = Exchange.combine
     Exchange.sent = []
 
-    def noted(self: Exchange, value: Any, join: Any) -> Any:
+    def recording_combine(self: Exchange, value: Any, join: Any) -> Any:
         Exchange.sent.append(getattr(value, "nbytes", 0))
         return combine(self, value, join)
 
-    Exchange.combine = noted
+    Exchange.combine = recording_combine
 
 
-def traffic(client: Client, fit: partial, **changes: Any) -> list[str]:
-    """Return the exchanges and megabytes that one worker sends for each further tree."""
-    totals = []
-    for rounds in (10, 30):
-        client.run(lambda: Exchange.sent.clear())
-        fit(n_estimators=rounds, **changes)
-        totals.append(
-            next(iter(client.run(lambda: (len(Exchange.sent), sum(Exchange.sent))).values()))
-        )
-    exchanges, size = np.diff(totals, axis=0)[0] / 20
-    return [str(changes), f"{exchanges:.1f}", f"{size / 1e6:.2f}"]
+def exchange_sizes(scattered: ScatteredTask, **changes: Any) -> list[int]:
+    """Return the bytes that one worker sends in each exchange of a fit."""
+    scattered.client.run(lambda: Exchange.sent.clear())
+    train_monoboost(scattered, **changes)
+    by_worker = scattered.client.run(lambda: Exchange.sent)
+    return next(iter(by_worker.values()))
 
 
-def speed(rows: int) -> None:
-    task = synthetic("", rows, 28, "logistic", 6)
-    with cluster() as workers, Client(workers) as client:
-        addresses, arrays = list(client.nthreads()), []
-        for whole in (task.X, task.y):
-            parts = np.array_split(whole, PARTITIONS)
-            placed = [
-                client.scatter(own, [addresses[k % WORKERS]], direct=True, hash=False)
-                for k, own in enumerate(parts)
-            ]
-            arrays.append(
-                da.concatenate(
-                    [
-                        da.from_delayed(f, own.shape, own.dtype)
-                        for f, own in zip(placed, parts, strict=True)
-                    ]
-                ).persist()
-            )
-        X, y = arrays
-        wait(futures_of(arrays))
+def print_traffic(scattered: ScatteredTask) -> None:
+    scattered.client.run(record_exchanges)
+    rows = []
+    for changes in TRAFFIC_OPTIONS:
+        # The difference between two fits leaves out what comes before the first tree.
+        short = exchange_sizes(scattered, n_estimators=10, **changes)
+        long = exchange_sizes(scattered, n_estimators=30, **changes)
+        exchanges = (len(long) - len(short)) / 20
+        megabytes = (sum(long) - sum(short)) / 20 / 1e6
+        rows.append([str(changes), f"{exchanges:.1f}", f"{megabytes:.2f}"])
+    cli.print_table("For each tree", ["Options", "Exchanges", "MB"], rows)
 
-        def ours(**changes: Any) -> mb.Model:
-            options = {
-                "loss": task.loss,
-                "monotone": task.monotone,
-                "learning_rate": RATE,
-                "tree_method": "hist",
-                "refit": 0,
-            }
-            return mb.dask.train(client, X, y, mb.Params(**options | changes), progress=False)
 
-        def xgboost_fit() -> Any:
-            data = xgboost.dask.DaskQuantileDMatrix(client, X, y, max_bin=256)
-            booster = xgboost.dask.train(client, xgboost_params(task, 1), data, task.rounds)[
-                "booster"
-            ]
-            return SimpleNamespace(predict=booster.inplace_predict)
-
-        def lightgbm_fit(**changes: Any) -> Any:
-            params = (
-                lightgbm_params(task, 1)
-                | changes
-                | {"n_estimators": task.rounds, "tree_learner": "data"}
-            )
-            return lightgbm.DaskLGBMClassifier(client=client, **params).fit(X, y).booster_
-
-        fits = {
-            "monoboost.dask": ours,
-            "monoboost, one process of 2 threads": partial(monoboost_model, task, 2),
-            "xgboost.dask": xgboost_fit,
-            "lightgbm.dask": partial(lightgbm_fit, force_row_wise=True),
-            "lightgbm.dask, quantised": partial(
-                lightgbm_fit, force_row_wise=True, use_quantized_grad=True
-            ),
-        }
-        results = fastest(list(fits.values()), budget=1)
-        assert results[0][1].to_json() == results[1][1].to_json()
-        some = replace(task, X=task.X[::20], y=task.y[::20])
-        lines = [
-            [
-                name,
-                f"{seconds:.1f} s",
-                f"{seconds / results[0][0]:.2f}",
-                f"{some.loss_of(model.predict(some.X)):.4f}",
-            ]
-            for name, (seconds, model) in zip(fits, results, strict=True)
-        ]
-        print_table(
-            f"{rows:,} x 28", ["Fit", "Time", "Over monoboost.dask", "Training loss"], lines
-        )
-        client.run(count_messages)
-        lines = [
-            traffic(client, partial(ours), **own) for own in ({}, {"refit": 3}, {"subsample": 0.8})
-        ]
-        print_table("For each tree", ["Options", "Exchanges", "MB"], lines)
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--rows", type=int, default=4_000_000)
+    args = parser.parse_args()
+    cli.print_machine()
+    task = synthetic.classification(args.rows, FEATURES)
+    with local_client() as client:
+        scattered = ScatteredTask(client, task, scatter(client, task.X), scatter(client, task.y))
+        print_times(scattered)
+        print_traffic(scattered)
 
 
 if __name__ == "__main__":
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--rows", type=int, default=4_000_000)
-    print(machine())
-    speed(parser.parse_args().rows)
+    main()

@@ -1,124 +1,81 @@
-"""The tables that the benchmarks fit: seeded synthetic shapes, and real ones from a folder."""
+"""The description of one fit, which every adapter takes."""
 
-import json
-from collections.abc import Callable
 from dataclasses import dataclass, replace
-from pathlib import Path
+from typing import Any
 
 import numpy as np
 import pandas as pd
 
-# name: rows, features, loss, depth
-SHAPES = {
-    "2k x 10": (2_000, 10, "squared_error", 6),
-    "20k x 20": (20_000, 20, "squared_error", 6),
-    "100k x 20": (100_000, 20, "squared_error", 6),
-    "1M x 28, logistic": (1_000_000, 28, "logistic", 6),
-    "30k x 400": (30_000, 400, "squared_error", 6),
-    "200k x 28, depth 10": (200_000, 28, "squared_error", 10),
-}
-# name: such a shape, and what to change in its task, given a random generator
-STRESS: dict[str, tuple[tuple, Callable[["Task", np.random.Generator], dict]]] = {
-    "200 x 10": ((200, 10), lambda t, rng: {}),
-    "5M x 12, 30 trees": ((5_000_000, 12), lambda t, rng: {"rounds": 30}),
-    "8k x 2,000, 30 trees": ((8_000, 2_000, "logistic"), lambda t, rng: {"rounds": 30}),
-    "250k x 16, depth 2": ((250_000, 16, "logistic", 2), lambda t, rng: {}),
-    "80k x 24, depth 12, 30 trees": (
-        (80_000, 24, "squared_error", 12),
-        lambda t, rng: {"rounds": 30},
-    ),
-    "5k x 15, 5,000 trees": ((5_000, 15), lambda t, rng: {"rounds": 5_000}),
-    "200k x 30, 7 values": (
-        (200_000, 30, "logistic"),
-        lambda t, rng: {"X": np.round(1.5 * t.X).clip(-3, 3)},
-    ),
-    "150k x 60, 90% missing": (
-        (150_000, 60),
-        lambda t, rng: {"X": np.where(rng.random(t.X.shape) < 0.9, np.nan, t.X)},
-    ),
-    "120k x 40, Fortran float32": (
-        (120_000, 40, "logistic"),
-        lambda t, rng: {"X": np.asfortranarray(t.X, np.float32)},
-    ),
-    "100k x 20, 2,048 bins": ((100_000, 20), lambda t, rng: {"bins": 2_048}),
-    "150k x 30, sampled": ((150_000, 30, "logistic"), lambda t, rng: {"share": 0.7}),
-    "90k x 25, weighted": ((90_000, 25), lambda t, rng: {"weight": rng.uniform(0.5, 2, 90_000)}),
-    "60k x 25, validated": (
-        (90_000, 25, "logistic"),
-        lambda t, rng: {"X": t.X[:60_000], "y": t.y[:60_000], "held": (t.X[60_000:], t.y[60_000:])},
-    ),
-}
-TABLES = ("flights", "give_me_some_credit", "adult", "blog_feedback")
+import monoboost as mb
+
+LEARNING_RATE = 0.1
+MAX_ROUNDS = 3000  # under early stopping
+PATIENCE = 50
 
 
 @dataclass(frozen=True)
 class Task:
-    """One fit, described so that every library can do the same work."""
+    """The data, the loss and the settings of one fit, so that every library does the same work."""
 
     name: str
-    X: np.ndarray
-    y: np.ndarray
+    X: Any  # an array, a pandas table or a sparse matrix
+    y: np.ndarray  # with an exposure, the total rather than the rate
     monotone: list[int]
-    loss: str
+    loss: mb.Loss
     depth: int = 6
     rounds: int = 100
     bins: int = 256
-    share: float = 1.0  # of the rows, and of the features, that a tree sees
+    subsample: float = 1.0  # the share of the rows, and of the features, that a tree sees
     weight: np.ndarray | None = None
-    held: tuple[np.ndarray, np.ndarray] | None = None  # rows to score after each round
+    exposure: np.ndarray | None = None
+    query: np.ndarray | None = None  # a query's rows are next to each other
+    validation: "Task | None" = None  # rows to score after each round
+    early_stopping_rounds: int | None = None
 
-    def loss_of(self, predictions: np.ndarray) -> float:
-        """Return the training RMSE or log loss."""
-        predictions = np.asarray(predictions, dtype=np.float64)
-        if self.loss == "squared_error":
-            return float(np.sqrt(np.mean((predictions - self.y) ** 2)))
-        likelihood = np.where(self.y == 1, predictions, 1 - predictions)
-        return float(-np.mean(np.log(np.maximum(likelihood, 1e-15))))
+    @property
+    def constrained(self) -> bool:
+        return any(self.monotone)
 
+    @property
+    def n_classes(self) -> int:
+        return int(self.y.max()) + 1
 
-def synthetic(
-    name: str, rows: int, features: int, loss: str = "squared_error", depth: int = 6
-) -> Task:
-    """Draw normal features; ten carry signal, and four of those are constrained."""
-    rng = np.random.default_rng(0)
-    X = rng.standard_normal((rows, features))
-    x = [X[:, j % features] for j in range(10)]
-    signal = x[0] + np.tanh(2 * x[1]) - 0.7 * x[2] - (x[3] > 0.5) * (1 + (x[4] > 0))
-    signal += np.sin(2 * x[5]) + 0.5 * (1 + x[6]) * (1 + x[7]) + 0.5 * np.abs(x[8]) + 0.3 * x[9]
-    if loss == "logistic":
-        y = (signal + rng.logistic(size=rows) > 0).astype(np.float64)
-    else:
-        y = signal + rng.standard_normal(rows)
-    return Task(name, X, y, ([1, 1, -1, -1] + [0] * features)[:features], loss, depth)
+    @property
+    def rates(self) -> np.ndarray:
+        """The labels of a peer. None takes an exposure, so each fits rates, weighted by it."""
+        if self.exposure is None:
+            return self.y
+        return self.y / self.exposure
 
+    @property
+    def rate_weight(self) -> np.ndarray | None:
+        """The weights that go with `rates`. No task has both weights and an exposure."""
+        if self.exposure is None:
+            return self.weight
+        return self.exposure
 
-def real(name: str, folder: Path) -> Task:
-    """Read a table that `folder/manifest.json` describes, with its labels as integer codes."""
-    about = json.loads((folder / "manifest.json").read_text())[name]
-    table = pd.read_parquet(folder / about["file"])
-    y = table.pop(about["target"]).to_numpy(np.float64)
-    table = table.drop(columns=[*about["exclude"], about.get("split")], errors="ignore")
-    for column in table.select_dtypes(exclude=["number", "bool"]).columns.union(
-        about["categorical"]
-    ):
-        codes = table[column].astype("category").cat.codes
-        table[column] = codes.where(codes >= 0)
-    X = np.ascontiguousarray(table.to_numpy(np.float64, na_value=np.nan))
-    monotone = [about["monotone"].get(column, 0) for column in table.columns]
-    return Task(name, X, y, monotone, "logistic" if about["task"] == "binary" else "squared_error")
+    def take(self, rows: np.ndarray | slice) -> "Task":
+        """Return the task on some of its rows, given as positions, a mask or a slice."""
+        X = self.X.iloc[rows] if isinstance(self.X, pd.DataFrame) else self.X[rows]
+        vectors = {}
+        for name in ("y", "weight", "exposure", "query"):
+            vector = getattr(self, name)
+            if vector is not None:
+                vectors[name] = vector[rows]
+        return replace(self, X=X, **vectors)
 
+    def free(self) -> "Task":
+        """Return the task without its monotone constraints."""
+        return replace(self, name=f"{self.name}, free", monotone=[0] * len(self.monotone))
 
-def load(name: str, folder: Path | None) -> Task:
-    """Return a named shape, a table of the folder, or a shape written ROWSxFEATURESxDEPTH."""
-    if name in SHAPES:
-        return synthetic(name, *SHAPES[name])
-    if name in STRESS:
-        shape, change = STRESS[name]
-        task = synthetic(name, *shape)
-        return replace(task, **change(task, np.random.default_rng(1)))
-    if name[0].isdigit():
-        rows, features, depth = map(int, name.split("x"))
-        return synthetic(name, rows, features, "squared_error", depth)
-    if folder is None:
-        raise SystemExit(f"{name} is not a synthetic shape, so it needs --data DIR")
-    return real(name, folder)
+    def stopping_on(self, validation: "Task") -> "Task":
+        """Return the task with early stopping on these rows."""
+        return replace(
+            self, validation=validation, rounds=MAX_ROUNDS, early_stopping_rounds=PATIENCE
+        )
+
+    def for_peers(self) -> "Task":
+        """Return what a peer fits: none has the ordinal loss, so a free softmax stands in."""
+        if self.loss.name == "ordinal":
+            return replace(self.free(), loss=mb.Softmax())
+        return self

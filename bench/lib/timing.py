@@ -1,50 +1,60 @@
-"""Timing calls side by side, and printing the results."""
+"""The timer."""
 
 import math
-import os
-import platform
 import time
-from collections.abc import Callable, Iterable, Sequence
-from importlib import import_module
-from itertools import chain
-from typing import Any
+from collections.abc import Callable, Sequence
+from typing import Any, NamedTuple
 
-import monoboost as mb
-
+PAUSE = 0.02  # seconds before each call, in which the last library's threads stop spinning
 MAX_REPEATS = 7
 MIN_REPEATS = 2  # for any call that could be the fastest or the runner-up
+CONTENDER_MARGIN = 1.15  # a call within this factor of the runner-up could be either
+
+Call = Callable[[], Any]
 
 
-def fastest(calls: Sequence[Callable[[], Any]], budget: float) -> list[tuple[float, Any]]:
-    """Return each call's least time and its result.
+class Timing(NamedTuple):
+    seconds: float
+    result: Any
+
+
+def time_once(call: Call) -> Timing:
+    time.sleep(PAUSE)
+    started = time.perf_counter()
+    result = call()
+    return Timing(time.perf_counter() - started, result)
+
+
+def best_timings(calls: Sequence[Call], budget: float) -> list[Timing]:
+    """Return each call's least time, and its result.
 
     The calls take turns, so that a slow spell of the machine falls on all of them. Each repeats
     until it has used `budget` seconds.
     """
-    best, spent, results = [math.inf] * len(calls), [0.0] * len(calls), [None] * len(calls)
+    best = [math.inf] * len(calls)
+    spent = [0.0] * len(calls)
+    results = [None] * len(calls)
     for repeat in range(MAX_REPEATS):
-        contender = 1.15 * sorted(best)[min(1, len(best) - 1)]
+        runner_up = max(sorted(best)[:2])
         for k, call in enumerate(calls):
-            if spent[k] < budget or (repeat < MIN_REPEATS and best[k] <= contender):
-                time.sleep(0.02)  # lets the last library's threads stop spinning
-                started = time.perf_counter()
-                results[k] = call()
-                seconds = time.perf_counter() - started
-                best[k], spent[k] = min(best[k], seconds), spent[k] + seconds
-    return list(zip(best, results, strict=True))
+            contends = repeat < MIN_REPEATS and best[k] <= CONTENDER_MARGIN * runner_up
+            if spent[k] < budget or contends:
+                seconds, results[k] = time_once(call)
+                best[k] = min(best[k], seconds)
+                spent[k] += seconds
+    return [Timing(seconds, result) for seconds, result in zip(best, results, strict=True)]
 
 
-def print_table(title: str, header: Sequence[str], rows: Iterable[Sequence[str]]) -> None:
-    """Print Markdown, so that the docs can take it as it is."""
-    print(f"\n### {title}\n")
-    for cells in chain([header, ["---"] * len(header)], rows):
-        print("|", " | ".join(cells), "|", flush=True)
+def best_seconds(calls: Sequence[Call], budget: float) -> list[float]:
+    """Return the times of `best_timings` alone."""
+    return [timing.seconds for timing in best_timings(calls, budget)]
 
 
-def machine(peers: Sequence[str] = ("xgboost", "lightgbm", "sklearn", "catboost")) -> str:
-    libraries = (mb, *map(import_module, peers))
-    versions = ", ".join(f"{library.__name__} {library.__version__}" for library in libraries)
-    return (
-        f"{os.cpu_count()} cores, {platform.machine()} {mb.build_info()['isa']}, "
-        f"Python {platform.python_version()}; {versions}"
-    )
+def call_on_each(function: Callable[[Any], Any], inputs: Sequence[Any]) -> Call:
+    """Return one call that runs through all the inputs, where each is too quick to time alone."""
+
+    def call() -> None:
+        for argument in inputs:
+            function(argument)
+
+    return call

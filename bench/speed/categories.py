@@ -1,146 +1,101 @@
-"""Categories and sparse matrices: fit, loss, memory and prediction beside the peers."""
+"""Fit time, test loss and prediction on pandas tables with unordered categories."""
 
 import argparse
-import json
-from collections.abc import Callable
+from collections import defaultdict
+from collections.abc import Iterator
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
-from typing import Any
 
-import lightgbm
 import numpy as np
 import pandas as pd
-import xgboost
-from scipy import sparse
 
-import memory
-from libraries import FITS, OURS, lightgbm_params, monoboost_model, xgboost_params
-from tasks import Task, real
-from timing import fastest, machine, print_table
+import monoboost as mb
+from lib import cli, metrics, splits, tables
+from lib.adapters import lightgbm_adapter, xgboost_adapter
+from lib.adapters.monoboost_adapter import OURS, fit_plain, train_plain
+from lib.race import race
+from lib.task import Task
+from lib.timing import best_seconds, call_on_each
 
-# Here bemtpl97's label is whether there was a claim. losses.py fits its counts.
-TABLES = ("adult", "flights", "bemtpl97", "bemtpl97 + postcode")
+PEERS = {
+    "XGBoost": xgboost_adapter.ADAPTER.fast["XGBoost"],
+    "LightGBM": lightgbm_adapter.ADAPTER.fast["LightGBM"],
+}
+ENTRANTS = {OURS: [fit_plain]} | PEERS
 SPLITS = 3
+SINGLE_ROWS = 200
 
 
-def table_task(name: str, folder: Path) -> Task:
-    """Return a table as pandas holds it, with unordered categories: any after a + too."""
-    source, *more = name.split(" + ")
-    about = json.loads((folder / "manifest.json").read_text())[source]
-    table = pd.read_parquet(folder / about["file"])
-    y = table.pop(about["target"]).to_numpy(np.float64)
-    table = table.drop(columns=[*about["exclude"], about.get("split")], errors="ignore")
-    labelled = [*about["categorical"], *more, *table.select_dtypes(exclude=["number", "bool"])]
-    table = table.astype(dict.fromkeys(labelled, "category"))
-    monotone = [about["monotone"].get(column, 0) for column in table.columns]
-    if about["task"] == "regression":
-        return Task(name, table, y, monotone, "squared_error")
-    return Task(name, table, (y > 0) * 1.0, monotone, "logistic")
+def category_tasks(folder: Path) -> Iterator[Task]:
+    yield tables.real_table("adult", folder)
+    yield tables.real_table("flights", folder)
+    # Here the label is whether there was a claim. speed.losses fits the counts.
+    yield tables.real_table("bemtpl97", folder, mb.Logistic())
+    task = tables.real_table("bemtpl97", folder, mb.Logistic(), more_categories=["postcode"])
+    yield replace(task, name="bemtpl97 + postcode")
 
 
-def category_fits(threads: int) -> dict[str, list[Callable[[Task], Any]]]:
-    def ours(task: Task) -> Any:
-        return partial(monoboost_model(task, threads).predict, n_jobs=threads)
+def table_row(task: Task, threads: int) -> list[str]:
+    finishes = race(ENTRANTS, task, threads, budget=3)
+    our_seconds = finishes[OURS].seconds
 
-    def with_xgboost(task: Task) -> Any:
-        data = xgboost.QuantileDMatrix(task.X, task.y, enable_categorical=True, nthread=threads)
-        return xgboost.train(xgboost_params(task, threads), data, task.rounds).inplace_predict
-
-    def with_lightgbm(task: Task, layout: str) -> Any:
-        params = lightgbm_params(task, threads) | {f"force_{layout}_wise": True}
-        booster = lightgbm.train(params, lightgbm.Dataset(task.X, task.y), task.rounds)
-        return partial(booster.predict, num_threads=threads)
-
-    layouts = [partial(with_lightgbm, layout=layout) for layout in ("row", "col")]
-    return {OURS: [ours], "XGBoost": [with_xgboost], "LightGBM": layouts}
-
-
-def best_times(calls: dict[str, list[Callable[[], Any]]], budget: float) -> dict[str, float]:
-    flat = [(name, call) for name, own in calls.items() for call in own]
-    timed = list(zip(flat, fastest([call for _, call in flat], budget), strict=True))
-    return {name: min(s for (own, _), (s, _) in timed if own == name) for name in calls}
-
-
-def category_row(task: Task, threads: int) -> list[str]:
-    fits = category_fits(threads)
-    seconds = best_times({n: [partial(f, task) for f in own] for n, own in fits.items()}, 3)
-    losses: dict[str, list[float]] = {name: [] for name in fits}
+    losses = defaultdict(list)
     for seed in range(SPLITS):
-        held = np.random.default_rng(seed).random(len(task.y)) < 0.25
-        train, test = (replace(task, X=task.X[own], y=task.y[own]) for own in (~held, held))
-        predictors = {name: own[0](train) for name, own in fits.items()}
+        train, test = splits.hold_out_quarter(task, seed)
+        predictors = {name: fits[0](train, threads) for name, fits in ENTRANTS.items()}
         for name, predict in predictors.items():
-            losses[name].append(test.loss_of(predict(test.X)))
-    ours, theirs = fastest([partial(predictors[n], task.X) for n in (OURS, "XGBoost")], 1)
-    peers = ("XGBoost", "LightGBM")
+            losses[name].append(metrics.error(test, predict(test.X)))
+    our_loss = np.mean(losses[OURS])
+
+    calls = [partial(predictors[OURS], task.X), partial(predictors["XGBoost"], task.X)]
+    our_prediction, xgboost_prediction = best_seconds(calls, budget=1)
     return [
         task.name,
-        f"{seconds[OURS]:.3f} s",
-        *(f"{seconds[name] / seconds[OURS]:.2f}x" for name in peers),
-        *(f"{np.mean(losses[OURS]) / np.mean(losses[name]) - 1:+.2%}" for name in peers),
-        f"{theirs[0] / ours[0]:.1f}x",
+        f"{our_seconds:.3f} s",
+        *(f"{finishes[peer].seconds / our_seconds:.2f}x" for peer in PEERS),
+        *(f"{our_loss / np.mean(losses[peer]) - 1:+.2%}" for peer in PEERS),
+        cli.times_ours(xgboost_prediction, our_prediction),
     ]
 
 
-def one_row(threads: int) -> list[str]:
-    """Time one row of 14 numbers and 6 labels."""
+def mixed_task() -> Task:
+    """Draw 14 numbers, and 6 categories of 2 to 200 levels."""
     rng = np.random.default_rng(0)
     table = pd.DataFrame(rng.normal(size=(20_000, 14))).add_prefix("x")
     y = table.sum(axis=1).to_numpy() + rng.normal(size=len(table))
-    for j, levels in enumerate((2, 4, 8, 16, 50, 200)):
-        codes = rng.integers(levels, size=len(table))
-        table[f"c{j}"] = pd.Categorical.from_codes(codes, [f"level {k}" for k in range(levels)])
-        y += rng.normal(size=levels)[codes]
-    task = Task("mixed", table, y, [1] * 4 + [0] * 16, "squared_error")
-    model, theirs = monoboost_model(task, threads), category_fits(1)["XGBoost"][0](task)
-    rows, tables = table[:200].to_dict("records"), [table[k : k + 1] for k in range(200)]
-    (ours, _), (other, _) = fastest(
-        [lambda: list(map(model.predict_one, rows)), lambda: list(map(theirs, tables))], 1
-    )
-    return [f"{ours / 200 * 1e6:.1f} µs", f"{other / ours:.0f}x"]
+    for j, n_levels in enumerate((2, 4, 8, 16, 50, 200)):
+        codes = rng.integers(n_levels, size=len(table))
+        levels = [f"level {k}" for k in range(n_levels)]
+        table[f"c{j}"] = pd.Categorical.from_codes(codes, levels)
+        y += rng.normal(size=n_levels)[codes]
+    return Task("mixed", table, y, [1] * 4 + [0] * 16, mb.SquaredError())
 
 
-def sparse_task(name: str, draw: Callable[[np.random.Generator, int], np.ndarray]) -> Task:
-    """Draw 200,000 x 20,000 at 0.1%, in which one feature in ten carries signal."""
-    rng = np.random.default_rng(0)
-    places = rng.integers(200_000, size=4_000_000), rng.integers(20_000, size=4_000_000)
-    X = sparse.csr_matrix((draw(rng, 4_000_000), places))
-    effects = rng.normal(size=20_000) * (rng.random(20_000) < 0.1)
-    monotone = [*np.sign(effects[:200]).astype(int).tolist(), *[0] * 19_800]
-    return Task(name, X, X @ effects + rng.normal(size=200_000), monotone, "squared_error")
-
-
-def sparse_row(task: Task, threads: int) -> list[str]:
-    peers = FITS["LightGBM"]
-    fits = [*FITS[OURS], *peers]
-    ours, *theirs = (s for s, _ in fastest([partial(fit, task, threads) for fit in fits], 3))
-    quickest = peers[theirs.index(min(theirs))]
-    peaks = (f"{memory.peak(task, fit, threads):.0f} MB" for fit in (fits[0], quickest))
-    return [task.name, f"{ours:.2f} s", f"{min(theirs) / ours:.2f}x", *peaks]
+def single_row(threads: int) -> list[str]:
+    """Time `predict_one` on a dict, beside XGBoost on a table of one row."""
+    task = mixed_task()
+    model = train_plain(task, threads)
+    xgboost_predict = xgboost_adapter.fit(task, threads=1)
+    dicts = task.X[:SINGLE_ROWS].to_dict("records")
+    one_row_tables = [task.X[k : k + 1] for k in range(SINGLE_ROWS)]
+    calls = [call_on_each(model.predict_one, dicts), call_on_each(xgboost_predict, one_row_tables)]
+    ours, theirs = best_seconds(calls, budget=1)
+    return [f"{ours / SINGLE_ROWS * 1e6:.1f} µs", f"{theirs / ours:.0f}x"]
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--data", type=Path, required=True)
-    parser.add_argument("--only", choices=["categories", "sparse"])
-    parser.add_argument("--threads", type=int, default=2)
+    cli.add_data_option(parser, required=True)
+    cli.add_threads_option(parser)
     args = parser.parse_args()
-    print(machine())
-    if args.only != "sparse":
-        rows = [category_row(table_task(name, args.data), args.threads) for name in TABLES]
-        header = ["Table", "Fit", "XGBoost", "LightGBM", "Loss against XGBoost", "against LightGBM"]
-        print_table("Categories", [*header, "XGBoost's prediction"], rows)
-        print_table("One row", ["predict_one", "XGBoost"], [one_row(args.threads)])
-    if args.only != "categories":
-        grants = real("grants", args.data)
-        tasks = [
-            replace(grants, X=sparse.csr_matrix(grants.X)),
-            sparse_task("200k x 20k, counts", lambda rng, n: rng.geometric(0.6, n) * 1.0),
-            sparse_task("200k x 20k, real values", lambda rng, n: rng.random(n)),
-        ]
-        header = ["Table", "Fit", "LightGBM", "Our memory", "LightGBM's"]
-        print_table("Sparse", header, [sparse_row(task, args.threads) for task in tasks])
+    cli.print_machine()
+
+    loss_columns = [f"Loss against {peer}" for peer in PEERS]
+    header = ["Table", "Fit", *PEERS, *loss_columns, "XGBoost's prediction"]
+    rows = (table_row(task, args.threads) for task in category_tasks(args.data))
+    cli.print_table("Categories", header, rows)
+    cli.print_table("One row", ["predict_one", "XGBoost"], [single_row(args.threads)])
 
 
 if __name__ == "__main__":

@@ -1,128 +1,131 @@
-"""Time monoboost beside XGBoost, LightGBM, scikit-learn and CatBoost, in one run.
-
-python bench/speed.py --data DIR --chart docs/speed.svg
-"""
+"""Time fitting and prediction beside every peer, with the training loss and the memory."""
 
 import argparse
-import math
-from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
+from statistics import geometric_mean
 
 import numpy as np
 
-import memory
-import tasks
-from chart import draw_fit_times
-from libraries import FITS, OURS, Predict, monoboost_model
-from timing import fastest, machine, print_table
+from lib import cli, metrics, synthetic, tables
+from lib.adapters import load_peers, xgboost_adapter
+from lib.adapters.monoboost_adapter import OURS, fit_plain, train_plain
+from lib.memory import peak_megabytes
+from lib.race import Finish, least_seconds, peer_entrants, race
+from lib.task import Task
+from lib.timing import best_seconds, call_on_each
+from speed.chart import draw_fit_times
 
-PEERS = [name for name in FITS if name != OURS]
+REAL_TABLES = ("flights", "give_me_some_credit", "adult", "blog_feedback")
+SINGLE_ROWS = 1000
 
-
-@dataclass
-class Result:
-    seconds: float
-    loss: float
-    predict: Predict
-
-
-def time_fits(task: tasks.Task, threads: int, budget: float) -> dict[str, Result]:
-    """Return each library's fastest fit among its settings."""
-    settings = [(library, fit) for library in FITS for fit in FITS[library]]
-    timed = fastest([partial(fit, task, threads) for _, fit in settings], budget)
-    best: dict[str, Result] = {}
-    for (library, _), (seconds, predict) in zip(settings, timed, strict=True):
-        if predict and (library not in best or seconds < best[library].seconds):
-            best[library] = Result(seconds, task.loss_of(predict(task.X)), predict)
-    return best
+PEERS = load_peers()
+PEER_COLUMNS = [column for peer in PEERS for column in peer.fast]
+PREDICTING_PEERS = [peer.name for peer in load_peers(skip=["sklearn"])]
+BASELINE = PEER_COLUMNS[0]
+LOSS_COLUMNS = [OURS, *PEER_COLUMNS[1:]]
 
 
-def report_fits(threads: int, results: dict[str, dict[str, Result]]) -> None:
-    rows, ratios = [], []
-    for name, own in results.items():
-        ours = own[OURS].seconds
-        ratios.append(min(own[peer].seconds for peer in PEERS if peer in own) / ours)
-        behind = [f"{own[peer].seconds / ours:.1f}x" if peer in own else "-" for peer in PEERS]
-        rows.append([name, f"{ours:.3f} s", *behind, f"**{ratios[-1]:.2f}x**"])
-    mean = math.exp(np.mean(np.log(ratios)))
-    rows.append(["Geometric mean", "", *[""] * len(PEERS), f"**{mean:.2f}x**"])
-    print_table(f"Fit, {threads} thread(s)", ["Table", OURS, *PEERS, "Fastest peer"], rows)
-
-
-def report_losses(results: dict[str, dict[str, Result]]) -> None:
+def print_fit_times(races: dict[str, dict[str, Finish]], threads: int) -> None:
     rows = []
-    for name, own in results.items():
-        reference = own["XGBoost"].loss
-        others = [
-            f"{own[lib].loss / reference - 1:+.2%}" if lib in own else "-"
-            for lib in FITS
-            if lib != "XGBoost"
-        ]
-        rows.append([name, f"{reference:.4f}", *others])
-    header = ["Table", "XGBoost", *(library for library in FITS if library != "XGBoost")]
-    print_table("Training loss, and the others' against it", header, rows)
+    leads = []
+    for name, finishes in races.items():
+        ours = finishes[OURS].seconds
+        lead = least_seconds(finishes, PEER_COLUMNS) / ours
+        ratios = [cli.times_ours(least_seconds(finishes, [peer]), ours) for peer in PEER_COLUMNS]
+        rows.append([name, f"{ours:.3f} s", *ratios, f"**{lead:.2f}x**"])
+        leads.append(lead)
+    blanks = [""] * (1 + len(PEER_COLUMNS))
+    rows.append(["Geometric mean", *blanks, f"**{geometric_mean(leads):.2f}x**"])
+    header = ["Table", OURS, *PEER_COLUMNS, "Fastest peer"]
+    cli.print_table(f"Fit, {threads} thread(s)", header, rows)
 
 
-def time_predictions(task: tasks.Task, own: dict[str, Result], budget: float) -> list[str]:
-    libraries = [OURS, "XGBoost", "LightGBM", "CatBoost"]
-    batch = [s for s, _ in fastest([partial(own[n].predict, task.X) for n in libraries], budget)]
-    model, rows = monoboost_model(task, 2), np.ascontiguousarray(task.X[:1000])
-    lightgbm = partial(own["LightGBM"].predict, num_threads=1)
-    one, theirs = (
-        seconds / len(rows)
-        for seconds, _ in fastest(
-            [
-                lambda: [model.predict_one(row) for row in rows],
-                lambda: [lightgbm(row) for row in rows[:, None]],
-            ],
-            budget,
-        )
-    )
-    behind = [f"{seconds / batch[0]:.1f}x" for seconds in batch[1:]]
-    ours = f"{batch[0] / len(task.X) * 1e9:.0f} ns"
-    return [task.name, ours, *behind, f"{one * 1e6:.2f} µs", f"{theirs / one:.0f}x"]
+def training_loss_row(task: Task, finishes: dict[str, Finish]) -> list[str]:
+    losses = {name: metrics.error(task, fit.predict(task.X)) for name, fit in finishes.items()}
+    row = [task.name, f"{losses[BASELINE]:.4f}"]
+    for name in LOSS_COLUMNS:
+        row.append(f"{losses[name] / losses[BASELINE] - 1:+.2%}" if name in losses else "-")
+    return row
 
 
-def memory_and_scaling(task: tasks.Task, threads: int, budget: float) -> list[str]:
-    peaks = (f"{memory.peak(task, FITS[n][0], threads):.0f} MB" for n in (OURS, "XGBoost"))
-    (one, _), (all_, _) = fastest([partial(monoboost_model, task, n) for n in (1, threads)], budget)
-    return [task.name, *peaks, f"{one / all_:.2f}x"]
+def prediction_row(task: Task, finishes: dict[str, Finish], budget: float) -> list[str]:
+    """Time all the rows as one batch, and then single rows on one thread."""
+    names = [name for name in (OURS, *PREDICTING_PEERS) if name in finishes]
+    calls = [partial(finishes[name].predict, task.X) for name in names]
+    batch = dict(zip(names, best_seconds(calls, budget), strict=True))
+
+    model = train_plain(task, 2)
+    rows = np.ascontiguousarray(task.X[:SINGLE_ROWS])
+    lightgbm_predict = partial(finishes["LightGBM"].predict, num_threads=1)
+    calls = [call_on_each(model.predict_one, rows), call_on_each(lightgbm_predict, rows[:, None])]
+    ours, lightgbm = best_seconds(calls, budget)
+    return [
+        task.name,
+        f"{batch[OURS] / len(task.X) * 1e9:.0f} ns",
+        *(cli.times_ours(batch.get(peer), batch[OURS]) for peer in PREDICTING_PEERS),
+        f"{ours / len(rows) * 1e6:.2f} µs",
+        f"{lightgbm / ours:.0f}x",
+    ]
+
+
+def memory_and_scaling_row(task: Task, threads: int, budget: float) -> list[str]:
+    ours = peak_megabytes(fit_plain, task, threads)
+    theirs = peak_megabytes(xgboost_adapter.fit, task, threads)
+    calls = [partial(train_plain, task, 1), partial(train_plain, task, threads)]
+    serial, parallel = best_seconds(calls, budget)
+    return [task.name, f"{ours:.0f} MB", f"{theirs:.0f} MB", f"{serial / parallel:.2f}x"]
+
+
+def parse_arguments() -> argparse.Namespace:
+    parser = argparse.ArgumentParser(description=__doc__)
+    cli.add_data_option(parser)
+    cli.add_threads_option(parser)
+    parser.add_argument("--only", nargs="+", help="table names, or shapes such as 50000x12x4")
+    parser.add_argument("--stress", action="store_true", help="the unusual shapes and options")
+    parser.add_argument("--budget", type=float, default=2, help="seconds of repeats for a timing")
+    parser.add_argument("--chart", type=Path, help="where to draw the fit times")
+    return parser.parse_args()
+
+
+def task_names(args: argparse.Namespace) -> list[str]:
+    if args.only:
+        return args.only
+    if args.stress:
+        return list(synthetic.UNUSUAL_SHAPES)
+    if args.data:
+        return [*synthetic.SHAPES, *REAL_TABLES]
+    return list(synthetic.SHAPES)
 
 
 def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--data", type=Path, help="a folder of real tables, with manifest.json")
-    parser.add_argument("--only", nargs="+", help="table names, or shapes such as 50000x12x4")
-    parser.add_argument("--stress", action="store_true", help="the unusual shapes and options")
-    parser.add_argument("--threads", type=int, default=2)
-    parser.add_argument("--budget", type=float, default=2, help="seconds of repeats for a timing")
-    parser.add_argument("--chart", type=Path, help="where to draw the fit times")
-    args = parser.parse_args()
-    usual = [*tasks.SHAPES, *(tasks.TABLES if args.data else ())]
-    names = args.only or (list(tasks.STRESS) if args.stress else usual)
-    print(machine())
+    args = parse_arguments()
+    threads = args.threads
+    cli.print_machine()
 
-    fits, threads, predictions, peaks = {}, args.threads, [], []
-    for name in names:
-        task = tasks.load(name, args.data)
-        fits[name] = time_fits(task, threads, args.budget)
-        predictions.append(time_predictions(task, fits[name], args.budget / 4))
+    races = {}
+    loss_rows = []
+    prediction_rows = []
+    memory_rows = []
+    for name in task_names(args):
+        task = tables.load(name, args.data)
+        entrants = {OURS: [fit_plain]} | peer_entrants(PEERS, task)
+        races[name] = race(entrants, task, threads, args.budget)
+        loss_rows.append(training_loss_row(task, races[name]))
+        prediction_rows.append(prediction_row(task, races[name], args.budget / 4))
         if not args.stress:
-            peaks.append(memory_and_scaling(task, threads, args.budget / 4))
+            memory_rows.append(memory_and_scaling_row(task, threads, args.budget / 4))
 
-    report_fits(threads, fits)
-    report_losses(fits)
-    header = ["Table", "A row of a batch", "XGBoost", "LightGBM", "CatBoost"]
-    print_table(
-        f"Prediction, {threads} thread(s)", [*header, "predict_one", "LightGBM"], predictions
-    )
-    if peaks:
+    print_fit_times(races, threads)
+    header = ["Table", BASELINE, *LOSS_COLUMNS]
+    cli.print_table("Training loss, and the others' against it", header, loss_rows)
+    header = ["Table", "A row of a batch", *PREDICTING_PEERS, "predict_one", "LightGBM"]
+    cli.print_table(f"Prediction, {threads} thread(s)", header, prediction_rows)
+    if memory_rows:
         header = ["Table", OURS, "XGBoost", f"{threads} threads against 1"]
-        print_table("Peak memory beyond the input, and scaling", header, peaks)
+        cli.print_table("Peak memory beyond the input, and scaling", header, memory_rows)
     if args.chart:
-        times = {n: {lib: r.seconds for lib, r in own.items()} for n, own in fits.items()}
-        draw_fit_times(times, threads, args.chart)
+        draw_fit_times(races, PEER_COLUMNS, threads, args.chart)
 
 
 if __name__ == "__main__":

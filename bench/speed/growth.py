@@ -1,44 +1,49 @@
-"""Measure how time and memory grow with the input, and how two fits share the cores.
-
-python bench/growth.py
-"""
+"""Measure how time and memory grow with the input, and how two fits share the cores."""
 
 import multiprocessing
-from collections.abc import Callable
 from concurrent.futures import Executor, ProcessPoolExecutor, ThreadPoolExecutor
-from dataclasses import replace
 from functools import cache, partial
-from typing import Any
+from typing import NamedTuple
 
-import memory
 import monoboost as mb
-import tasks
-from libraries import fit_monoboost, monoboost_model
-from timing import fastest, machine, print_table
+from lib import cli, synthetic
+from lib.adapters.monoboost_adapter import fit_plain, train_plain
+from lib.memory import peak_megabytes
+from lib.task import Task
+from lib.timing import Call, best_seconds
 
 THREADS = 2
 BUDGET = 2
 
-# rows, features and trees, and then ten times one of them
-STEPS = {
-    "Rows, from 20,000": ((20_000, 20, 100), (200_000, 20, 100)),
-    "Rows, from 200,000": ((200_000, 20, 100), (2_000_000, 20, 100)),
-    "Columns, from 20": ((40_000, 20, 100), (40_000, 200, 100)),
-    "Columns, from 200": ((10_000, 200, 30), (10_000, 2000, 30)),
-    "Trees, from 500": ((20_000, 20, 500), (20_000, 20, 5000)),
+
+class Size(NamedTuple):
+    rows: int
+    features: int
+    rounds: int
+
+
+TENFOLD_STEPS = {
+    "Rows, from 20,000": (Size(20_000, 20, 100), Size(200_000, 20, 100)),
+    "Rows, from 200,000": (Size(200_000, 20, 100), Size(2_000_000, 20, 100)),
+    "Columns, from 20": (Size(40_000, 20, 100), Size(40_000, 200, 100)),
+    "Columns, from 200": (Size(10_000, 200, 30), Size(10_000, 2000, 30)),
+    "Trees, from 500": (Size(20_000, 20, 500), Size(20_000, 20, 5000)),
 }
+OPERATIONS = ["Fit", "With the refit", "Predict", "Explain", "Verify", "Save and load"]
+SHARING_SIZES = (Size(2000, 10, 500), Size(30_000, 20, 200), Size(300_000, 20, 100))
 
 
-@cache
-def task_of(rows: int, features: int, rounds: int) -> tasks.Task:
-    return replace(tasks.synthetic("", rows, features), rounds=rounds)
+@cache  # so that a worker draws its table once, and its best time leaves that out
+def task_of(size: Size) -> Task:
+    return synthetic.regression(size.rows, size.features, rounds=size.rounds)
 
 
-def uses(task: tasks.Task) -> list[Callable[[], Any]]:
-    model = monoboost_model(task, THREADS)
+def operation_calls(task: Task) -> list[Call]:
+    """Return a call for each of OPERATIONS."""
+    model = train_plain(task, THREADS)
     return [
-        partial(monoboost_model, task, THREADS),
-        partial(monoboost_model, task, THREADS, refit=None),
+        partial(train_plain, task, THREADS),
+        partial(train_plain, task, THREADS, refit=None),
         partial(model.predict, task.X),
         partial(mb.explain, model, task.X[: len(task.X) // 100]),
         partial(mb.verify, model),
@@ -46,38 +51,48 @@ def uses(task: tasks.Task) -> list[Callable[[], Any]]:
     ]
 
 
-def growth(name: str) -> list[str]:
-    small, large = (task_of(*shape) for shape in STEPS[name])
-    pairs = (fastest(calls, BUDGET) for calls in zip(uses(small), uses(large), strict=True))
-    ratios = [more / less for (less, _), (more, _) in pairs]
-    less, more = (memory.peak(task, fit_monoboost, THREADS) for task in (small, large))
-    return [name, *(f"{ratio:.1f}x" for ratio in ratios), f"{less:.0f} to {more:.0f} MB"]
+def growth_row(name: str) -> list[str]:
+    small, large = map(task_of, TENFOLD_STEPS[name])
+    row = [name]
+    for calls in zip(operation_calls(small), operation_calls(large), strict=True):
+        small_seconds, large_seconds = best_seconds(calls, BUDGET)
+        row.append(f"{large_seconds / small_seconds:.1f}x")
+    small_peak = peak_megabytes(fit_plain, small, THREADS)
+    large_peak = peak_megabytes(fit_plain, large, THREADS)
+    return [*row, f"{small_peak:.0f} to {large_peak:.0f} MB"]
 
 
-def fit(shape: tuple[int, int, int]) -> None:
-    monoboost_model(task_of(*shape), THREADS)
+def fit_size(size: Size) -> None:
+    train_plain(task_of(size), THREADS)
 
 
-def sharing(pool: Executor, shape: tuple[int, int, int]) -> str:
+def sharing_cost(pool: Executor, size: Size) -> str:
     """Return the time of two fits at once, over that of one after the other."""
-    (together, _), (in_turn, _) = fastest(
-        [
-            lambda: list(pool.map(fit, [shape] * 2)),
-            lambda: [pool.submit(fit, shape).result() for _ in range(2)],
-        ],
-        2 * BUDGET,
-    )
-    return f"{together / in_turn:.2f}x"
+
+    def together() -> None:
+        list(pool.map(fit_size, [size, size]))
+
+    def in_turn() -> None:
+        pool.submit(fit_size, size).result()
+        pool.submit(fit_size, size).result()
+
+    together_seconds, in_turn_seconds = best_seconds([together, in_turn], 2 * BUDGET)
+    return f"{together_seconds / in_turn_seconds:.2f}x"
+
+
+def main() -> None:
+    cli.print_machine()
+    header = ["Ten times the", *OPERATIONS, "Memory"]
+    cli.print_table("Ten times the input", header, map(growth_row, TENFOLD_STEPS))
+
+    rows = []
+    spawn = multiprocessing.get_context("spawn")
+    with ThreadPoolExecutor(2) as threads, ProcessPoolExecutor(2, spawn) as processes:
+        for size in SHARING_SIZES:
+            costs = [sharing_cost(threads, size), sharing_cost(processes, size)]
+            rows.append([f"{size.rows} x {size.features}", *costs])
+    cli.print_table("Two fits at once", ["Table", "In one process", "In two"], rows)
 
 
 if __name__ == "__main__":
-    print(machine())
-    header = ["Fit", "With the refit", "Predict", "Explain", "Verify", "Save and load", "Memory"]
-    print_table("Ten times the input", ["Ten times the", *header], map(growth, STEPS))
-    spawn = multiprocessing.get_context("spawn")
-    with ThreadPoolExecutor(2) as threads, ProcessPoolExecutor(2, spawn) as processes:
-        rows = (
-            [f"{shape[0]} x {shape[1]}", sharing(threads, shape), sharing(processes, shape)]
-            for shape in ((2000, 10, 500), (30_000, 20, 200), (300_000, 20, 100))
-        )
-        print_table("Two fits at once", ["Table", "In one process", "In two"], rows)
+    main()

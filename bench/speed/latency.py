@@ -1,38 +1,42 @@
-"""Time predictions as a service makes them: one batch, after a pause in which threads fall asleep.
+"""Time predictions as a service makes them: one batch, after its threads have fallen asleep."""
 
-python bench/latency.py
-"""
-
-import time
+from functools import partial
 
 import numpy as np
 
-import tasks
-from libraries import FITS, OURS, Predict
-from timing import machine, print_table
+from lib import cli, synthetic
+from lib.adapters import load_peers
+from lib.adapters.base import Predict
+from lib.adapters.monoboost_adapter import OURS, fit_plain
+from lib.timing import time_once
 
-LIBRARIES = [OURS, "XGBoost", "LightGBM", "CatBoost"]
+BATCH_ROWS = (100, 3_000, 30_000)
 CALLS = 200
-PAUSE = 0.02
 THREADS = 2
 
 
 def latency(predict: Predict, X: np.ndarray) -> str:
-    times = []
-    for _ in range(CALLS):
-        time.sleep(PAUSE)
-        started = time.perf_counter()
-        predict(X)
-        times.append(1e3 * (time.perf_counter() - started))
-    return "{:.2f}, {:.2f}".format(*np.quantile(times, [0.5, 0.9]))
+    # The timer rests before each call, and that is the pause.
+    milliseconds = [1e3 * time_once(partial(predict, X)).seconds for _ in range(CALLS)]
+    median, slow = np.quantile(milliseconds, [0.5, 0.9])
+    return f"{median:.2f}, {slow:.2f}"
+
+
+def main() -> None:
+    cli.print_machine()
+    task = synthetic.regression(60_000, 25)
+    predictors = {OURS: fit_plain(task, THREADS)}
+    for peer in load_peers(skip=["sklearn"]):
+        fit = peer.fast[peer.name][0]
+        predictors[peer.name] = fit(task, THREADS)
+
+    rows = []
+    for n_rows in BATCH_ROWS:
+        cells = [latency(predict, task.X[:n_rows]) for predict in predictors.values()]
+        rows.append([f"{n_rows:,}", *cells])
+    title = "Milliseconds: the median, and the 90th percentile"
+    cli.print_table(title, ["Rows", *predictors], rows)
 
 
 if __name__ == "__main__":
-    print(machine())
-    task = tasks.synthetic("", 60_000, 25)
-    models = [FITS[library][0](task, THREADS) for library in LIBRARIES]
-    rows = (
-        [f"{count:,}", *(latency(predict, task.X[:count]) for predict in models)]
-        for count in (100, 3_000, 30_000)
-    )
-    print_table("Milliseconds: the median, and the 90th percentile", ["Rows", *LIBRARIES], rows)
+    main()

@@ -1,112 +1,136 @@
-"""Time what users do beside plain fits, against the fastest peer that does the same.
-
-python bench/operations.py
-"""
+"""Time what users do beside plain fits, against the fastest peer that does the same."""
 
 import pickle
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
 from tempfile import TemporaryDirectory
-from typing import Any
+from typing import Any, NamedTuple
 
-import catboost
 import lightgbm
 import numpy as np
 import pandas as pd
 import polars as pl
-import scipy.sparse
 import xgboost
+from scipy.sparse import csr_matrix
 
-import libraries
 import monoboost as mb
-import tasks
-from timing import fastest, machine, print_table
+from lib import cli, synthetic
+from lib.adapters import catboost_adapter, lightgbm_adapter, monoboost_adapter, xgboost_adapter
+from lib.task import LEARNING_RATE, Task
+from lib.timing import Call, best_seconds, call_on_each
 
 THREADS = 2
 BUDGET = 0.5
+SMALL_BATCH_REPEATS = 20
 
-# A name, our call, and each peer's.
-Race = tuple[str, Callable[[], Any], dict[str, Callable[[], Any]]]
+
+class Operation(NamedTuple):
+    name: str
+    ours: Call
+    peers: dict[str, Call]
 
 
 class Models:
-    """The same task, fitted by each library."""
+    """One task, fitted by each library."""
 
-    def __init__(self, task: tasks.Task) -> None:
-        self.ours = libraries.monoboost_model(task, THREADS)
-        data = xgboost.QuantileDMatrix(task.X, task.y)
-        self.xgboost = xgboost.train(libraries.xgboost_params(task, THREADS), data, task.rounds)
-        data = lightgbm.Dataset(task.X, task.y)
-        self.lightgbm = lightgbm.train(libraries.lightgbm_params(task, THREADS), data, task.rounds)
-        self.catboost = catboost.CatBoost(libraries.catboost_params(task, THREADS))
-        self.catboost.fit(task.X, task.y)
-
-    def predicting(self, name: str, X: Any, repeats: int = 1) -> Race:
-        def repeated(predict: Callable[[Any], Any]) -> Callable[[], Any]:
-            return lambda: [predict(X) for _ in range(repeats)]
-
-        peers = {
-            "XGBoost": self.xgboost.inplace_predict,
-            "LightGBM": self.lightgbm.predict,
-            "CatBoost": self.catboost.predict,
-        }
-        name = f"Predict {name}" + f", {repeats} times" * (repeats > 1)
-        return name, repeated(self.ours.predict), {k: repeated(own) for k, own in peers.items()}
+    def __init__(self, task: Task) -> None:
+        self.ours = monoboost_adapter.train_plain(task, THREADS)
+        self.xgboost = xgboost_adapter.train(task, THREADS)
+        self.lightgbm = lightgbm_adapter.train(task, THREADS)
+        self.catboost = catboost_adapter.train(task, THREADS)
 
 
-def predictions() -> Iterator[Race]:
-    task = tasks.synthetic("", 60_000, 25)
+def as_pandas(X: np.ndarray) -> pd.DataFrame:
+    return pd.DataFrame(X).add_prefix("x")
+
+
+def predicting(models: Models, what: str, X: Any, repeats: int = 1) -> Operation:
+    name = f"Predict {what}"
+    if repeats > 1:
+        name += f", {repeats} times"
+    batches = [X] * repeats
+    peers = {
+        "XGBoost": call_on_each(models.xgboost.inplace_predict, batches),
+        "LightGBM": call_on_each(models.lightgbm.predict, batches),
+        "CatBoost": call_on_each(models.catboost.predict, batches),
+    }
+    return Operation(name, call_on_each(models.ours.predict, batches), peers)
+
+
+def predictions() -> Iterator[Operation]:
+    task = synthetic.regression(60_000, 25)
+    X = task.X
     models = Models(task)
     for rows in (1, 20, 300, 5000):
-        yield models.predicting(f"an array of {rows}", task.X[:rows], 20)
-    yield models.predicting("Fortran float32", np.asfortranarray(task.X, np.float32))
-    yield models.predicting("CSR", scipy.sparse.csr_matrix(task.X * (abs(task.X) > 1.5)))
-    yield models.predicting("CSR of 1", scipy.sparse.csr_matrix(task.X[:1]), 20)
-    table = pd.DataFrame(task.X).add_prefix("x")
+        yield predicting(models, f"an array of {rows}", X[:rows], SMALL_BATCH_REPEATS)
+    yield predicting(models, "Fortran float32", np.asfortranarray(X, np.float32))
+    yield predicting(models, "CSR", csr_matrix(X * (abs(X) > 1.5)))
+    yield predicting(models, "CSR of 1", csr_matrix(X[:1]), SMALL_BATCH_REPEATS)
+
+    table = as_pandas(X)
     models = Models(replace(task, X=table))
     for rows in (1, 300):
-        yield models.predicting(f"pandas of {rows}", table[:rows], 20)
-    yield models.predicting("pandas", table)
-    yield models.predicting("polars of 1", pl.from_pandas(table[:1]), 20)
-    yield models.predicting("polars", pl.from_pandas(table))
+        yield predicting(models, f"pandas of {rows}", table[:rows], SMALL_BATCH_REPEATS)
+    yield predicting(models, "pandas", table)
+    yield predicting(models, "polars of 1", pl.from_pandas(table[:1]), SMALL_BATCH_REPEATS)
+    yield predicting(models, "polars", pl.from_pandas(table))
 
 
-def files(folder: Path) -> Iterator[Race]:
-    for rounds in (100, 2000):
-        models = Models(replace(tasks.synthetic("", 10_000, 15), rounds=rounds))
-        ours, text, json, binary = (folder / name for name in ("m", "l.txt", "x.json", "x.ubj"))
-        savers = {
-            "XGBoost, JSON": partial(models.xgboost.save_model, json),
-            "LightGBM": partial(models.lightgbm.save_model, text),
-        }
-        loaders = {
-            "XGBoost, JSON": partial(xgboost.Booster, model_file=json),
-            "LightGBM": partial(lightgbm.Booster, model_file=text),
-        }
-        save, load = partial(models.ours.save, ours), partial(mb.load, ours)
-        yield f"Save {rounds} trees as text", save, savers
-        yield f"Load {rounds} trees from text", load, loaders
-        saver = partial(models.xgboost.save_model, binary)
-        yield f"Save {rounds} trees", save, {"XGBoost, binary": saver}
-        loader = partial(xgboost.Booster, model_file=binary)
-        yield f"Load {rounds} trees", load, {"XGBoost, binary": loader}
-        peers = {"XGBoost": models.xgboost, "LightGBM": models.lightgbm}
-        copies = {name: partial(copied, own) for name, own in peers.items()}
-        yield f"Pickle and unpickle {rounds} trees", partial(copied, models.ours), copies
-    gains = {
+def saving_and_loading(models: Models, trees: str, folder: Path) -> Iterator[Operation]:
+    """Yield each save before the load that reads its file."""
+    save = partial(models.ours.save, folder / "ours")
+    load = partial(mb.load, folder / "ours")
+
+    json_file = folder / "xgboost.json"
+    text_file = folder / "lightgbm.txt"
+    savers = {
+        "XGBoost, JSON": partial(models.xgboost.save_model, json_file),
+        "LightGBM": partial(models.lightgbm.save_model, text_file),
+    }
+    loaders = {
+        "XGBoost, JSON": partial(xgboost.Booster, model_file=json_file),
+        "LightGBM": partial(lightgbm.Booster, model_file=text_file),
+    }
+    yield Operation(f"Save {trees} as text", save, savers)
+    yield Operation(f"Load {trees} from text", load, loaders)
+
+    binary_file = folder / "xgboost.ubj"
+    savers = {"XGBoost, binary": partial(models.xgboost.save_model, binary_file)}
+    loaders = {"XGBoost, binary": partial(xgboost.Booster, model_file=binary_file)}
+    yield Operation(f"Save {trees}", save, savers)
+    yield Operation(f"Load {trees}", load, loaders)
+
+
+def pickling(models: Models, trees: str) -> Operation:
+    def round_trip(model: Any) -> Call:
+        return lambda: pickle.loads(pickle.dumps(model))
+
+    peers = {"XGBoost": round_trip(models.xgboost), "LightGBM": round_trip(models.lightgbm)}
+    return Operation(f"Pickle and unpickle {trees}", round_trip(models.ours), peers)
+
+
+def importance(models: Models, trees: str) -> Operation:
+    peers = {
         "XGBoost": partial(models.xgboost.get_score, importance_type="total_gain"),
         "LightGBM": partial(models.lightgbm.feature_importance, "gain"),
     }
-    yield f"Importance of {rounds} trees", models.ours.feature_importance, gains
+    return Operation(f"Importance of {trees}", models.ours.feature_importance, peers)
 
 
-def copied(model: Any) -> Any:
-    return pickle.loads(pickle.dumps(model))
+def files(folder: Path) -> Iterator[Operation]:
+    for rounds in (100, 2000):
+        models = Models(synthetic.regression(10_000, 15, rounds=rounds))
+        trees = f"{rounds} trees"
+        yield from saving_and_loading(models, trees, folder)
+        yield pickling(models, trees)
+    yield importance(models, trees)  # of the larger models alone
 
 
 class PseudoHuber(mb.Loss):
+    """A loss written in Python, as a user would write one."""
+
     name = "pseudo_huber"
 
     def init_score(self, y: np.ndarray, weight: np.ndarray) -> float:
@@ -121,63 +145,68 @@ class PseudoHuber(mb.Loss):
         return float(np.abs(raw - y).mean())
 
 
-def fits() -> Iterator[Race]:
+def custom_loss_fit(task: Task) -> Operation:
+    def objective(raw: np.ndarray, data: Any) -> tuple[np.ndarray, np.ndarray]:
+        return PseudoHuber().grad_hess(task.y, raw)
+
+    params = monoboost_adapter.params(task, THREADS, refit=0, loss=PseudoHuber())
+    ours = partial(mb.train, task.X, task.y, params)
+    peers = {
+        "XGBoost": partial(xgboost_adapter.train, task, THREADS, obj=objective),
+        "LightGBM": partial(lightgbm_adapter.train, task, THREADS, objective=objective),
+    }
+    return Operation(f"Fit {len(task.y)} rows to a custom loss", ours, peers)
+
+
+def continued_fit(task: Task) -> Operation:
+    models = Models(task)
+    params = monoboost_adapter.params(task, THREADS, refit=0)
+    ours = partial(mb.train, task.X, task.y, params, init_model=models.ours)
+    peers = {
+        "XGBoost": partial(xgboost_adapter.train, task, THREADS, xgb_model=models.xgboost),
+        "LightGBM": partial(lightgbm_adapter.train, task, THREADS, init_model=models.lightgbm),
+    }
+    return Operation(f"Continue on {len(task.y)} rows", ours, peers)
+
+
+def classifier_fit(task: Task) -> Operation:
+    table = as_pandas(task.X)
+    codes = np.digitize(task.y, [0, 2])
+    labels = np.array(["a", "b", "c"])[codes]
+    shared = {"max_depth": 6, "learning_rate": LEARNING_RATE, "n_jobs": THREADS}
+    like_xgboost = {"num_leaves": 64, "min_child_samples": 1, "min_child_weight": 1}
+    lightgbm_classifier = lightgbm.LGBMClassifier(**shared, **like_xgboost, verbose=-1)
+
+    ours = partial(mb.MonoBoostClassifier(**shared).fit, table, labels)
+    peers = {
+        "XGBoost": partial(xgboost.XGBClassifier(**shared).fit, table, codes),  # it takes no text
+        "LightGBM": partial(lightgbm_classifier.fit, table, labels),
+    }
+    return Operation(f"Fit the classifier to 3 classes, on pandas of {len(table)}", ours, peers)
+
+
+def other_fits() -> Iterator[Operation]:
     for rows in (3000, 120_000):
-        task, loss = tasks.synthetic("", rows, 18), PseudoHuber()
-        X, y = task.X, task.y
-        ours = mb.Params(monotone=task.monotone, refit=0, n_jobs=THREADS)
-        theirs = libraries.xgboost_params(task, THREADS), libraries.lightgbm_params(task, THREADS)
-
-        def objective(raw: np.ndarray, data: Any, y: np.ndarray = y) -> Any:
-            return PseudoHuber().grad_hess(y, raw)
-
-        custom = {
-            "XGBoost": partial(fit_xgboost, theirs[0], task, obj=objective),
-            "LightGBM": partial(fit_lightgbm, theirs[1] | {"objective": objective}, task),
-        }
-        train = partial(mb.train, X, y, replace(ours, loss=loss))
-        yield f"Fit {rows} rows to a custom loss", train, custom
-        models = Models(task)
-        more = {
-            "XGBoost": partial(fit_xgboost, theirs[0], task, xgb_model=models.xgboost),
-            "LightGBM": partial(fit_lightgbm, theirs[1], task, init_model=models.lightgbm),
-        }
-        train = partial(mb.train, X, y, ours, init_model=models.ours)
-        yield f"Continue on {rows} rows", train, more
-        table = pd.DataFrame(X).add_prefix("x")
-        labels = np.array(["a", "b", "c"])[np.digitize(y, [0, 2])]
-        options = {"max_depth": 6, "learning_rate": 0.1, "n_jobs": THREADS}
-        leaves = {"num_leaves": 64, "min_child_samples": 1, "min_child_weight": 1, "verbose": -1}
-        estimators = {
-            "XGBoost": partial(xgboost.XGBClassifier(**options).fit, table, np.digitize(y, [0, 2])),
-            "LightGBM": partial(lightgbm.LGBMClassifier(**options, **leaves).fit, table, labels),
-        }
-        train = partial(mb.MonoBoostClassifier(**options).fit, table, labels)
-        yield f"Fit the classifier to 3 classes, on pandas of {rows}", train, estimators
+        task = synthetic.regression(rows, 18)
+        yield custom_loss_fit(task)
+        yield continued_fit(task)
+        yield classifier_fit(task)
 
 
-def fit_xgboost(params: dict[str, Any], task: tasks.Task, **options: Any) -> Any:
-    return xgboost.train(params, xgboost.QuantileDMatrix(task.X, task.y), task.rounds, **options)
+def timed_row(operation: Operation) -> list[str]:
+    ours, *theirs = best_seconds([operation.ours, *operation.peers.values()], BUDGET)
+    seconds, peer = min(zip(theirs, operation.peers, strict=True))
+    return [operation.name, f"{ours * 1e3:.4g} ms", peer, f"{seconds / ours:.2f}x"]
 
 
-def fit_lightgbm(params: dict[str, Any], task: tasks.Task, **options: Any) -> Any:
-    return lightgbm.train(params, lightgbm.Dataset(task.X, task.y), task.rounds, **options)
-
-
-def run(races: Iterator[Race]) -> Iterator[list[str]]:
-    for name, ours, peers in races:
-        mine, *theirs = (seconds for seconds, _ in fastest([ours, *peers.values()], BUDGET))
-        best, peer = min(zip(theirs, peers, strict=True))
-        yield [name, f"{mine * 1e3:.4g} ms", peer, f"{best / mine:.2f}x"]
+def main() -> None:
+    cli.print_machine()
+    header = ["Operation", "monoboost", "Fastest peer", "Its time over ours"]
+    cli.print_table("Prediction", header, map(timed_row, predictions()))
+    with TemporaryDirectory() as folder:
+        cli.print_table("Files", header, map(timed_row, files(Path(folder))))
+    cli.print_table("Fits", header, map(timed_row, other_fits()))
 
 
 if __name__ == "__main__":
-    print(machine())
-    with TemporaryDirectory() as folder:
-        header = ["Operation", "monoboost", "Fastest peer", "Its time over ours"]
-        for title, races in (
-            ("Prediction", predictions()),
-            ("Files", files(Path(folder))),
-            ("Fits", fits()),
-        ):
-            print_table(title, header, run(races))
+    main()

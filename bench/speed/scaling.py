@@ -1,41 +1,65 @@
-"""Time fitting and prediction on more and more threads, beside the peers at their best count.
-
-python bench/scaling.py --threads 1 2 4 8 16
-"""
+"""Time fitting and prediction on more and more threads, beside the peers at their best count."""
 
 import argparse
+from collections import defaultdict
 from functools import partial
 
-import tasks
-from libraries import FITS, monoboost_model
-from timing import fastest, machine, print_table
+from lib import cli, synthetic, tables
+from lib.adapters import load_peers
+from lib.adapters.monoboost_adapter import train_plain
+from lib.race import peer_entrants
+from lib.task import Task
+from lib.timing import Timing, best_seconds, best_timings
 
-SHAPES = [*list(tasks.SHAPES)[1:], "5M x 12, 30 trees"]
-PEERS = ["XGBoost", "LightGBM", "LightGBM quantised", "scikit-learn"]
+SHAPES = [*list(synthetic.SHAPES)[1:], "5M x 12, 30 trees"]
+SKIPPED_PEERS = ["catboost"]
+PEERS = load_peers(SKIPPED_PEERS)
+PEER_COLUMNS = [column for peer in PEERS for column in peer.fast]
+
+
+def time_fits(
+    task: Task, counts: list[int], budget: float
+) -> tuple[list[Timing], dict[str, list[Timing]]]:
+    """Return our timing on each count of threads, and each peer's on the greatest and on half."""
+    our_calls = [partial(train_plain, task, threads) for threads in counts]
+    peer_names = []
+    peer_calls = []
+    for name, fits in peer_entrants(PEERS, task).items():
+        for fit in fits:
+            for threads in (counts[-1] // 2, counts[-1]):
+                peer_names.append(name)
+                peer_calls.append(partial(fit, task, threads))
+
+    timings = best_timings(our_calls + peer_calls, budget)
+    theirs = defaultdict(list)
+    for name, timing in zip(peer_names, timings[len(counts) :], strict=True):
+        if timing.result is not None:
+            theirs[name].append(timing)
+    return timings[: len(counts)], theirs
 
 
 def speedups(seconds: list[float]) -> list[str]:
-    return [f"{1e3 * seconds[0]:.1f} ms", *(f"{seconds[0] / own:.1f}x" for own in seconds[1:])]
+    """Return the first time, and how many times as fast each of the others is."""
+    first, *others = seconds
+    return [f"{1e3 * first:.1f} ms", *(f"{first / other:.1f}x" for other in others)]
 
 
 def time_shape(name: str, counts: list[int], budget: float) -> tuple[list[str], list[str]]:
-    """Return a row of each table. A peer may take the greatest count, or half of it."""
-    task, most = tasks.load(name, None), counts[-1]
-    ours = [partial(monoboost_model, task, threads) for threads in counts]
-    settings = [(peer, fit, n) for peer in PEERS for fit in FITS[peer] for n in (most // 2, most)]
-    timed = fastest([*ours, *(partial(fit, task, n) for _, fit, n in settings)], budget)
-    seconds, model = [own for own, _ in timed[: len(counts)]], timed[0][1]
-    theirs = {peer: [] for peer in PEERS}
-    for (peer, _, _), result in zip(settings, timed[len(counts) :], strict=True):
-        theirs[peer] += [result] if result[1] else []
-    leads = [f"{min(s for s, _ in own) / seconds[-1]:.1f}x" for own in theirs.values()]
-    fit = [name, *speedups(seconds), *leads]
+    """Return a row of the table of fits, and one of the table of predictions."""
+    task = tables.load(name)
+    ours, theirs = time_fits(task, counts, budget)
+    fit_row = [name, *speedups([timing.seconds for timing in ours])]
+    for peer in PEER_COLUMNS:
+        seconds = min((timing.seconds for timing in theirs[peer]), default=None)
+        fit_row.append(cli.times_ours(seconds, ours[-1].seconds))
 
+    model = ours[0].result
     calls = [partial(model.predict, task.X, n_jobs=threads) for threads in counts]
-    calls += [partial(predict, task.X) for _, predict in theirs["XGBoost"]]
-    seconds = [own for own, _ in fastest(calls, budget / 4)]
-    lead = min(seconds[len(counts) :]) / seconds[len(counts) - 1]
-    return fit, [name, *speedups(seconds[: len(counts)]), f"{lead:.1f}x"]
+    calls += [partial(timing.result, task.X) for timing in theirs["XGBoost"]]
+    seconds = best_seconds(calls, budget / 4)
+    our_seconds = seconds[: len(counts)]
+    lead = cli.times_ours(min(seconds[len(counts) :]), our_seconds[-1])
+    return fit_row, [name, *speedups(our_seconds), lead]
 
 
 def main() -> None:
@@ -44,11 +68,13 @@ def main() -> None:
     parser.add_argument("--threads", nargs="+", type=int, default=[1, 2, 4, 8, 16])
     parser.add_argument("--budget", type=float, default=1, help="seconds of repeats for a timing")
     args = parser.parse_args()
-    print(machine(("xgboost", "lightgbm", "sklearn")))
+    cli.print_machine(SKIPPED_PEERS)
+
     rows = [time_shape(name, args.threads, args.budget) for name in args.only]
+    fit_rows, prediction_rows = zip(*rows, strict=True)
     header = ["Table", *(f"{count} thread(s)" for count in args.threads)]
-    print_table("Fit", [*header, *PEERS], [fit for fit, _ in rows])
-    print_table("Prediction", [*header, "XGBoost"], [predict for _, predict in rows])
+    cli.print_table("Fit", [*header, *PEER_COLUMNS], fit_rows)
+    cli.print_table("Prediction", [*header, "XGBoost"], prediction_rows)
 
 
 if __name__ == "__main__":

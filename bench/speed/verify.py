@@ -1,58 +1,61 @@
-"""The time that `verify` takes, on monoboost's models and on imported ones.
+"""The time that `verify` takes, on monoboost's models and on imported ones."""
 
-python bench/proof.py
-"""
-
-import time
 from collections import Counter
-from collections.abc import Iterator
+from dataclasses import replace
 from functools import partial
 
-import lightgbm
 import xgboost
-from sklearn.ensemble import HistGradientBoostingRegressor
 
 import monoboost as mb
-from libraries import lightgbm_params, monoboost_model, sklearn_params, xgboost_params
-from tasks import Task, load
-from timing import fastest, machine, print_table
+from lib import cli, synthetic
+from lib.adapters import lightgbm_adapter, sklearn_adapter, xgboost_adapter
+from lib.adapters.monoboost_adapter import train_plain
+from lib.task import Task
+from lib.timing import Call, best_timings, time_once
+
+THREADS = 2
 
 
-def fits(task: Task) -> Iterator[tuple[str, partial]]:
-    yield "monoboost", partial(monoboost_model, task, 2, refit=None)
-    yield "monoboost, refit=0", partial(monoboost_model, task, 2)
-    data, params = xgboost.DMatrix(task.X, task.y), xgboost_params(task, 2)
-    yield "XGBoost", partial(xgboost.train, params, data, task.rounds)
-    yield (
-        "XGBoost, free",
-        partial(xgboost.train, params | {"monotone_constraints": "()"}, data, task.rounds),
-    )
-    params = lightgbm_params(task, 2) | {"monotone_constraints_method": "advanced"}
-    yield (
-        "LightGBM, advanced",
-        partial(lightgbm.train, params, lightgbm.Dataset(task.X, task.y), task.rounds),
-    )
-    model = HistGradientBoostingRegressor("quantile", quantile=0.9, **sklearn_params(task))
-    yield "scikit-learn, quantile", partial(model.fit, task.X, task.y)
+def model_fits(task: Task) -> dict[str, Call]:
+    """Return calls that each give a library's own model."""
+    data = xgboost.DMatrix(task.X, task.y)
+
+    def train_xgboost(settings: Task) -> xgboost.Booster:
+        return xgboost.train(xgboost_adapter.params(settings, THREADS), data, task.rounds)
+
+    quantile_estimator = sklearn_adapter.estimator(replace(task, loss=mb.Quantile(0.9)))
+    return {
+        "monoboost": partial(train_plain, task, THREADS, refit=None),
+        "monoboost, refit=0": partial(train_plain, task, THREADS),
+        "XGBoost": partial(train_xgboost, task),
+        "XGBoost, free": partial(train_xgboost, task.free()),
+        "LightGBM, advanced": partial(
+            lightgbm_adapter.train, task, THREADS, monotone_constraints_method="advanced"
+        ),
+        "scikit-learn, quantile": partial(quantile_estimator.fit, task.X, task.y),
+    }
 
 
-def rows(task: Task) -> Iterator[list[str]]:
-    for name, fit in fits(task):
-        started = time.perf_counter()
-        source = fit()
-        trained = time.perf_counter()
-        model = source if isinstance(source, mb.Model) else mb.import_model(source)
-        imported = "-" if model is source else f"{time.perf_counter() - trained:.2f} s"
-        [(seconds, report)] = fastest([partial(mb.verify, model, task.monotone)], budget=1)
-        statuses = Counter(own.status for own in report.features.values())
-        verdict = ", ".join(f"{count} {status}" for status, count in statuses.items())
-        yield [name, f"{trained - started:.2f} s", imported, f"{1e3 * seconds:.0f} ms", verdict]
+def table_row(name: str, fit: Call, monotone: list[int]) -> list[str]:
+    fit_seconds, model = time_once(fit)
+    import_cell = "-"
+    if not isinstance(model, mb.Model):
+        import_seconds, model = time_once(partial(mb.import_model, model))
+        import_cell = f"{import_seconds:.2f} s"
+
+    [(seconds, verification)] = best_timings([partial(mb.verify, model, monotone)], budget=1)
+    statuses = Counter(feature.status for feature in verification.features.values())
+    verdict = ", ".join(f"{count} {status}" for status, count in statuses.items())
+    return [name, f"{fit_seconds:.2f} s", import_cell, f"{1e3 * seconds:.0f} ms", verdict]
+
+
+def main() -> None:
+    cli.print_machine()
+    task = synthetic.regression(20_000, 20, rounds=1000)
+    rows = (table_row(name, fit, task.monotone) for name, fit in model_fits(task).items())
+    header = ["Model", "Fit", "Import", "Verify", "Verdict"]
+    cli.print_table("1,000 trees of depth 6", header, rows)
 
 
 if __name__ == "__main__":
-    print(machine())
-    shape = load("20k x 20", None)
-    task = Task(shape.name, shape.X, shape.y, shape.monotone, shape.loss, rounds=1000)
-    print_table(
-        "1,000 trees of depth 6", ["Model", "Fit", "Import", "Verify", "Verdict"], rows(task)
-    )
+    main()

@@ -1,0 +1,1 @@
+"""Benchmarks of test loss, and of agreement with XGBoost."""

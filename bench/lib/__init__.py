@@ -1,0 +1,1 @@
+"""What the benchmarks share: tasks, tables, adapters and the timer."""
