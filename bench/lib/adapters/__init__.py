@@ -8,6 +8,7 @@ from lib.adapters.base import Adapter
 # Each has a module NAME_adapter here, with an ADAPTER. The first is the baseline for losses.
 PEERS = (
     "xgboost",
+    "hessboost",
     "lightgbm",
     "sklearn",
     "catboost",
