@@ -100,7 +100,6 @@ def _refuse_what_needs_one_machine(params: Params, loss: Loss, group: Any) -> No
         "tree_method='exact'": params.tree_method == "exact",
         "ranking, or its group": loss._task == "ranking" or group is not None,
         f"the custom loss {loss.name!r}": loss._is_custom,
-        f"the {loss.name} loss, whose leaves are quantiles of their rows": loss._renews_leaves,
     }
     for what, asked in refused.items():
         if asked:

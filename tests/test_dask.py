@@ -33,10 +33,11 @@ from monoboost._data.features.declarations import Declarations
 from monoboost._data.features.learning import read_features
 from monoboost._data.input.inputs import Input
 from monoboost._distributed import edges
+from monoboost._distributed.dask import versions
 from monoboost._distributed.selection import RowSelection
 from monoboost._training.setup.binning import training_mapper
 
-TAKEN = (0, 1, 2, 6, 7, 8, 11, 12)  # of random_fit's losses
+TAKEN = (0, 1, 2, 3, 6, 7, 8, 9, 10, 11, 12)  # of random_fit's losses
 
 
 def local_cluster(workers, **more):
@@ -96,8 +97,52 @@ def test_the_same_bytes_for_random_data_options_and_partitions(client, seed):
     assert train(client, *parts, **options).to_json() == fit(X, y, weight, **options).to_json()
 
 
+@pytest.mark.parametrize("seed", [seed for seed in range(28) if seed % N_LOSSES in TAKEN])
+def test_the_same_bytes_with_working_sets(client, seed):
+    options = {"tree_method": "hist", "refit": None, "working_rows": 600}
+    X, y, weight, options = random_fit(seed, rows=4000, **options)
+    X[::3] = X[0]  # copies of a row, on every worker
+    y[::6] = y[0]
+    parts = [chunked(values, uneven(len(y), seed)) for values in (X, y, weight)]
+    assert train(client, *parts, **options).to_json() == fit(X, y, weight, **options).to_json()
+
+
+@pytest.mark.parametrize("loss", ["squared_error", "absolute_error"])
+def test_the_same_bytes_from_a_shortlist_and_sets_that_grow_to_all_the_rows(client, loss):
+    X, y = w_table(rows=50_000)
+    X = np.column_stack([X, np.random.default_rng(1).random((len(y), 20))]).astype(np.float32)
+    options = {"loss": loss, "monotone": {0: 1}, "n_estimators": 26, "learning_rate": 0.5}
+    model = train(client, chunked(X, [10_000] * 5), chunked(y, [10_000] * 5), **options)
+    assert model.to_json() == fit(X, y, **options).to_json()
+    assert model.trees[0].nodes[0].cover != 50_000
+    assert model.trees[-1].nodes[0].cover == 50_000
+
+
+def test_the_same_quantiles_of_tied_and_of_wild_labels(client):
+    X, y = w_table(rows=6000)
+    y = np.round(y)
+    y[X[:, 0] > 0.998] = 1e4  # a few rows beyond the fence, spread over the workers
+    options = {"loss": mb.Quantile([0.25, 0.5, 0.99]), "n_estimators": 8}
+    model = train(client, chunked(X, [2000] * 3), chunked(y, [2000] * 3), **options)
+    assert model.to_json() == fit(X, y, **options).to_json()
+
+
+def test_a_worker_whose_distributed_lacks_a_part_is_refused(client):
+    def set_parts(parts):
+        versions.WORKER_PARTS = parts
+
+    X, y = (chunked(values, [1000] * 3) for values in w_table(rows=3000))
+    client.run(set_parts, ("state.renamed",))
+    try:
+        with pytest.raises(RuntimeError, match=r"no Worker.state.renamed.*tested with distributed"):
+            train(client, X, y)
+    finally:
+        client.run(set_parts, versions.WORKER_PARTS)
+
+
+@pytest.mark.parametrize("working_rows", [None, 1000])
 @pytest.mark.parametrize("loss", ["poisson", mb.Tweedie(1.5), "logistic", mb.Huber(1)], ids=str)
-def test_terms_and_a_validation_set_that_some_workers_lack(client, loss):
+def test_terms_and_a_validation_set_that_some_workers_lack(client, loss, working_rows):
     rows = []
     for seed, count in ((0, 6000), (1, 500)):
         X, y = w_table(seed, count)
@@ -110,6 +155,7 @@ def test_terms_and_a_validation_set_that_some_workers_lack(client, loss):
         "monotone": W_DIRECTIONS,
         "early_stopping_rounds": 2,
         "learning_rate": 0.6,
+        "working_rows": working_rows,
     }
     spread = [
         {k: chunked(v, sizes) for k, v in own.items()}
@@ -258,7 +304,6 @@ def test_two_fits_at_once_and_persisted_rows_stay_where_they_are(client):
 @pytest.mark.parametrize(
     ("change", "message"),
     [
-        ({"loss": mb.Quantile(0.5)}, "quantile loss"),
         ({"loss": "ranking"}, "ranking"),
         ({"loss": Exponential()}, "custom loss"),
         ({"tree_method": "exact"}, "exact"),

@@ -41,7 +41,7 @@ def test_histograms_find_the_exact_methods_splits(rows, width, options, loss, wi
     assert decisions(next(models)) == decisions(next(models))
 
 
-@pytest.mark.parametrize("depth", [1, 3, 6, 8, 9])
+@pytest.mark.parametrize("depth", [1, 3, 6, 8, 9, 12])
 @pytest.mark.parametrize("loss", ["squared_error", "softmax"])
 def test_masks_sweeps_and_walks_predict_the_same(depth, loss):
     X, y = mixed_table(5000, 9, seed=depth)

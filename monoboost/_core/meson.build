@@ -25,9 +25,12 @@ extensions = {
     'binned_tree',
     'columns',
     'edges',
+    'row_keys',
+    'subsets',
   ],
   'loss': [
     'gradients',
+    'importance',
     'losses',
     'ranking',
     'slopes',
@@ -55,6 +58,7 @@ extensions = {
     'shrinkage',
   ],
   'predict': [
+    'binned_scores',
     'bitmask_trees',
     'forest',
   ],
@@ -91,5 +95,6 @@ endforeach
 py.install_sources('__init__.py', subdir: 'monoboost/_core')
 py.install_sources('grow/options.py', subdir: 'monoboost/_core/grow')
 py.install_sources('leaves/options.py', subdir: 'monoboost/_core/leaves')
+py.install_sources('numeric/condensing.py', subdir: 'monoboost/_core/numeric')
 py.install_sources('runtime/collective.py', subdir: 'monoboost/_core/runtime')
 py.install_sources('tree/stored.py', subdir: 'monoboost/_core/tree')

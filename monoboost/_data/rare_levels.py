@@ -260,4 +260,4 @@ def recoded(columns: Columns, before: Schema, after: Schema) -> Columns:
 def _new_codes(codes: Array, before: Feature, after: Feature) -> Array:
     by_code = [after.lookup.codes.get(level, np.nan) for level in before.levels]
     places = np.fmin(codes, len(by_code)).astype(np.intp)
-    return np.array([*by_code, np.nan], np.float32).take(places)
+    return np.asarray(np.array([*by_code, np.nan], np.float32).take(places))

@@ -37,12 +37,7 @@ def join_bins(bin_specs: list[BinSpec], pieces: list[Array]) -> Array:
     """Return the partitions' bins side by side."""
     if "pyarrow" in sys.modules:  # it keeps the memory of the files that it has read
         sys.modules["pyarrow"].default_memory_pool().release_unused()
-    bins = BinnedMatrix.room(BinMapper(bin_specs), sum(piece.shape[1] for piece in pieces))
-    start = 0
-    for piece in pieces:
-        bins[:, start : start + piece.shape[1]] = piece
-        start += piece.shape[1]
-    return bins
+    return BinnedMatrix.side_by_side(BinMapper(bin_specs), pieces)
 
 
 class BinnedShare(NamedTuple):

@@ -9,7 +9,6 @@ from monoboost._checks import about
 from monoboost._core.numeric.statistics import RowWeights
 from monoboost._data.features.schema import Schema
 from monoboost._data.input.inputs import Input
-from monoboost._data.input.vectors import read_only
 from monoboost._data.rare_levels import (
     Evidence,
     TableFacts,
@@ -171,11 +170,7 @@ def _read(spec: FitSpec, given: WorkerInput, prefix: str) -> LocatedRows:
         kept = np.arange(X.n_rows) if reader.kept is None else reader.kept
         numbers.append(kept.astype(np.uint32))
         sizes[partition] = X.n_rows
-    fields = [
-        None if field[0] is None else read_only(np.concatenate(field))
-        for field in zip(*pieces, strict=True)
-    ]
-    return LocatedRows(Targets._make(fields), np.concatenate(numbers), sizes)
+    return LocatedRows(Targets.joined(pieces), np.concatenate(numbers), sizes)
 
 
 def _no_targets(spec: FitSpec, is_weighted: bool) -> Targets:

@@ -6,8 +6,8 @@
 # With the leaves in order, boundary k is the mask of the rows that end in leaf k or later. A split
 # has one between its sides: its test chooses between the boundaries at either end of its subtree.
 
-from libc.stdint cimport uint8_t, uint32_t, uint64_t
-from libc.string cimport memcpy
+from libc.stdint cimport uint8_t, uint16_t, uint32_t, uint64_t
+from libc.string cimport memcpy, memset
 
 from monoboost._kernels.prefetch cimport prefetch_span
 from monoboost._kernels.structs cimport BLOCK_ROWS, MASK_WORDS, BitmaskTree, Gate, Mask
@@ -19,7 +19,7 @@ cdef enum:
     EVERY_ROW = 1
     SPARE = 2
     BOUNDARIES = 3
-    MAX_LEAVES = 256  # in a larger tree, the masks outgrow the cache and walking is as quick
+    MAX_LEAVES = 2048  # in a larger tree, the masks outgrow the cache and walking is as quick
 
 cdef enum:
     # Places among a column's masks. A column of up to 16 bins has none after MISSING.
@@ -32,12 +32,12 @@ cdef inline uint32_t high_place(uint32_t half, bint or_missing) noexcept nogil:
     return MISSING + 2 * half + (not or_missing)
 
 
-cdef inline uint32_t boundary_place(uint32_t k) noexcept nogil:
-    """Return the place of boundary k.
+cdef inline uint32_t boundary_place(uint32_t k, int n_bits) noexcept nogil:
+    """Return the place of boundary k, in a tree whose leaves' numbers have `n_bits`.
 
     The odd multiples of each power of two lie together, in the order that `number_leaves` reads.
     """
-    k += MAX_LEAVES
+    k += 1 << n_bits
     while k % 2 == 0:
         k //= 2
     return BOUNDARIES + k // 2
@@ -127,41 +127,72 @@ cdef inline void apply_gates(const BitmaskTree* tree, Mask* masks) noexcept nogi
             words_at(masks, gate.out)[w] = out[w]
 
 
-cdef inline void number_leaves(const Mask* masks, int n_leaves, Mask* out) noexcept nogil:
-    """Write each row's leaf as a byte. Bit b flips at every 2^b-th boundary."""
+cdef inline void number_leaves(const BitmaskTree* tree, const Mask* masks, int n_bytes,
+                               Mask* out) noexcept nogil:
+    """Write the low byte of each row's leaf, and then the high one if `n_bytes` is 2.
+
+    Bit b of the number flips at every 2^b-th boundary.
+    """
     cdef uint64_t bit[MASK_WORDS]
     cdef const uint64_t* words
     cdef Py_ssize_t b, k, w
     for w in range(MASK_WORDS):
         bit[w] = 0
-    for b in reversed(range(8)):
-        words = <const uint64_t*>(masks + BOUNDARIES + (128 >> b))
-        for k in range((((n_leaves - 1) >> b) + 1) >> 1):  # the odd multiples of 2^b
+    for b in range(tree.n_bits, 8 * n_bytes):
+        memset(out + b, 0, sizeof(Mask))
+    for b in reversed(range(tree.n_bits)):
+        words = <const uint64_t*>(masks + BOUNDARIES + ((1 << tree.n_bits - 1) >> b))
+        for k in range((((tree.n_leaves - 1) >> b) + 1) >> 1):  # the odd multiples of 2^b
             for w in range(MASK_WORDS):
                 bit[w] ^= words[MASK_WORDS * k + w]
         memcpy(out + b, bit, sizeof(Mask))
-    transpose(out)
+    for k in range(n_bytes):
+        transpose(out + 8 * k)
+
+
+cdef inline void find_wide_leaves(const BitmaskTree* tree, const Mask* masks,
+                                  uint16_t* leaves) noexcept nogil:
+    """As `number_leaves`, for a tree that may have more than 256 leaves."""
+    cdef Mask halves[16]
+    cdef const uint8_t* low = <const uint8_t*>halves
+    cdef const uint8_t* high = low + BLOCK_ROWS
+    cdef Py_ssize_t i
+    number_leaves(tree, masks, 2, halves)
+    for i in range(BLOCK_ROWS):
+        leaves[i] = low[i] | high[i] << 8
 
 
 cdef inline void add_bitmask_trees(const BitmaskTree* trees, Py_ssize_t n_trees, Mask* masks,
                                    int count, double* raw) noexcept nogil:
     """As `add_trees`, once the columns have their masks."""
     cdef Mask leaves[4][8]
+    cdef uint16_t wide_leaves[4][BLOCK_ROWS]
     cdef const double* values[4]
     cdef const BitmaskTree* later
     cdef Py_ssize_t k, together
     cdef Py_ssize_t t = 0
+    cdef bint are_wide
     for k in range(MASK_WORDS):
         masks[NO_ROW].words[k] = 0
         masks[EVERY_ROW].words[k] = ~0ULL
     while t < n_trees:
         together = 4 if t + 4 <= n_trees else 1
+        are_wide = False
         for k in range(together):
-            if t + k + 2 < n_trees:  # a large model outgrows the caches
+            are_wide |= trees[t + k].n_bits > 8
+        for k in range(together):
+            # A large model outgrows the caches. A wide tree is long enough for the CPU to see that.
+            if t + k + 2 < n_trees and not are_wide:
                 later = trees + t + k + 2
                 prefetch_span(later.gates, later.values + later.n_leaves)
             apply_gates(trees + t + k, masks)
-            number_leaves(masks, trees[t + k].n_leaves, leaves[k])
+            if are_wide:
+                find_wide_leaves(trees + t + k, masks, wide_leaves[k])
+            else:
+                number_leaves(trees + t + k, masks, 1, leaves[k])
             values[k] = trees[t + k].values
-        add_leaves(values, <const uint8_t*>leaves, together, count, raw)
+        if are_wide:
+            add_leaves(values, <const uint16_t*>wide_leaves, together, count, raw)
+        else:
+            add_leaves(values, <const uint8_t*>leaves, together, count, raw)
         t += together

@@ -8,6 +8,7 @@ from libc.string cimport memcpy, memset
 
 from monoboost._kernels.prefetch cimport prefetch
 from monoboost._kernels.structs cimport (
+    BLOCK_ROWS,
     BYTE_PITCH,
     COUNT_BITS,
     WORD,
@@ -19,6 +20,7 @@ from monoboost._kernels.structs cimport (
 
 cdef enum:
     AHEAD = 16  # rows between a prefetch and its use
+    TREES_TOGETHER = 3
     READ_PAST = 2 * AHEAD
     PACKED_ROWS = (1 << COUNT_BITS) - 1
 
@@ -233,12 +235,29 @@ cdef inline void empty_scratch(const Block* block, void* scratch, bint packed, b
             empty_lane(block.lanes[j], <Sums*>scratch, first, cells)
 
 
-cdef inline void sum_by_leaf(const int32_t* leaves, const void* sums, bint packed, Py_ssize_t start,
-                             int count, Sums* cells) noexcept nogil:
-    """Add the rows from `start` on to the cells of their leaves."""
-    cdef Py_ssize_t i
+cdef inline void add_by_leaf(const int32_t* leaves, int n_trees, const cell* sums, Py_ssize_t count,
+                             Sums* cells, Py_ssize_t stride) noexcept nogil:
+    cdef Py_ssize_t i, t
+    cdef Sums amount
     for i in range(count):
-        if packed:
-            add(cells + leaves[i], unpacked((<const int64_t*>sums)[start + i]))
-        else:
-            add(cells + leaves[i], (<const Sums*>sums)[start + i])
+        amount = unpacked(sums[i])
+        for t in range(n_trees):
+            add(cells + t * stride + leaves[t * BLOCK_ROWS + i], amount)
+
+
+cdef inline void sum_by_leaf(const int32_t* leaves, int n_trees, const void* sums, bint packed,
+                             Py_ssize_t start, Py_ssize_t count, Sums* cells,
+                             Py_ssize_t stride) noexcept nogil:
+    """Add the rows from `start` on to the cells of their leaves, in one tree or in TREES_TOGETHER.
+
+    The trees' leaves lie BLOCK_ROWS apart, and their cells `stride`. Most rows share a few leaves,
+    so an addition often waits for the one before it. Those of other trees fill that time.
+    """
+    if packed and n_trees == 1:
+        add_by_leaf(leaves, 1, <const int64_t*>sums + start, count, cells, stride)
+    elif packed:
+        add_by_leaf(leaves, TREES_TOGETHER, <const int64_t*>sums + start, count, cells, stride)
+    elif n_trees == 1:
+        add_by_leaf(leaves, 1, <const Sums*>sums + start, count, cells, stride)
+    else:
+        add_by_leaf(leaves, TREES_TOGETHER, <const Sums*>sums + start, count, cells, stride)

@@ -3,8 +3,15 @@
 from libc.math cimport fabs
 from libc.stdint cimport int64_t, uint64_t
 
-from monoboost._kernels.arithmetic cimport ceiling, from_bits, nearest, rounder, to_bits
-from monoboost._kernels.structs cimport BLOCK_ROWS, COUNT_BITS, Sums, Weights
+from monoboost._kernels.arithmetic cimport (
+    ceiling,
+    from_bits,
+    nearest,
+    rounder,
+    small_to_double,
+    to_bits,
+)
+from monoboost._kernels.structs cimport BLOCK_ROWS, COUNT_BITS, OWN_BITS, Sums, Weights
 
 
 cdef inline double largest(const double* values, const double* factors,
@@ -94,3 +101,22 @@ cdef inline void pack_sums(const int64_t* grad, int count, int64_t* out) noexcep
     cdef int i
     for i in range(count):
         out[i] = <int64_t>(<uint64_t>grad[i] << COUNT_BITS) + 1
+
+
+cdef inline int64_t split_hessians(Sums* rows, const double* probabilities, Py_ssize_t count,
+                                   double scale, double claim_share) noexcept nogil:
+    """Replace each hessian h by (h * scale << OWN_BITS) + its own part. Return their sum.
+
+    The own part is h * scale * probability, rounded down. With a `claim_share`, it is at most that
+    of the expected claims, h + claim_share * g.
+    """
+    cdef int64_t total = 0
+    cdef double hess, own
+    cdef Py_ssize_t i
+    for i in range(count):
+        hess = small_to_double(rows[i].hess)
+        own = min(hess, hess + claim_share * small_to_double(rows[i].grad))
+        own = max(own, 0.0) * scale * probabilities[i]
+        rows[i].hess = (ceiling(hess * scale) << OWN_BITS) - ceiling(-own)
+        total += rows[i].hess
+    return total

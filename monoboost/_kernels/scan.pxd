@@ -15,7 +15,7 @@ from monoboost._kernels.arithmetic cimport (
 )
 from monoboost._kernels.gain_bound cimport may_reach
 from monoboost._kernels.prefetch cimport prefetch
-from monoboost._kernels.structs cimport RowEntry, Split, SplitContext, Sums
+from monoboost._kernels.structs cimport OWN_BITS, RowEntry, Split, SplitContext, Sums
 
 cdef enum:
     BATCH = 256  # cuts that are scored at once, in buffers on the stack
@@ -121,17 +121,23 @@ cdef inline bint differ(Sums a, Sums b) noexcept nogil:
     return ((a.grad ^ b.grad) | (a.hess ^ b.hess)) != 0  # one test in place of two branches
 
 
-cdef inline bint has_too_few_claims(const SplitContext* context, Sums cut,
-                                    Sums extra) noexcept nogil:
-    """Whether either side expects fewer claims than min_child_weight.
+cdef inline bint is_overstated(const SplitContext* context, Sums cut,
+                               Sums extra) noexcept nogil:
+    """Whether either side falls short of min_child_weight, though its hessian does not.
 
+    A drawn row's hessian stands for other rows too, and only its own part is sure to be there.
     Under a log link, large labels inflate the hessian. hess + observed_share * grad is the part
     that does not depend on them.
     """
+    cdef int64_t own_mask = (1LL << OWN_BITS) - 1
+    cdef int64_t left_hess = cut.hess + extra.hess
+    cdef int64_t least_own = min(left_hess & own_mask, (context.total.hess - left_hess) & own_mask)
+    if least_own < context.split_params.min_own_hess:
+        return True
     if context.split_params.min_expected == 0:
         return False
     cdef double share = context.split_params.observed_share
-    cdef double left = (cut.hess + extra.hess) + share * (cut.grad + extra.grad)
+    cdef double left = left_hess + share * (cut.grad + extra.grad)
     cdef double right = context.total.hess + share * context.total.grad - left
     return min(left, right) < context.split_params.min_expected
 
@@ -225,9 +231,9 @@ cdef inline void try_cuts(const SplitContext* context, Cuts cuts, Sums missing, 
     cdef int64_t least = max(missing.hess + 1, min_hess - extra.hess)
     cdef int64_t most = context.total.hess - max(1, min_hess + extra.hess)
     cuts = cuts_within(cuts, least, most)
-    while cuts.count > 0 and has_too_few_claims(context, cuts.left[0], extra):
+    while cuts.count > 0 and is_overstated(context, cuts.left[0], extra):
         cuts = without_first(cuts)
-    while cuts.count > 0 and has_too_few_claims(context, cuts.left[cuts.count - 1], extra):
+    while cuts.count > 0 and is_overstated(context, cuts.left[cuts.count - 1], extra):
         cuts.count -= 1
     while uses_bound and cuts.count > 0 and margins[cuts.first - first] < 0:
         cuts = without_first(cuts)
@@ -253,7 +259,7 @@ cdef inline void try_missing_alone(const SplitContext* context, Sums missing,
     """
     cdef Sums present = Sums(context.total.grad - missing.grad, context.total.hess - missing.hess)
     if (min(missing.hess, present.hess) >= context.split_params.min_hess
-            and not has_too_few_claims(context, present, Sums(0, 0))):
+            and not is_overstated(context, present, Sums(0, 0))):
         keep_best(context, Cuts(&present, 1, context.n_bins - 1), Sums(0, 0),
                   blank_split(context, present, False, False), best)
     elif best.feature == context.feature and not differ(missing, Sums(0, 0)):

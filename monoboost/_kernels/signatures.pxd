@@ -48,6 +48,7 @@ cdef struct Kernels:
                       int64_t*) noexcept nogil
     void (*pair_sums)(const int64_t*, const int64_t*, int, Sums*) noexcept nogil
     void (*pack_sums)(const int64_t*, int, int64_t*) noexcept nogil
+    int64_t (*split_hessians)(Sums*, const double*, Py_ssize_t, double, double) noexcept nogil
     double (*select)(double*, int64_t*, Py_ssize_t, double, int64_t) noexcept nogil
     void (*draw_keys)(uint32_t, uint32_t, const uint32_t*, Py_ssize_t, uint32_t*) noexcept nogil
     Py_ssize_t (*count_up_to)(const uint32_t*, Py_ssize_t, uint32_t) noexcept nogil
@@ -55,7 +56,8 @@ cdef struct Kernels:
     void (*pack)(const Block*, Py_ssize_t, Py_ssize_t) noexcept nogil
     void (*add_rows)(const Block*, const HistogramPass*, const void*, bint, void*) noexcept nogil
     void (*empty_scratch)(const Block*, void*, bint, bint, Sums*) noexcept nogil
-    void (*sum_by_leaf)(const int32_t*, const void*, bint, Py_ssize_t, int, Sums*) noexcept nogil
+    void (*sum_by_leaf)(const int32_t*, int, const void*, bint, Py_ssize_t, Py_ssize_t, Sums*,
+                        Py_ssize_t) noexcept nogil
     void (*add_cells)(Sums*, const Sums*, Py_ssize_t) noexcept nogil
     void (*subtract_cells)(Sums*, const Sums*, Py_ssize_t) noexcept nogil
     void (*accumulate)(Sums*, Py_ssize_t, Py_ssize_t, Sums) noexcept nogil

@@ -3,6 +3,7 @@
 from libc.stdint cimport int32_t, int64_t, uint8_t, uint32_t, uint64_t
 
 cdef enum:
+    OWN_BITS = 31  # of a drawn row's hessian, hold that without its sampling weight
     BLOCK_ROWS = 512  # rows that a kernel takes at once, in buffers on its stack
     MASK_WORDS = 8  # 64-bit words in a mask with a bit for each of those rows
     ROW_ALIGN = 64  # columns of bins may be read up to a multiple of this many rows
@@ -69,6 +70,7 @@ cdef struct SplitParams:
     int64_t min_hess  # min_child_weight, and at least 1
     double observed_share  # a child's hess + observed_share * grad is its expected claims
     double min_expected  # the fewest of those; 0 if they are not counted
+    int64_t min_own_hess  # min_child_weight, for the low OWN_BITS of a hessian; 0 if they hold none
     double chance  # the variance of the noise: a set split's penalty for each unit of ln(sets)
     double doubt  # a factor on ln(sets), from the feature's LevelPrior
     double smoothing  # the hessian that is added to a level's, to rank it
@@ -210,6 +212,7 @@ cdef struct BitmaskTree:
     const double* values  # of the leaves, from left to right; they follow the gates in memory
     int n_gates
     int n_leaves
+    int n_bits  # in the number of a leaf
 
 cdef struct WalkStep:
     # A row moves to `left` + 1 unless row[feature] <= threshold. A leaf leads to itself.

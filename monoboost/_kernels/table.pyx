@@ -19,6 +19,7 @@ from monoboost._kernels.rounding cimport (
     pack_sums,
     pair_sums,
     round_values,
+    split_hessians,
     sum_squares,
 )
 from monoboost._kernels.scan cimport scan_cells, scan_entries
@@ -48,6 +49,7 @@ kernels.sum_squares = sum_squares
 kernels.add_limbs = add_limbs
 kernels.pair_sums = pair_sums
 kernels.pack_sums = pack_sums
+kernels.split_hessians = split_hessians
 kernels.select = select
 kernels.draw_keys = draw_keys
 kernels.count_up_to = count_up_to

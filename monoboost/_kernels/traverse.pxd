@@ -19,6 +19,7 @@ ctypedef fused signed_bin:
 
 ctypedef fused leaf_number:
     uint8_t
+    uint16_t
     int32_t
 
 

@@ -1,7 +1,8 @@
 """A loss bound to the rows of one fit: the derivatives that its trees grow on."""
 
+import copy
 import math
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Self
 
 import numpy as np
 
@@ -54,6 +55,13 @@ class BoundLoss:
         any size.
         """
         return math.inf if self.loss._task == "regression" else MAX_LOG_ODDS_STEP
+
+    def on(self, targets: Targets) -> Self:
+        """Return the loss as fitted so far, on other rows. Its derivatives keep their unit."""
+        other = copy.copy(self)
+        other._targets = targets
+        other._inputs = np.empty((0, 0))
+        return other
 
     def refresh(self, raw: Array) -> None:
         """Take note of new scores."""

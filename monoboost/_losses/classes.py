@@ -4,7 +4,7 @@ import math
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from itertools import accumulate, pairwise
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
 
@@ -179,8 +179,9 @@ class BoundSoftmax(BoundLoss):
             n_classes = len(raw)
             # Friedman's factor: K scores have only K - 1 degrees of freedom.
             factor = n_classes / (n_classes - 1)
-            self._inputs = np.empty_like(raw)
             self._kernels = [LossKernel("one_class", k, factor) for k in range(n_classes)]
+        if self._inputs.shape != raw.shape:
+            self._inputs = np.empty_like(raw)
         softmax(raw, self._inputs, self._pool)
 
 
@@ -189,6 +190,11 @@ class BoundOrdinal(BoundLoss):
 
     loss: Ordinal
     _cuts: CutPoints | None = None
+
+    def on(self, targets: Targets) -> Self:
+        other = super().on(targets)
+        other._cuts = None
+        return other
 
     def end_round(self, raw: Array, gradients: Gradients, rate: float) -> None:
         if self._cuts is None:

@@ -21,6 +21,7 @@ from monoboost._params.interactions import checked_interactions
 from monoboost._threads import checked_n_jobs
 
 MAX_DEPTH = 1000
+MIN_WORKING_ROWS = 100  # so that a draw is never empty
 TreeMethod: TypeAlias = Literal["auto", "hist", "exact"]
 TREE_METHODS = get_args(TreeMethod)
 WHOLE_NUMBERS = {
@@ -48,7 +49,15 @@ REAL_NUMBERS = {
 }
 # The fields that files and pickles of format version 1 lack, with the values that they had in
 # effect. These stay as they are when a default changes.
-ADDED_FIELDS = {"positive": None, "balance": True}
+ADDED_FIELDS = {"positive": None, "balance": True, "working_rows": "all"}
+
+
+def _checked_working_rows(working_rows: Any) -> int | str | None:
+    if not isinstance(working_rows, str | None):
+        return whole_number("working_rows", working_rows, MIN_WORKING_ROWS, 2**31 - 1)
+    if working_rows not in (None, "all"):
+        raise ValueError(f"working_rows must be a number of rows or 'all', not {working_rows!r}")
+    return working_rows
 
 
 def _checked_bound(bound: Any, open_end: float) -> float | None:
@@ -145,6 +154,10 @@ class Params:
     balance
         Whether a log-link model is shifted so that its predictions add up to the total of the
         training labels.
+    working_rows
+        The expected number of rows in a working set: the sample, drawn by gradient, on which
+        several rounds grow their trees. "all" uses every row in every round. None chooses, and
+        draws working sets from about 45,000 rows on.
     n_jobs
         The most threads. None or -1 is every usable core. It never changes the model.
 
@@ -186,6 +199,7 @@ class Params:
     colsample_bynode: float = 1.0
     positive: Any = None
     balance: bool = True
+    working_rows: int | Literal["all"] | None = None
     n_jobs: int | None = field(default=None, compare=False)
 
     def __post_init__(self) -> None:
@@ -201,6 +215,7 @@ class Params:
             "bounds": _checked_bounds(self.bounds),
             "positive": checked_positive(self.positive),
             "balance": boolean("balance", self.balance),
+            "working_rows": _checked_working_rows(self.working_rows),
             "n_jobs": checked_n_jobs(self.n_jobs),
         }
         for name in (*WHOLE_NUMBERS, *REAL_NUMBERS):

@@ -167,7 +167,8 @@ def run_fold(
         seed = (trial.params.random_state + len(trial.fits)) % 2**64
         params = replace(trial.params, random_state=seed)
         booster = Booster(training, binner.method, fit_start, params)
-        calibration = TotalCalibration(fit_start, [ScoreTracker(training, fit_start)])
+        balanced = [ScoreTracker(training, fit_start)]
+        calibration = TotalCalibration(fit_start, balanced, booster.stand_in())
         scores = ScoreTracker(validation, fit_start)
         early_stopping = EarlyStopping(fit_start.loss, scores, calibration)
         fit = calibration.settle(boost(booster, early_stopping, params))

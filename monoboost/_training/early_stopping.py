@@ -45,6 +45,9 @@ class EarlyStopping:
         last = len(fit.trees) // len(raw) - 1
         history[last] = self._metric(fit.fit_start.loss, raw)
         stops_early = fit.fit_start.spec.params.early_stopping_rounds is not None
-        if stops_early and history.index(min(history)) != last:
-            return tuple(self.history)  # the last bit must not make another round the best
-        return tuple(history)
+        if not stops_early or history.index(min(history)) == last:
+            return tuple(history)
+        # The exact figure must not make another round the best.
+        if self._calibration.is_estimated:  # then the error is alike in neighbouring rounds
+            return tuple(history[last] + (metric - self.history[last]) for metric in self.history)
+        return tuple(self.history)

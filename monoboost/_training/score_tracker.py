@@ -4,6 +4,7 @@ from functools import cached_property
 
 import numpy as np
 
+from monoboost._core.predict.binned_scores import add_many_trees
 from monoboost._training.booster import Round
 from monoboost._training.setup.binner import BinnedDataset
 from monoboost._training.setup.fit_start import FitResult, FitStart
@@ -43,5 +44,5 @@ class ScoreTracker:
         """Return the scores of a whole model, added up as `predict` would."""
         raw = fit.fit_start.start(self._data)
         for output, scores in enumerate(raw):
-            self._binned.add_trees(fit.trees[output :: len(raw)], scores)
+            add_many_trees(self._binned, fit.trees[output :: len(raw)], scores)
         return self.targets.with_offset(raw)

@@ -14,9 +14,9 @@ from monoboost._model.state import ModelState
 from monoboost._params import Params
 from monoboost._training.booster import Booster
 from monoboost._training.early_stopping import EarlyStopping
-from monoboost._training.leaves.refit import refit_count
 from monoboost._training.progress import Progress
 from monoboost._training.review import Review
+from monoboost._training.sampling.size import why_all_rows
 from monoboost._training.score_tracker import ScoreTracker
 from monoboost._training.setup.binner import BinnedDataset, Binner
 from monoboost._training.setup.fit_spec import FitSpec, checked_spec
@@ -158,13 +158,14 @@ def fit_binned(
         held_scores = ScoreTracker(held_out.data, fit_start)
         if held_out.is_drawn:
             balanced.append(held_scores)
-    calibration = TotalCalibration(fit_start, balanced)
+    calibration = TotalCalibration(fit_start, balanced, booster.stand_in())
     early_stopping = None
     if held_scores is not None:
         early_stopping = EarlyStopping(fit_start.loss, held_scores, calibration)
 
     fit = boost(booster, early_stopping, params, after_round)
     latest = booster.scores()
+    idle = idle_parameters(spec, booster.n_refits)
     del booster  # its buffers make room for those of the review
 
     review = Review(training, fit_start)
@@ -173,21 +174,24 @@ def fit_binned(
         *spec.warnings,
         *review.opposed_directions(fit, latest),
         *spec.loss._warnings(training.targets, params.n_estimators * params.learning_rate),
-        *idle_refit_lambda(spec),
+        *idle,
     ]
     fit = calibration.settle(fit)
     history = None if early_stopping is None else early_stopping.final_history(fit)
     return replace(fit.state(), history=history), warnings
 
 
-def idle_refit_lambda(spec: FitSpec) -> list[str]:
-    """Return a warning if the refit has a ridge, but is off without having been turned off."""
+def idle_parameters(spec: FitSpec, n_refits: int) -> list[str]:
+    """Return a warning for each parameter that was set, but has no effect in this fit."""
     params = spec.params
-    if params.refit_lambda is None or params.refit is not None:
-        return []
-    if refit_count(params, spec.loss, spec.monotone):
-        return []
-    return ["refit_lambda has no effect, since this fit refits no trees. Set refit=3 to have it."]
+    warnings = []
+    if params.refit_lambda is not None and params.refit is None and not n_refits:
+        warnings.append(
+            "refit_lambda has no effect, since this fit refits no trees. Set refit=3 to have it."
+        )
+    if isinstance(params.working_rows, int) and (reason := why_all_rows(params, spec.loss)):
+        warnings.append(f"working_rows has no effect, since {reason}. Every row is used.")
+    return warnings
 
 
 def boost(

@@ -24,7 +24,10 @@ cdef class BinnedMatrix:
     cdef Py_ssize_t stride  # from one column to the next, in bins
     cdef Py_ssize_t* offsets  # where each column starts, in bins
     cdef Listing* listings  # set if the features are sparse, and `bins` then holds no column
+    cdef Py_ssize_t n_stored  # in all the listings
 
+    cdef int allocate(self, BinMapper mapper, Py_ssize_t n_rows, ThreadPool pool,
+                      bint is_sparse) except -1
     cdef int list_bins(self) except -1
     cdef const char* column(self, Py_ssize_t feature) noexcept nogil
     cdef uint32_t bin(self, Py_ssize_t feature, Py_ssize_t row) noexcept nogil

@@ -96,25 +96,46 @@ cdef class BinnedMatrix:
     """Every feature of some rows, as bins."""
 
     def __init__(self, Columns columns, BinMapper mapper, ThreadPool pool):
-        cdef Py_ssize_t j
-        self.arena = Arena()
-        self.mapper = mapper
-        self.pool = pool
-        self.n_rows = columns.n_rows
-        self.stride = stride_for(self.n_rows)
-        self.offsets = <Py_ssize_t*>self.arena.take(mapper.n_columns, sizeof(Py_ssize_t))
+        self.allocate(mapper, columns.n_rows, pool, columns.sparse)
         if columns.sparse:
             self.columns = columns
             self.list_bins()
             return
-        for j in range(mapper.n_columns):
-            self.offsets[j] = j * self.stride
-        self.bins = <char*>self.arena.take(mapper.n_columns * self.stride, mapper.width)
         cdef RowsJob job = RowsJob(binned=<void*>self, source=&columns.source, trees=NULL,
                                    n_trees=0, raw=NULL, leaves=NULL)
         with nogil:
             pool.run(bin_rows, &job, pieces(self.n_rows, BLOCK_ROWS),
                      3.0 * self.n_rows * mapper.n_columns)
+
+    cdef int allocate(self, BinMapper mapper, Py_ssize_t n_rows, ThreadPool pool,
+                      bint is_sparse) except -1:
+        """Make room for dense bins, or for empty listings."""
+        cdef Py_ssize_t j
+        self.arena = Arena()
+        self.mapper = mapper
+        self.pool = pool
+        self.n_rows = n_rows
+        self.stride = stride_for(n_rows)
+        self.offsets = <Py_ssize_t*>self.arena.take(mapper.n_columns, sizeof(Py_ssize_t))
+        if is_sparse:
+            # A BinnedNode that is a leaf still reads column 0, so there must be one.
+            self.bins = <char*>self.arena.take_zeros(self.stride, mapper.width)
+            self.listings = <Listing*>self.arena.take(mapper.n_columns, sizeof(Listing))
+            return 0
+        for j in range(mapper.n_columns):
+            self.offsets[j] = j * self.stride
+        self.bins = <char*>self.arena.take(mapper.n_columns * self.stride, mapper.width)
+        return 0
+
+    @staticmethod
+    def side_by_side(BinMapper mapper, list parts):
+        """Join the results of `array` for several sets of rows, into an array for `over`."""
+        bins = BinnedMatrix.room(mapper, sum([piece.shape[1] for piece in parts]))
+        start = 0
+        for piece in parts:
+            bins[:, start:start + piece.shape[1]] = piece
+            start += piece.shape[1]
+        return bins
 
     @staticmethod
     def room(BinMapper mapper, Py_ssize_t n_rows):
@@ -159,16 +180,14 @@ cdef class BinnedMatrix:
         cdef Py_ssize_t j
         cdef Py_ssize_t n_features = self.mapper.n_columns
         cdef const ColumnView* column
-        cdef char* bins = <char*>self.arena.take(self.columns.n_stored, self.mapper.width)
-        # A BinnedNode that is a leaf still reads column 0, so there must be one.
-        self.bins = <char*>self.arena.take_zeros(self.stride, self.mapper.width)
-        self.listings = <Listing*>self.arena.take(n_features, sizeof(Listing))
+        self.n_stored = self.columns.n_stored
+        cdef char* bins = <char*>self.arena.take(self.n_stored, self.mapper.width)
         for j in range(n_features):
             column = self.columns.source.columns + self.mapper.features[j]
             self.listings[j] = Listing(column.indices, bins, column.n_stored)
             bins += column.n_stored * self.mapper.width
         with nogil:
-            self.pool.run(listing_task, <void*>self, n_features, 5.0 * self.columns.n_stored)
+            self.pool.run(listing_task, <void*>self, n_features, 5.0 * self.n_stored)
         return 0
 
     cdef const char* column(self, Py_ssize_t feature) noexcept nogil:

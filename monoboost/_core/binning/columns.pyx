@@ -161,15 +161,14 @@ cdef class Columns:
         """Whether the feature is held as float32."""
         return self.source.columns[feature].kind == b"f" and self.source.columns[feature].size == 4
 
-    def copy_to(self, Py_ssize_t first, double[:, ::1] out):
-        """Fill each row of `out` with one feature, from `first` on."""
+    def copy_to(self, Py_ssize_t first, double[:, ::1] out, Py_ssize_t start=0, stop=None):
+        """Fill each row of `out` with one feature, from `first` on. Only these rows are written."""
         cdef Py_ssize_t j
-        cdef Py_ssize_t start = 0
+        cdef Py_ssize_t end = self.n_rows if stop is None else min(stop, self.n_rows)
         with nogil:
-            while start < self.n_rows:  # in tiles, since the features may share cache lines
+            while start < end:  # in tiles, since the features may share cache lines
                 for j in range(out.shape[0]):
-                    read(self.source, first + j, start, min(TILE_ROWS, self.n_rows - start),
-                         &out[j, start])
+                    read(self.source, first + j, start, min(TILE_ROWS, end - start), &out[j, start])
                 start += TILE_ROWS
 
     def feature(self, Py_ssize_t feature):

@@ -11,7 +11,7 @@ from libc.string cimport memset
 from monoboost._core.binning.sorting cimport Keyed, sort
 from monoboost._kernels.cells cimport cell_at, minus, plus
 from monoboost._kernels.gain_bound cimport leaves_may_reach
-from monoboost._kernels.scan cimport differ, has_too_few_claims, score_cuts
+from monoboost._kernels.scan cimport differ, is_overstated, score_cuts
 
 
 cdef inline Sums level_at(const SplitContext* context, const Sums* cells,
@@ -131,7 +131,7 @@ cdef void scan_sets(const SplitContext* context, const BinLookup* lookup, const 
         low = space.sums[k - 1]
         if min(low.hess, total.hess - low.hess) < context.split_params.min_hess:
             continue
-        if has_too_few_claims(context, low, Sums(0, 0)):
+        if is_overstated(context, low, Sums(0, 0)):
             continue
         if score > best.score or (score == best.score and context.feature < best.feature):
             best[0] = split_at_rank(context, cells, ranking, k, low, score, penalty)

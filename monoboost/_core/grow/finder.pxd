@@ -62,7 +62,7 @@ cdef class SplitFinder:
     cdef int n_shards
     cdef Split* found  # two for each task of a level
     cdef Workspace* spaces  # one for each thread
-    cdef const LevelPrior* priors  # for each column, in the tree that is growing
+    cdef LevelPrior* priors  # for each column, in the tree that is growing
     cdef double root_hess
     cdef readonly bint may_pack  # whether it can read gradients that are packed with a row count
 

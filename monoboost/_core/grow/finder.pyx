@@ -62,6 +62,8 @@ cdef class SplitFinder:
         self.directions = directions
         self.in_use = <uint8_t*>self.arena.take(binned.mapper.n_columns, 1)
         self.found = <Split*>self.arena.take(2 * MAX_SIBLING_PAIRS, sizeof(Split))
+        self.priors = <LevelPrior*>self.arena.take_zeros(binned.mapper.n_columns,
+                                                         sizeof(LevelPrior))
         self.make_workspaces()
 
     cdef int make_workspaces(self) except -1:

@@ -12,6 +12,7 @@ from libc.string cimport memcpy, memset
 
 import numpy as np
 
+from monoboost._core.binning.bin_mapper cimport BinMapper
 from monoboost._core.grow.feature_mask cimport FeatureMask
 from monoboost._core.grow.finder cimport MAX_SIBLING_PAIRS, GrowNode, Siblings, Span, SplitFinder
 from monoboost._core.grow.level_priors cimport LevelPriors
@@ -25,7 +26,15 @@ from monoboost._core.tree.packed_tree cimport PackedTree
 from monoboost._kernels.arithmetic cimport clamp, shrunk
 from monoboost._kernels.scan cimport lasso_grad, score
 from monoboost._kernels.selection cimport mix
-from monoboost._kernels.structs cimport SMOOTHING_ROWS, Envelope, Node, Split, SplitParams, Sums
+from monoboost._kernels.structs cimport (
+    OWN_BITS,
+    SMOOTHING_ROWS,
+    Envelope,
+    Node,
+    Split,
+    SplitParams,
+    Sums,
+)
 
 from monoboost._core.runtime.collective import allreduce_sum
 
@@ -136,7 +145,7 @@ cdef class Grower:
         self.use_features(features)
         cdef Sums total = self.start_root(rows, key)
         self.finder.split_params = self.scaled_split_params()
-        self.finder.priors = priors.by_column
+        self.use_priors(priors)
         self.finder.root_hess = total.hess
         try:
             with nogil:
@@ -161,6 +170,15 @@ cdef class Grower:
         for j in range(features.shape[0]):
             self.finder.in_use[features[j]] = 1
         return 0
+
+    cdef void use_priors(self, LevelPriors priors) noexcept:
+        """Give the finder the priors of its own columns, which may be only some of them."""
+        cdef Py_ssize_t j, column
+        cdef BinMapper mapper = self.finder.binned.mapper
+        if mapper.has_sets:
+            for j in range(mapper.n_columns):
+                column = priors.mapper.column_of(mapper.features[j])
+                self.finder.priors[j] = priors.by_column[column]
 
     cdef Sums start_root(self, const uint32_t[::1] rows, uint32_t key) except *:
         """Give the root its rows and its envelope, and return the sums of those rows."""
@@ -206,6 +224,11 @@ cdef class Grower:
         scaled.min_expected = 0
         if self.observed_share and self.options.min_child_weight > 1:
             scaled.min_expected = min_child_weight * (1 - 1e-4)  # allows for rounded gradients
+        scaled.min_own_hess = 0
+        if self.gradients.weights.probabilities is not None:
+            scaled.min_own_hess = <int64_t>min(ceil(ldexp(min_child_weight, -OWN_BITS)), 2.0 ** 62)
+            # A leaf round one drawn row also holds the undrawn rows on either side of it.
+            scaled.reg_lambda += 2 * self.gradients.undrawn_hess() / self.gradients.n_rows
         scaled.chance = CHANCE * ldexp(self.unit_weight, -hess_exponent) * noise * noise
         scaled.doubt = 1  # `set_context_of` gives each category its value
         scaled.smoothing = SMOOTHING_ROWS * total_hess / self.gradients.weights.units

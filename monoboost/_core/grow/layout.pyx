@@ -168,7 +168,7 @@ def suits_histograms(BinnedMatrix binned):
     cdef Py_ssize_t cells = 0
     for j in range(binned.mapper.n_columns):
         cells += binned.mapper.n_bins(j)
-    cdef Py_ssize_t n_stored = binned.columns.n_stored
+    cdef Py_ssize_t n_stored = binned.n_stored
     cdef Py_ssize_t n_lists = cells // BLOCK_CELLS * binned.n_rows  # one for each block and row
     return (binned.mapper.max_bins <= BLOCK_CELLS
             and n_lists <= n_stored // 2

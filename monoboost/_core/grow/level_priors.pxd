@@ -1,3 +1,4 @@
+from monoboost._core.binning.bin_mapper cimport BinMapper
 from monoboost._core.binning.binned_matrix cimport BinnedMatrix
 from monoboost._core.loss.gradients cimport Gradients
 from monoboost._core.runtime.memory cimport Arena
@@ -13,10 +14,10 @@ cdef struct LevelPrior:
 
 cdef class LevelPriors:
     cdef Arena arena
-    cdef BinnedMatrix binned
+    cdef BinMapper mapper
     cdef LevelPrior* by_column
     cdef list measured_columns
     cdef Py_ssize_t n_trees
     cdef Py_ssize_t next_measured
 
-    cdef int measure(self, Gradients gradients, Py_ssize_t column) except -1
+    cdef int measure(self, BinnedMatrix binned, Gradients gradients, Py_ssize_t column) except -1

@@ -36,39 +36,39 @@ cdef class LevelPriors:
     cannot show what is noise, and then it stays as it is.
     """
 
-    def __init__(self, BinnedMatrix binned, dict noise_shares):
+    def __init__(self, BinMapper mapper, dict noise_shares):
         cdef Py_ssize_t column
         self.arena = Arena()
-        self.binned = binned
+        self.mapper = mapper
         self.measured_columns = []
-        self.by_column = <LevelPrior*>self.arena.take(binned.mapper.n_columns, sizeof(LevelPrior))
-        for column in range(binned.mapper.n_columns):
+        self.by_column = <LevelPrior*>self.arena.take(mapper.n_columns, sizeof(LevelPrior))
+        for column in range(mapper.n_columns):
             self.by_column[column] = LevelPrior(at_root=1, in_small_nodes=1, smoothing=1,
                                                 reliability=0)
         for feature, share in sorted(noise_shares.items()):
-            column = binned.mapper.column_of(feature)
-            is_binned = binned.mapper.features[column] == feature
-            if not is_binned or not binned.mapper.lookups[column].is_category:
+            column = mapper.column_of(feature)
+            is_binned = mapper.features[column] == feature
+            if not is_binned or not mapper.lookups[column].is_category:
                 continue
-            if share == 1 and binned.mapper.n_bins(column) > FEW_LEVELS:
+            if share == 1 and mapper.n_bins(column) > FEW_LEVELS:
                 self.measured_columns.append(column)
                 share = MAX_DOUBT  # until a test shows that it has a signal
             self.by_column[column] = LevelPrior(at_root=share, in_small_nodes=share, smoothing=1,
                                                 reliability=0)
 
-    def follow(self, Gradients gradients):
-        """Take the gradients of the next tree. The tests grow rarer as the fit goes on."""
+    def follow(self, BinnedMatrix binned, Gradients gradients):
+        """Take the rows of the next tree. The tests grow rarer as the fit goes on."""
         if self.n_trees >= self.next_measured:
             self.next_measured += 2 + self.n_trees // 3
             for column in self.measured_columns:
                 if self.by_column[<Py_ssize_t>column].reliability < SETTLED:
-                    self.measure(gradients, column)
+                    self.measure(binned, gradients, column)
         self.n_trees += 1
 
-    cdef int measure(self, Gradients gradients, Py_ssize_t column) except -1:
+    cdef int measure(self, BinnedMatrix binned, Gradients gradients, Py_ssize_t column) except -1:
         """Test one category, and update its prior if it is more reliable than was known."""
         cdef Arena arena = Arena()
-        cdef const Sums* cells = sums_by_bin(self.binned, gradients, column, arena)
+        cdef const Sums* cells = sums_by_bin(binned, gradients, column, arena)
         cdef double total = gradients.total.hess
         if not total > 0:
             return 0
@@ -78,7 +78,7 @@ cdef class LevelPriors:
         cdef double freedom = -1  # m - 1
         cdef double spread = total  # H - sum(h^2) / H, the factor on the effects' variance in Q
         cdef uint32_t bin
-        for bin in range(self.binned.mapper.n_bins(column)):
+        for bin in range(self.mapper.n_bins(column)):
             if cells[bin].hess:
                 centred = cells[bin].grad - mean * cells[bin].hess
                 between += centred * centred / cells[bin].hess

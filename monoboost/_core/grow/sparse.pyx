@@ -45,7 +45,7 @@ cdef class SparseFinder(SplitFinder):
     def __init__(self, BinnedMatrix binned, const int8_t[::1] directions, int max_depth):
         SplitFinder.__init__(self, binned, directions)
         cdef Py_ssize_t j
-        cdef Py_ssize_t total = binned.columns.n_stored
+        cdef Py_ssize_t total = binned.n_stored
         cdef Py_ssize_t n_features = binned.mapper.n_columns
         n_bins = sum([binned.mapper.n_bins(j) for j in range(n_features)])
         if total + 3 * n_features + n_bins >= 1 << 32:  # entries and bins are counted in 32 bits
@@ -75,7 +75,7 @@ cdef class SparseFinder(SplitFinder):
         cdef Py_ssize_t part = 1
         cdef Py_ssize_t seen = 0
         cdef Py_ssize_t largest = 0
-        cdef Py_ssize_t total = self.binned.columns.n_stored
+        cdef Py_ssize_t total = self.binned.n_stored
         cdef Py_ssize_t n_features = self.binned.mapper.n_columns
         for j in range(n_features):
             seen += self.binned.listings[j].count

@@ -13,6 +13,7 @@ from monoboost._core.runtime.memory cimport Arena, address
 from monoboost._core.runtime.thread_pool cimport ThreadPool, pieces
 from monoboost._core.tree.packed_tree cimport PackedTree
 from monoboost._kernels.arithmetic cimport clamp, shrunk
+from monoboost._kernels.histogram cimport TREES_TOGETHER
 from monoboost._kernels.structs cimport BLOCK_ROWS, BinnedTree, Node, Sums
 
 cdef enum:
@@ -122,19 +123,26 @@ cdef class Refitter:
     cdef void sum_rows(self, Py_ssize_t task, int thread) noexcept nogil:
         """Add one task's rows to this thread's sums. All the trees use a block while it is cached.
         """
-        cdef int32_t leaves[BLOCK_ROWS]
-        cdef Py_ssize_t t
+        cdef int32_t leaves[TREES_TOGETHER][BLOCK_ROWS]
+        cdef Py_ssize_t t, k
+        cdef int together
         cdef Py_ssize_t start = task * TASK_ROWS
         cdef Py_ssize_t stop = min(start + TASK_ROWS, self.binned.n_rows)
         cdef int count
         cdef int width = self.binned.mapper.width
         while start < stop:
             count = min(BLOCK_ROWS, stop - start)
-            for t in range(self.n_trees):
-                kernels.find_leaves(self.binned_trees + t, self.binned.bins + start * width, width,
-                                    count, leaves)
-                kernels.sum_by_leaf(leaves, self.gradients.rows, self.gradients.packed, start,
-                                    count, self.sums + (thread * self.n_trees + t) * self.stride)
+            t = 0
+            while t < self.n_trees:
+                together = TREES_TOGETHER if t + TREES_TOGETHER <= self.n_trees else 1
+                for k in range(together):
+                    kernels.find_leaves(self.binned_trees + t + k, self.binned.bins + start * width,
+                                        width, count, leaves[k])
+                kernels.sum_by_leaf(leaves[0], together, self.gradients.rows, self.gradients.packed,
+                                    start, count,
+                                    self.sums + (thread * self.n_trees + t) * self.stride,
+                                    self.stride)
+                t += together
             start += count
 
     def _step(self, Py_ssize_t t, int thread):

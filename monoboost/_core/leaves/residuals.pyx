@@ -7,11 +7,13 @@ import numpy as np
 
 from monoboost._core.binning.binned_matrix cimport BinnedMatrix
 from monoboost._core.runtime.dispatch cimport kernels
-from monoboost._core.runtime.memory cimport Arena, address
+from monoboost._core.runtime.memory cimport Arena, address, start_of
 from monoboost._core.runtime.thread_pool cimport pieces
 from monoboost._core.tree.packed_tree cimport PackedTree
 
-from monoboost._core.numeric.statistics import RowWeights
+from monoboost._core.numeric.condensing import Weighted
+from monoboost._core.numeric.statistics import RowWeights, group_quantiles
+from monoboost._core.runtime.collective import is_distributed
 
 cdef enum:
     SHARD_ROWS = 1 << 14  # so that a shard's residuals stay in the cache while it is sorted
@@ -55,7 +57,7 @@ cdef class Residuals:
         """Sort the residuals by the leaves of a tree. `sample` is its rows, or None for all."""
         self.leaves = self.binned.find_leaves(tree)
         self.raw = raw
-        self.sample = NULL if sample is None else &sample[0]
+        self.sample = NULL if sample is None else start_of(sample)
         self.count = self.binned.n_rows if sample is None else sample.shape[0]
         cdef Py_ssize_t size = self.binned.pool.size
         cdef Py_ssize_t shards = min(size * pieces(self.count, size * SHARD_ROWS), MAX_SHARDS)
@@ -91,6 +93,11 @@ cdef class Residuals:
 
     def of(self, Py_ssize_t leaf):
         """One leaf's residuals and weights."""
+        residuals, rows = self.rows_of(leaf)
+        return residuals, np.ones(len(rows)) if self.weight is None else self.weight[rows]
+
+    cdef tuple rows_of(self, Py_ssize_t leaf):
+        """One leaf's residuals, and their rows if there are weights."""
         cdef Py_ssize_t shard, i
         cdef Py_ssize_t done = 0
         cdef Py_ssize_t count = self.rows_before(leaf + 1) - self.rows_before(leaf)
@@ -104,12 +111,12 @@ cdef class Residuals:
                 if self.rows_by_shard != NULL:
                     rows[done] = self.rows_by_shard[i]
                 done += 1
-        if self.weight is None:
-            return residual_array, np.ones(count)
-        return residual_array, self.weight[row_array]
+        return residual_array, row_array
 
     def quantiles(self, double alpha):
         """Each leaf's weighted quantile, and 0 for any other node."""
+        if is_distributed():
+            return self.quantiles_across_workers(alpha)
         found = np.zeros(self.starts.shape[1] - 2)
         self.alpha = alpha
         self.found = <double*>address(found)
@@ -117,6 +124,16 @@ cdef class Residuals:
             self.binned.pool.run(select_task, <void*>self, self.starts.shape[1] - 2,
                                  3.0 * self.count)
         return found
+
+    cdef quantiles_across_workers(self, double alpha):
+        groups = []
+        for node in range(self.starts.shape[1] - 2):
+            residuals, rows = self.rows_of(node)
+            if self.weight is None:
+                groups.append(Weighted(residuals, np.ones(len(rows), np.int64)))
+            else:
+                groups.append(Weighted(residuals, np.asarray(self.units)[rows]))
+        return np.array(group_quantiles(groups, alpha))
 
     cdef Py_ssize_t rows_before(self, Py_ssize_t node) noexcept nogil:
         """The number of rows in earlier nodes."""

@@ -5,7 +5,7 @@ from monoboost._core.numeric.statistics cimport RowWeights
 from monoboost._core.runtime.memory cimport Arena
 from monoboost._core.runtime.thread_pool cimport ThreadPool
 from monoboost._kernels.histogram cimport unpacked
-from monoboost._kernels.structs cimport Sums
+from monoboost._kernels.structs cimport OWN_BITS, Sums
 
 
 cdef struct TaskSummary:
@@ -29,6 +29,9 @@ cdef class Gradients:
     cdef public bint finds_noise
     cdef readonly double noise  # if so: sqrt(sum of weight * grad^2 / sum of weight * hess)
 
+    # For drawn rows: BoundLoss.observed_share, if min_child_weight counts expected claims too.
+    cdef public double claim_share
+
     cdef Arena arena
     cdef ThreadPool pool
     cdef RowWeights weights
@@ -43,14 +46,20 @@ cdef class Gradients:
     # Whether `rows` holds the derivatives as doubles between the two passes, to compute them once.
     cdef bint stores_derivatives
     cdef int unit_exponent  # takes every unweighted gradient below 1
+    cdef int dropped_bits  # of a drawn row's hessian, to make room for its own
 
     cdef inline Sums of_row(self, Py_ssize_t row) noexcept nogil:
         if self.packed:
             return unpacked((<const int64_t*>self.rows)[row])
         return (<const Sums*>self.rows)[row]
 
+    cdef inline double undrawn_hess(self) noexcept nogil:
+        """The part of the total hessian of drawn rows that stands for the other rows."""
+        return self.total.hess - ((self.total.hess & ((1LL << OWN_BITS) - 1)) << OWN_BITS)
+
     cdef Sums total_of(self, const unsigned int* rows, Py_ssize_t count) except * nogil
     cdef int update(self, double grad_bound, double hess_bound) except -1 nogil
     cdef TaskSummary measure_bounds(self, Py_ssize_t tasks) except * nogil
     cdef int allreduce(self, int64_t* sums, Py_ssize_t count) except -1 nogil
+    cdef int count_own_hessians(self, Py_ssize_t tasks) except -1 nogil
     cdef int add_up(self, Py_ssize_t tasks) except -1 nogil

@@ -9,6 +9,7 @@ from monoboost._typing import Array
 class Gradients:
     finds_noise: bool
     noise: float
+    claim_share: float
     @property
     def hessian(self) -> float: ...
     def __init__(

@@ -14,7 +14,7 @@ from monoboost._core.numeric.statistics cimport exponent_to_fill
 from monoboost._core.runtime.dispatch cimport kernels
 from monoboost._core.runtime.memory cimport address, start_of
 from monoboost._core.runtime.thread_pool cimport pieces
-from monoboost._kernels.structs cimport BLOCK_ROWS, COUNT_BITS, Weights
+from monoboost._kernels.structs cimport BLOCK_ROWS, COUNT_BITS, OWN_BITS, Weights
 
 from monoboost._core.runtime.collective import allgather, allreduce_sum, is_distributed
 
@@ -136,6 +136,26 @@ cdef void quantise(Gradients self, Py_ssize_t task) noexcept nogil:
     self.summaries[task].squares = squares
 
 
+cdef void add_own_hessians(Gradients self, Py_ssize_t task) noexcept nogil:
+    """Round one task's hessians to fewer bits, and put each drawn row's own in the low OWN_BITS.
+
+    Its own is that without the factor 1 / probability, rounded down. So every sum of hessians
+    carries a lower bound on what the training rows in that node hold, at no cost to the histograms.
+    """
+    cdef Py_ssize_t start = task * TASK_ROWS
+    self.summaries[task].total.hess = kernels.split_hessians(
+        <Sums*>self.rows + start,
+        &self.weights.probabilities[start],
+        min(TASK_ROWS, self.n_rows - start),
+        ldexp(1, -self.dropped_bits),
+        ldexp(self.claim_share, self.hess_exponent - self.grad_exponent),
+    )
+
+
+cdef void own_hessians_task(void* context, Py_ssize_t task, int thread) noexcept nogil:
+    add_own_hessians(<Gradients>context, task)
+
+
 cdef void measure_task(void* context, Py_ssize_t task, int thread) noexcept nogil:
     measure(<Gradients>context, task)
 
@@ -226,7 +246,23 @@ cdef class Gradients:
         self.hess_exponent = 0 if hess_is_count else exponent_to_fill(hess_bound, bits)
         self.unit_exponent = exponent_to_fill(unweighted or grad_bound, 0)
         self.pool.run(quantise_task, <void*>self, tasks, 2.0 * self.n_rows)
-        return self.add_up(tasks)
+        self.add_up(tasks)
+        if self.weights.probabilities is not None:
+            self.count_own_hessians(tasks)
+        return 0
+
+    cdef int count_own_hessians(self, Py_ssize_t tasks) except -1 nogil:
+        """Give the hessians of drawn rows their two parts. Each part's total fits OWN_BITS."""
+        cdef Py_ssize_t task
+        # One bit is spare, for the rounding up of each row.
+        self.dropped_bits = -exponent_to_fill(max(self.total.hess, 1), OWN_BITS - 1)
+        self.pool.run(own_hessians_task, <void*>self, tasks, self.n_rows)
+        self.hess_exponent += OWN_BITS - self.dropped_bits
+        self.small_rows = 0
+        self.total.hess = 0
+        for task in range(tasks):
+            self.total.hess += self.summaries[task].total.hess
+        return 0
 
     cdef int allreduce(self, int64_t* sums, Py_ssize_t count) except -1 nogil:
         """Add the other workers' integers to these, if there are other workers."""
@@ -256,8 +292,8 @@ cdef class Gradients:
     def by_group(self, const int32_t[::1] groups, Py_ssize_t count):
         """The weighted gradient and hessian of each group of rows."""
         cells = np.zeros((count, 2), np.int64)
-        kernels.sum_by_leaf(start_of(groups), self.rows, self.packed, 0, <int>self.n_rows,
-                            <Sums*>address(cells))
+        kernels.sum_by_leaf(start_of(groups), 1, self.rows, self.packed, 0, self.n_rows,
+                            <Sums*>address(cells), 0)
         return np.ldexp(allreduce_sum(cells), [-self.grad_exponent, -self.hess_exponent])
 
     @property

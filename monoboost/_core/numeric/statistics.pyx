@@ -13,6 +13,7 @@ from monoboost._core.runtime.memory cimport start_of
 from monoboost._kernels.arithmetic cimport rounder
 from monoboost._kernels.structs cimport Weights
 
+from monoboost._core.numeric.condensing import Weighted, condensed
 from monoboost._core.runtime.collective import allgather, allreduce_sum, is_distributed
 
 cdef double MAX_REPEATS = 2 ** 28  # beyond this, whole weights would leave a row too few bits
@@ -34,6 +35,7 @@ cdef class RowWeights:
         cdef int fractional = 0
         cdef int uneven = 0
         self.values = values
+        self.probabilities = None
         self.units = n_rows
         if values is not None:
             if values.shape[0] != n_rows:
@@ -53,6 +55,19 @@ cdef class RowWeights:
             self.units = <int64_t>total
         self.bits = min(50, 62 - int(self.units).bit_length())
 
+    @staticmethod
+    def of_sample(const double[::1] values, const double[::1] probabilities, double unit_weight):
+        """The weights of drawn rows, which have been divided by their `probabilities`.
+
+        They never count repeats. `unit_weight` is what one observation is then worth.
+        """
+        cdef RowWeights weights = RowWeights(None, values.shape[0])
+        weights.values = values
+        weights.weights.fractional = start_of(values)
+        weights.probabilities = probabilities
+        weights.sample_unit_weight = unit_weight
+        return weights
+
     cdef Weights starting_at(self, Py_ssize_t row) noexcept nogil:
         cdef Weights weights = self.weights
         if weights.whole != NULL:
@@ -68,6 +83,8 @@ cdef class RowWeights:
 
     def unit_weight(self):
         """The weight of one observation: whole weights count repeats, and others only compare."""
+        if self.probabilities is not None:
+            return self.sample_unit_weight
         return 1.0 if self.weights.fractional == NULL else mean(self.values, None)
 
     def integers(self, Py_ssize_t n_rows):
@@ -128,44 +145,24 @@ def quantile(values, const double[::1] weight, double alpha):
 
     Where that share is met exactly, the middle between this value and the next.
     """
-    cdef double[::1] spare = np.array(values, np.float64)
-    cdef Py_ssize_t count = spare.shape[0]
-    cdef int64_t[::1] weights = RowWeights(weight, count).integers(count)
-    cdef double found
-    if is_distributed():
-        spare, weights = condensed(np.asarray(spare), np.asarray(weights), alpha)
-    with nogil:
-        found = kernels.select(start_of(spare), start_of(weights), spare.shape[0], alpha, 0)
+    spare = np.array(values, np.float64)
+    integers = RowWeights(weight, len(spare)).integers(len(spare))
+    [found] = group_quantiles([Weighted(spare, integers)], alpha)
     return found
 
 
-cdef tuple condensed(values, weights, double alpha):
-    """Return a few values and weights with the same quantile as all the workers' have together.
-
-    This is a quickselect across the workers. Each pass drops the values on one side of a pivot, and
-    gives their weight to the pivot, which is kept.
-    """
-    wanted = alpha * allreduce_sum(int(weights.sum()))
-    pivots = []
-    pivot_weights = []
-    below = 0
-    while True:
-        middle = len(values) // 2
-        offer = values[middle:middle + 1].tolist()  # empty once this worker has no values left
-        offers = sorted(sum(allgather(offer), []))
-        if not offers:
-            break
-        pivot = offers[len(offers) // 2]
-        sides = values < pivot, values == pivot, values > pivot
-        under, at, over = allreduce_sum(np.array([weights[side].sum() for side in sides])).tolist()
-        pivots.append(pivot)
-        if wanted <= below + under:
-            kept = sides[0]
-            pivot_weights.append(at + over)
-        else:
-            kept = sides[2]
-            pivot_weights.append(at + under)
-            below += under + at
-        values = values[kept]
-        weights = weights[kept]
-    return np.array(pivots, np.float64), np.array(pivot_weights, np.int64)
+def group_quantiles(list groups, double alpha):
+    """Return the quantile of each `Weighted`, or 0 for one without values. They are overwritten."""
+    cdef double[::1] values
+    cdef int64_t[::1] weights
+    cdef double one
+    if is_distributed():
+        groups = condensed(groups, alpha)
+    found = []
+    for values, weights in groups:
+        one = 0
+        if values.shape[0]:
+            with nogil:
+                one = kernels.select(start_of(values), start_of(weights), values.shape[0], alpha, 0)
+        found.append(one)
+    return found

@@ -234,7 +234,7 @@ cdef class Forest:
         cdef Py_ssize_t max_nodes = np.diff(self.stored.starts).max(initial=0)
         if (mapper.width == 1 and max_nodes < 2 * MAX_LEAVES
                 and len(node_columns) > COLUMN_NODES * mapper.n_columns):
-            bitmasks = BitmaskTrees(mapper, STRIDE, trees_per_output * self.n_outputs)
+            bitmasks = BitmaskTrees(mapper, STRIDE, trees_per_output * self.n_outputs, max_nodes)
         for t, tree in enumerate(self.stored.split()):
             place = t % self.n_outputs * trees_per_output + t // self.n_outputs
             translate(mapper, tree, columns, <const Py_ssize_t*>address(offsets), self.arena,

@@ -5,7 +5,7 @@ calls in the same order.
 """
 
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager
 from contextvars import ContextVar
 from operator import add
 from typing import Any, TypeAlias, TypeVar
@@ -19,13 +19,18 @@ _combine = ContextVar[Combine | None]("combine", default=None)
 
 
 @contextmanager
-def among(combine: Combine) -> Iterator[None]:
-    """Make this thread one of several workers."""
+def among(combine: Combine | None) -> Iterator[None]:
+    """Make this thread one of several workers, or with None the only one."""
     token = _combine.set(combine)
     try:
         yield
     finally:
         _combine.reset(token)
+
+
+def alone() -> AbstractContextManager[None]:
+    """Work on rows that every worker holds whole, so that sums need no exchange."""
+    return among(None)
 
 
 def is_distributed() -> bool:

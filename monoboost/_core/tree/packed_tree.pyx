@@ -7,6 +7,8 @@ import numpy as np
 from monoboost._core.runtime.memory cimport address
 from monoboost._kernels.arithmetic cimport clamp
 
+cdef double MAX_SCORE = 1e30  # so that a total stays finite
+
 NODE = np.dtype(
     [("threshold", "f8"), ("value", "f8"), ("gain", "f8"), ("cover", "f8"),
      ("feature", "i4"), ("left", "i4"), ("n_members", "i4"), ("default_left", "u1"),
@@ -54,3 +56,21 @@ cdef class PackedTree:
         for i in range(self.count):
             by_feature[self.at[i].feature] += self.at[i].gain if by_gain else 1
         return totals[1:]
+
+    def add_real_scores(self, double variance, double chance, double chance_share,
+                        double[::1] by_feature):
+        """Add up each feature's scores beyond `chance`, and return their total.
+
+        A split's score is twice its gain over the noise's `variance`. Up to `chance`, it counts for
+        only `chance_share`.
+        """
+        cdef Py_ssize_t i
+        cdef double score
+        cdef double total = 0
+        for i in range(self.count):
+            if self.at[i].left >= 0:
+                score = min(2 * self.at[i].gain / variance, MAX_SCORE)
+                score = max(score - chance, 0.0) + chance_share * min(score, chance)
+                by_feature[self.at[i].feature] += score
+                total += score
+        return total

@@ -1,5 +1,6 @@
 """What is known of each row beside its features."""
 
+from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -37,6 +38,14 @@ class Targets(NamedTuple):
     partition: Array | None = None
     exposure: Array | None = None
     count_exposure: Array | None = None
+
+    @staticmethod
+    def joined(parts: "Sequence[Targets]") -> "Targets":
+        """Return the rows of one part after another. All must have the same fields."""
+        return Targets._make(
+            None if field[0] is None else read_only(np.concatenate(field))
+            for field in zip(*parts, strict=True)
+        )
 
     def take(self, rows: Array) -> "Targets":
         """Return these rows only."""

@@ -20,6 +20,7 @@ from monoboost._distributed.dask.exchange import (
     open_mailbox,
     take_part,
 )
+from monoboost._distributed.dask.versions import refuse_unsuited_workers
 
 START_SECONDS = 60  # that a worker may take to begin once another has, or stay paused
 LONGEST_PAUSE = 2  # seconds between checks on the workers, each of which holds them all up a little
@@ -33,6 +34,7 @@ class Cluster:
     def __init__(self, client: Any) -> None:
         if not isinstance(client, distributed.Client) or client.asynchronous:
             raise TypeError(f"client must be a synchronous distributed.Client, not {client!r:.80}")
+        refuse_unsuited_workers(client)
         self.client = client
         self.needed = set[str]()  # the workers that the fit cannot do without
         self._futures = list[Any]()

@@ -21,11 +21,14 @@ RELEASE = 0.2  # the share of its value that a refitted leaf gives up, for later
 GOLDEN_RATIO_32 = 0x9E3779B9  # 2^32 over the golden ratio: its multiples spread evenly
 
 
-def refit_count(params: Params, loss: Loss, monotone: tuple[int, ...]) -> int:
-    """Return the number of older trees to refit in each round."""
+def refit_count(params: Params, loss: Loss, is_needed: bool) -> int:
+    """Return the number of older trees to refit in each round.
+
+    It `is_needed` under a constraint, and to correct what was learned from one working set.
+    """
     if params.refit is not None:
         return params.refit
-    return helpful_count(loss, params.max_depth) if any(monotone) else 0
+    return helpful_count(loss, params.max_depth) if is_needed else 0
 
 
 def refit_options(params: Params) -> RefitOptions:
@@ -58,8 +61,7 @@ def automatic_ridge(hessian: float, unit_weight: float, rate: float) -> float:
 class Refit:
     """Keeps each tree as it first was, and has the older ones fitted again."""
 
-    def __init__(self, refitter: Refitter, count: int, weights: RowWeights, params: Params) -> None:
-        self._refitter = refitter
+    def __init__(self, count: int, weights: RowWeights, params: Params) -> None:
         self._count = count
         self._params = params
         self._unit_weight = weights.unit_weight()
@@ -68,7 +70,9 @@ class Refit:
         self._max_hessian = 0.0
         self._max_noise = 0.0
 
-    def admit(self, tree: PackedTree, gradients: Gradients, unit: float) -> None:
+    def admit(
+        self, tree: PackedTree, refitter: Refitter, gradients: Gradients, unit: float
+    ) -> None:
         """Shrink a new tree's weak splits in place, and set this round's regularisation.
 
         `unit` is the size of the tree's leaves over that of Newton steps.
@@ -79,10 +83,10 @@ class Refit:
             self._max_hessian = max(self._max_hessian, gradients.hessian)
             rate = self._params.learning_rate
             ridge = strength * automatic_ridge(self._max_hessian, self._unit_weight, rate)
-        self._refitter.ridge = ridge
-        self._refitter.unit = unit
-        self._refitter.release = strength * RELEASE if ridge else 0.0
-        self._refitter.temper(tree, self._size_factor * self._unit_weight * CHANCE_T_SQUARED)
+        refitter.ridge = ridge
+        refitter.unit = unit
+        refitter.release = strength * RELEASE if ridge else 0.0
+        refitter.temper(tree, self._size_factor * self._unit_weight * CHANCE_T_SQUARED)
         self._originals.append(tree)
 
     def _strength(self, noise: float) -> float:
@@ -103,11 +107,15 @@ class Refit:
             yield chosen[first : first + BATCH]
 
     def revise(
-        self, ensemble: Ensemble, batch: list[int], steps: Callable[[PackedTree], Array] | None
+        self,
+        refitter: Refitter,
+        ensemble: Ensemble,
+        batch: list[int],
+        steps: Callable[[PackedTree], Array] | None,
     ) -> list[PackedTree]:
         """Refit these trees, by these `steps` or else Newton's. Return trees of their moves."""
         trees = [ensemble.entries[t].latest for t in batch]
         originals = [self._originals[t] for t in batch]
         full_steps = None if steps is None else [steps(tree) for tree in trees]
-        revised = self._refitter.revise(trees, originals, full_steps)
+        revised = refitter.revise(trees, originals, full_steps)
         return [ensemble.revise(t, tree) for t, tree in zip(batch, revised, strict=True)]

@@ -5,6 +5,7 @@ import numpy as np
 from monoboost._core.leaves.renewal import restore_order
 from monoboost._core.leaves.residuals import Residuals
 from monoboost._core.numeric.statistics import mean, quantile
+from monoboost._core.runtime.collective import allgather, alone, is_distributed
 from monoboost._core.tree.packed_tree import PackedTree
 from monoboost._data.targets.targets import Targets
 from monoboost._losses.protocol import Loss
@@ -42,9 +43,17 @@ class Fence:
 
     def _reach(self, residual: Array, weight: Array) -> float:
         """Return the greatest residual that enough weight, from two rows or more, attains."""
+        residual, weight, place = self._greatest(residual, weight)
+        if is_distributed():
+            residuals, weights = zip(*allgather((residual, weight)), strict=True)
+            residual, _, place = self._greatest(np.concatenate(residuals), np.concatenate(weights))
+        return float(residual[place]) if place < len(residual) else -np.inf
+
+    def _greatest(self, residual: Array, weight: Array) -> tuple[Array, Array, int]:
+        """Return the greatest residuals with their weights, up to the place that has support."""
         order = np.lexsort((weight, -residual))
         place = max(1, int(np.searchsorted(np.cumsum(weight[order]), self._support)))
-        return float(residual[order[place]]) if place < len(order) else -np.inf
+        return residual[order[: place + 1]], weight[order[: place + 1]], place
 
 
 class Renewal:
@@ -76,4 +85,5 @@ class Renewal:
 def leaf_size(tree: PackedTree) -> float:
     """Return the mean size of the leaves' values, by cover."""
     nodes = tree.nodes
-    return mean(np.abs(nodes["value"]), np.where(nodes["left"] < 0, nodes["cover"], 0))
+    with alone():  # every worker has the same tree
+        return mean(np.abs(nodes["value"]), np.where(nodes["left"] < 0, nodes["cover"], 0))

@@ -13,9 +13,12 @@ from monoboost._data.features.inference import refuse_merged
 from monoboost._data.features.schema import Schema
 from monoboost._typing import Array
 
-SORT_COST = 15.0  # nanoseconds for each value
+# Nanoseconds for each value.
+COPY_COST = 1.0
+SORT_COST = 15.0
 BYTE_BINS = 256
-MAX_AT_ONCE = 8  # features that a thread copies out of the rows in one pass
+MAX_PER_THREAD = 8  # features that one pass over the rows copies out
+COPY_ROWS = 2**18  # in one task, so that Ctrl-C is seen soon
 
 # Completes a feature's BinSpec. It also takes the feature's values, which it may reorder, their
 # integer weights or None, and the number of the thread.
@@ -109,26 +112,40 @@ def _mapper(
     if columns.sparse:
         return BinMapper(_sparse_bin_specs(measure, bin_specs, columns, weights))
     count = len(bin_specs)
-    # Reading a few features at once is quicker, within less memory than training needs anyway.
-    affordable = max(1, (count + 18) // (4 * pool.size) - 1)
-    size = min(MAX_AT_ONCE, affordable, math.ceil(count / pool.size))
+    # One pass over the rows copies out a group of features: as many as fit in less memory than
+    # training needs anyway.
+    per_thread = min(max(1, (count + 18) // (4 * pool.size) - 1), MAX_PER_THREAD)
+    size = min(per_thread * pool.size, count)
     if count < columns.n_features:  # then they are no neighbours
         size = 1
+    copies = np.empty((size, columns.n_rows))
+    measured = []
+    for first in range(0, count, size):
+        group = bin_specs[first : first + size]
+        measured += _measure_group(measure, group, columns, weights, copies[: len(group)], pool)
+    return BinMapper(measured)
 
-    # Memory that a worker thread allocated would stay with that thread once freed.
-    copies = np.empty((pool.size, size, columns.n_rows))
 
-    def measure_group(group: int, thread: int) -> list[BinSpec]:
-        first = group * size
-        values = copies[thread, : count - first]
-        columns.copy_to(bin_specs[first].feature, values)
-        return [
-            measure(bin_specs[first + j], column, weights, thread)
-            for j, column in enumerate(values)
-        ]
+def _measure_group(
+    measure: Measure,
+    bin_specs: list[BinSpec],
+    columns: Columns,
+    weights: Array | None,
+    copies: Array,
+    pool: ThreadPool,
+) -> list[BinSpec]:
+    """The threads share the rows to copy some features out, and then share the features."""
+    n_parts = max(pool.size, math.ceil(columns.n_rows / COPY_ROWS))
+    part_rows = math.ceil(columns.n_rows / n_parts)
 
-    groups = pool.map(measure_group, math.ceil(count / size), SORT_COST * columns.n_rows * count)
-    return BinMapper([bin_spec for group in groups for bin_spec in group])
+    def copy_part(part: int, thread: int) -> None:
+        columns.copy_to(bin_specs[0].feature, copies, part * part_rows, (part + 1) * part_rows)
+
+    def measure_one(j: int, thread: int) -> BinSpec:
+        return measure(bin_specs[j], copies[j], weights, thread)
+
+    pool.map(copy_part, n_parts, COPY_COST * copies.size)
+    return pool.map(measure_one, len(bin_specs), SORT_COST * copies.size)
 
 
 def _sparse_bin_specs(

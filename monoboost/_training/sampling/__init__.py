@@ -1,0 +1,1 @@
+"""Doing less in each round: a working set of the rows, and a shortlist of the features."""
