@@ -1,6 +1,7 @@
 """Time `monoboost.dask` beside xgboost.dask, lightgbm.dask and one process, with its traffic."""
 
 import argparse
+import pickle
 from functools import partial
 from typing import Any, NamedTuple
 
@@ -21,7 +22,8 @@ from monoboost._distributed.dask.exchange import Exchange
 
 FEATURES = 28
 PARTITIONS = 16
-TRAFFIC_OPTIONS = ({}, {"refit": 3}, {"subsample": 0.8})
+TEST_ROWS = 200_000
+TRAFFIC_OPTIONS = ({}, {"working_rows": "all"}, {"refit": 0})
 
 
 class ScatteredTask(NamedTuple):
@@ -47,7 +49,7 @@ def scatter(client: Client, array: np.ndarray) -> da.Array:
 
 def train_monoboost(scattered: ScatteredTask, **changes: Any) -> mb.Model:
     client, task, X, y = scattered
-    params = monoboost_adapter.params(task, threads=None, **monoboost_adapter.PLAIN | changes)
+    params = monoboost_adapter.params(task, threads=None, **changes)
     return mb.dask.train(client, X, y, params, progress=False)
 
 
@@ -71,7 +73,7 @@ def print_times(scattered: ScatteredTask) -> None:
     task = scattered.task
     fits = {
         "monoboost.dask": partial(train_monoboost, scattered),
-        "monoboost, one process of 2 threads": partial(monoboost_adapter.train_plain, task, 2),
+        "monoboost, one process of 2 threads": partial(monoboost_adapter.train, task, 2),
         "xgboost.dask": partial(train_xgboost, scattered),
         "lightgbm.dask": partial(train_lightgbm, scattered),
         "lightgbm.dask, quantised": partial(train_lightgbm, scattered, use_quantized_grad=True),
@@ -80,14 +82,14 @@ def print_times(scattered: ScatteredTask) -> None:
     on_workers, in_one_process = timings[:2]
     assert on_workers.result.to_json() == in_one_process.result.to_json()
 
-    sample = task.take(slice(None, None, 20))
+    test = synthetic.classification(TEST_ROWS, FEATURES, seed=1)
     rows = []
     for name, (seconds, model) in zip(fits, timings, strict=True):
         predict = model.inplace_predict if isinstance(model, xgboost.Booster) else model.predict
-        loss = metrics.error(sample, predict(sample.X))
+        loss = metrics.error(test, predict(test.X))
         ratio = seconds / on_workers.seconds
         rows.append([name, f"{seconds:.1f} s", f"{ratio:.2f}", f"{loss:.4f}"])
-    header = ["Fit", "Time", "Over monoboost.dask", "Training loss"]
+    header = ["Fit", "Time", "Over monoboost.dask", "Test loss"]
     cli.print_table(f"{len(task.y):,} x {FEATURES}", header, rows)
 
 
@@ -97,7 +99,7 @@ def record_exchanges() -> None:
     Exchange.sent = []
 
     def recording_combine(self: Exchange, value: Any, join: Any) -> Any:
-        Exchange.sent.append(getattr(value, "nbytes", 0))
+        Exchange.sent.append(len(pickle.dumps(value)))
         return combine(self, value, join)
 
     Exchange.combine = recording_combine

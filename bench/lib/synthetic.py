@@ -13,17 +13,17 @@ from lib.task import Task
 QUANTILES = (0.1, 0.5, 0.9)
 
 
-def regression(rows: int, features: int, **settings: Any) -> Task:
+def regression(rows: int, features: int, seed: int = 0, **settings: Any) -> Task:
     """Draw normal features and a noisy label. `settings` are fields of `Task`."""
-    rng = np.random.default_rng(0)
+    rng = np.random.default_rng(seed)
     X = rng.standard_normal((rows, features))
     y = _signal(X) + rng.standard_normal(rows)
     return Task(f"{rows} x {features}", X, y, _directions(features), mb.SquaredError(), **settings)
 
 
-def classification(rows: int, features: int, **settings: Any) -> Task:
+def classification(rows: int, features: int, seed: int = 0, **settings: Any) -> Task:
     """Draw the same features, and a yes-or-no label whose log odds are the same signal."""
-    rng = np.random.default_rng(0)
+    rng = np.random.default_rng(seed)
     X = rng.standard_normal((rows, features))
     y = (_signal(X) + rng.logistic(size=rows) > 0).astype(np.float64)
     return Task(f"{rows} x {features}", X, y, _directions(features), mb.Logistic(), **settings)
@@ -41,42 +41,47 @@ def _directions(features: int) -> list[int]:
     return ([1, 1, -1, -1] + [0] * features)[:features]
 
 
-def _seven_values() -> Task:
-    task = classification(200_000, 30)
+def _seven_values(seed: int = 0) -> Task:
+    task = classification(200_000, 30, seed)
     return replace(task, X=np.round(1.5 * task.X).clip(-3, 3))
 
 
-def _mostly_missing() -> Task:
-    task = regression(150_000, 60)
-    missing = np.random.default_rng(1).random(task.X.shape) < 0.9
+def _mostly_missing(seed: int = 0) -> Task:
+    task = regression(150_000, 60, seed)
+    missing = np.random.default_rng([1, seed]).random(task.X.shape) < 0.9
     return replace(task, X=np.where(missing, np.nan, task.X))
 
 
-def _fortran_float32() -> Task:
-    task = classification(120_000, 40)
+def _fortran_float32(seed: int = 0) -> Task:
+    task = classification(120_000, 40, seed)
     return replace(task, X=np.asfortranarray(task.X, np.float32))
 
 
-def _weighted() -> Task:
-    task = regression(90_000, 25)
+def _weighted(seed: int = 0) -> Task:
+    task = regression(90_000, 25, seed)
     return replace(task, weight=np.random.default_rng(1).uniform(0.5, 2, len(task.y)))
 
 
-def _validated() -> Task:
-    task = classification(90_000, 25)
+def _validated(seed: int = 0) -> Task:
+    task = classification(90_000, 25, seed)
     cut = len(task.y) * 2 // 3
     return replace(task.take(slice(cut)), validation=task.take(slice(cut, None)))
 
 
-SHAPES: dict[str, Callable[[], Task]] = {
+# Each takes a seed. Another one gives other rows of the same kind, to test on.
+SHAPES: dict[str, Callable[..., Task]] = {
     "2k x 10": partial(regression, 2_000, 10),
+    "5k x 15": partial(regression, 5_000, 15),
     "20k x 20": partial(regression, 20_000, 20),
     "100k x 20": partial(regression, 100_000, 20),
+    "400k x 16": partial(regression, 400_000, 16),
     "1M x 28, logistic": partial(classification, 1_000_000, 28),
+    "3M x 12": partial(regression, 3_000_000, 12),
+    "60k x 100, logistic": partial(classification, 60_000, 100),
     "30k x 400": partial(regression, 30_000, 400),
     "200k x 28, depth 10": partial(regression, 200_000, 28, depth=10),
 }
-UNUSUAL_SHAPES: dict[str, Callable[[], Task]] = {
+UNUSUAL_SHAPES: dict[str, Callable[..., Task]] = {
     "200 x 10": partial(regression, 200, 10),
     "5M x 12, 30 trees": partial(regression, 5_000_000, 12, rounds=30),
     "8k x 2,000, 30 trees": partial(classification, 8_000, 2_000, rounds=30),

@@ -10,7 +10,7 @@ import numpy as np
 import pandas as pd
 
 import monoboost as mb
-from lib import synthetic
+from lib import splits, synthetic
 from lib.task import Task
 
 # The loss for each "task" of the manifest.
@@ -25,17 +25,24 @@ DEFAULT_LOSSES = {
 LOSSES_WITH_EXPOSURE = ("poisson", "gamma", "tweedie")
 
 
-def load(name: str, folder: Path | None = None) -> Task:
+def load(name: str, folder: Path | None = None, seed: int = 0) -> Task:
     """Return a named shape, a shape written ROWSxFEATURESxDEPTH, or a real table, as an array."""
     shapes = synthetic.SHAPES | synthetic.UNUSUAL_SHAPES
     if name in shapes:
-        return replace(shapes[name](), name=name)
+        return replace(shapes[name](seed=seed), name=name)
     if name[0].isdigit():
         rows, features, depth = map(int, name.split("x"))
-        return replace(synthetic.regression(rows, features, depth=depth), name=name)
+        return replace(synthetic.regression(rows, features, seed, depth=depth), name=name)
     if folder is None:
         raise SystemExit(f"{name} is not a synthetic shape, so it needs --data DIR")
     return _as_array(real_table(name, folder))
+
+
+def load_with_test_rows(name: str, folder: Path | None = None) -> splits.Split:
+    """As `load`, with rows to test on: a second draw of a shape, or a quarter of a real table."""
+    if name[0].isdigit():
+        return load(name), load(name, seed=1)
+    return splits.hold_out_quarter(load(name, folder), seed=0)
 
 
 def real_table(

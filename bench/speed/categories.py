@@ -5,6 +5,7 @@ from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import replace
 from functools import partial
+from itertools import chain
 from pathlib import Path
 
 import numpy as np
@@ -12,17 +13,18 @@ import pandas as pd
 
 import monoboost as mb
 from lib import cli, metrics, splits, tables
-from lib.adapters import lightgbm_adapter, xgboost_adapter
-from lib.adapters.monoboost_adapter import OURS, fit_plain, train_plain
+from lib.adapters import hessboost_adapter, lightgbm_adapter, xgboost_adapter
+from lib.adapters.monoboost_adapter import OURS, fit, train
 from lib.race import race
 from lib.task import Task
 from lib.timing import best_seconds, call_on_each
 
 PEERS = {
     "XGBoost": xgboost_adapter.ADAPTER.fast["XGBoost"],
+    "hessboost": list(chain(*hessboost_adapter.ADAPTER.fast.values())),
     "LightGBM": lightgbm_adapter.ADAPTER.fast["LightGBM"],
 }
-ENTRANTS = {OURS: [fit_plain]} | PEERS
+ENTRANTS = {OURS: [fit]} | PEERS
 SPLITS = 3
 SINGLE_ROWS = 200
 
@@ -42,8 +44,8 @@ def table_row(task: Task, threads: int) -> list[str]:
 
     losses = defaultdict(list)
     for seed in range(SPLITS):
-        train, test = splits.hold_out_quarter(task, seed)
-        predictors = {name: fits[0](train, threads) for name, fits in ENTRANTS.items()}
+        training, test = splits.hold_out_quarter(task, seed)
+        predictors = {name: fits[0](training, threads) for name, fits in ENTRANTS.items()}
         for name, predict in predictors.items():
             losses[name].append(metrics.error(test, predict(test.X)))
     our_loss = np.mean(losses[OURS])
@@ -75,7 +77,7 @@ def mixed_task() -> Task:
 def single_row(threads: int) -> list[str]:
     """Time `predict_one` on a dict, beside XGBoost on a table of one row."""
     task = mixed_task()
-    model = train_plain(task, threads)
+    model = train(task, threads)
     xgboost_predict = xgboost_adapter.fit(task, threads=1)
     dicts = task.X[:SINGLE_ROWS].to_dict("records")
     one_row_tables = [task.X[k : k + 1] for k in range(SINGLE_ROWS)]

@@ -20,7 +20,7 @@ STYLES = [
     ("P", "#d55e00"),
     ("X", "#777777"),
 ]
-TICKS = [1, 2, 3, 5, 10, 20]
+TICKS = [1, 2, 3, 5, 10, 20, 50]
 
 
 def draw_fit_times(
@@ -43,7 +43,7 @@ def draw_fit_times(
     axes.grid(color="#e5e5e5")
     axes.spines[["top", "right", "left"]].set_visible(False)
     axes.set_xlabel(f"Fit time as a multiple of monoboost's, on {threads} threads")
-    figure.legend(loc="outside upper center", ncols=6, frameon=False, columnspacing=1, fontsize=9)
+    figure.legend(loc="outside upper center", ncols=4, frameon=False, columnspacing=1, fontsize=9)
 
     # With a fixed salt and no date, the same figures give the same file.
     metadata = {"Date": None} if path.suffix == ".svg" else None

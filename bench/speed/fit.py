@@ -1,4 +1,4 @@
-"""Time fitting and prediction beside every peer, with the training loss and the memory."""
+"""Time the default fit and its prediction beside every peer, with test loss and memory."""
 
 import argparse
 from functools import partial
@@ -9,21 +9,23 @@ import numpy as np
 
 from lib import cli, metrics, synthetic, tables
 from lib.adapters import load_peers, xgboost_adapter
-from lib.adapters.monoboost_adapter import OURS, fit_plain, train_plain
+from lib.adapters.monoboost_adapter import OURS, fit, fit_plain, train
 from lib.memory import peak_megabytes
 from lib.race import Finish, least_seconds, peer_entrants, race
 from lib.task import Task
 from lib.timing import best_seconds, call_on_each
 from speed.chart import draw_fit_times
 
-REAL_TABLES = ("flights", "give_me_some_credit", "adult", "blog_feedback")
+REAL_TABLES = ("flights", "give_me_some_credit", "adult", "blog_feedback", "california", "heloc")
 SINGLE_ROWS = 1000
 
 PEERS = load_peers()
 PEER_COLUMNS = [column for peer in PEERS for column in peer.fast]
 PREDICTING_PEERS = [peer.name for peer in load_peers(skip=["sklearn"])]
 BASELINE = PEER_COLUMNS[0]
-LOSS_COLUMNS = [OURS, *PEER_COLUMNS[1:]]
+PLAIN = f"{OURS}, refit=0"
+ALL_ROWS = f"{OURS}, all rows"
+LOSS_COLUMNS = [OURS, ALL_ROWS, PLAIN, *PEER_COLUMNS[1:]]
 
 
 def print_fit_times(races: dict[str, dict[str, Finish]], threads: int) -> None:
@@ -31,18 +33,22 @@ def print_fit_times(races: dict[str, dict[str, Finish]], threads: int) -> None:
     leads = []
     for name, finishes in races.items():
         ours = finishes[OURS].seconds
-        lead = least_seconds(finishes, PEER_COLUMNS) / ours
+        fastest_peer = least_seconds(finishes, PEER_COLUMNS)
+        lead, plain_lead = fastest_peer / ours, fastest_peer / finishes[PLAIN].seconds
         ratios = [cli.times_ours(least_seconds(finishes, [peer]), ours) for peer in PEER_COLUMNS]
-        rows.append([name, f"{ours:.3f} s", *ratios, f"**{lead:.2f}x**"])
-        leads.append(lead)
+        rows.append([name, f"{ours:.3f} s", *ratios, f"**{lead:.1f}x**", f"{plain_lead:.1f}x"])
+        leads.append((lead, plain_lead))
+    lead, plain_lead = map(geometric_mean, zip(*leads, strict=True))
     blanks = [""] * (1 + len(PEER_COLUMNS))
-    rows.append(["Geometric mean", *blanks, f"**{geometric_mean(leads):.2f}x**"])
-    header = ["Table", OURS, *PEER_COLUMNS, "Fastest peer"]
+    rows.append(["Geometric mean", *blanks, f"**{lead:.2f}x**", f"{plain_lead:.2f}x"])
+    header = ["Table", OURS, *PEER_COLUMNS, "Fastest peer", "The same, for refit=0"]
     cli.print_table(f"Fit, {threads} thread(s)", header, rows)
 
 
-def training_loss_row(task: Task, finishes: dict[str, Finish]) -> list[str]:
-    losses = {name: metrics.error(task, fit.predict(task.X)) for name, fit in finishes.items()}
+def loss_row(task: Task, test: Task, finishes: dict[str, Finish], threads: int) -> list[str]:
+    predictors = {name: finish.predict for name, finish in finishes.items()}
+    predictors[ALL_ROWS] = fit(task, threads, working_rows="all")
+    losses = {name: metrics.error(test, predict(test.X)) for name, predict in predictors.items()}
     row = [task.name, f"{losses[BASELINE]:.4f}"]
     for name in LOSS_COLUMNS:
         row.append(f"{losses[name] / losses[BASELINE] - 1:+.2%}" if name in losses else "-")
@@ -55,7 +61,7 @@ def prediction_row(task: Task, finishes: dict[str, Finish], budget: float) -> li
     calls = [partial(finishes[name].predict, task.X) for name in names]
     batch = dict(zip(names, best_seconds(calls, budget), strict=True))
 
-    model = train_plain(task, 2)
+    model = train(task, 2)
     rows = np.ascontiguousarray(task.X[:SINGLE_ROWS])
     lightgbm_predict = partial(finishes["LightGBM"].predict, num_threads=1)
     calls = [call_on_each(model.predict_one, rows), call_on_each(lightgbm_predict, rows[:, None])]
@@ -70,9 +76,9 @@ def prediction_row(task: Task, finishes: dict[str, Finish], budget: float) -> li
 
 
 def memory_and_scaling_row(task: Task, threads: int, budget: float) -> list[str]:
-    ours = peak_megabytes(fit_plain, task, threads)
+    ours = peak_megabytes(fit, task, threads)
     theirs = peak_megabytes(xgboost_adapter.fit, task, threads)
-    calls = [partial(train_plain, task, 1), partial(train_plain, task, threads)]
+    calls = [partial(train, task, 1), partial(train, task, threads)]
     serial, parallel = best_seconds(calls, budget)
     return [task.name, f"{ours:.0f} MB", f"{theirs:.0f} MB", f"{serial / parallel:.2f}x"]
 
@@ -108,17 +114,17 @@ def main() -> None:
     prediction_rows = []
     memory_rows = []
     for name in task_names(args):
-        task = tables.load(name, args.data)
-        entrants = {OURS: [fit_plain]} | peer_entrants(PEERS, task)
+        task, test = tables.load_with_test_rows(name, args.data)
+        entrants = {OURS: [fit], PLAIN: [fit_plain]} | peer_entrants(PEERS, task)
         races[name] = race(entrants, task, threads, args.budget)
-        loss_rows.append(training_loss_row(task, races[name]))
+        loss_rows.append(loss_row(task, test, races[name], threads))
         prediction_rows.append(prediction_row(task, races[name], args.budget / 4))
         if not args.stress:
             memory_rows.append(memory_and_scaling_row(task, threads, args.budget / 4))
 
     print_fit_times(races, threads)
     header = ["Table", BASELINE, *LOSS_COLUMNS]
-    cli.print_table("Training loss, and the others' against it", header, loss_rows)
+    cli.print_table("Test loss, and the others' against it", header, loss_rows)
     header = ["Table", "A row of a batch", *PREDICTING_PEERS, "predict_one", "LightGBM"]
     cli.print_table(f"Prediction, {threads} thread(s)", header, prediction_rows)
     if memory_rows:

@@ -6,7 +6,7 @@ from functools import partial
 
 from lib import cli, synthetic, tables
 from lib.adapters import load_peers
-from lib.adapters.monoboost_adapter import train_plain
+from lib.adapters.monoboost_adapter import train
 from lib.race import peer_entrants
 from lib.task import Task
 from lib.timing import Timing, best_seconds, best_timings
@@ -21,7 +21,7 @@ def time_fits(
     task: Task, counts: list[int], budget: float
 ) -> tuple[list[Timing], dict[str, list[Timing]]]:
     """Return our timing on each count of threads, and each peer's on the greatest and on half."""
-    our_calls = [partial(train_plain, task, threads) for threads in counts]
+    our_calls = [partial(train, task, threads) for threads in counts]
     peer_names = []
     peer_calls = []
     for name, fits in peer_entrants(PEERS, task).items():
