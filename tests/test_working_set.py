@@ -144,6 +144,15 @@ def test_every_leaf_holds_min_child_weight_of_logistic_hessians():
     assert len(tree.nodes) > 5
 
 
+@pytest.mark.parametrize(("label", "weight"), [(1e150, 1.5), (1e-150, 1.5), (1, 1.5e200)])
+def test_any_scale_of_labels_and_weights_is_sampled_as_well(label, weight):
+    X, y = w_table(rows=6000)
+    options = {"working_rows": 1500, "n_estimators": 30}
+    model = fit(X, label * y, np.full(len(y), weight), **options)
+    error = np.std(model.predict(X) / label - y)
+    assert error == pytest.approx(np.std(fit(X, y, **options).predict(X) - y), rel=0.03)
+
+
 def test_cover_estimates_that_of_all_the_rows():
     X, y = w_table(rows=20_000)
     model = fit(X, y, working_rows=4000, n_estimators=30)

@@ -38,7 +38,8 @@ class Node:
     gain
         The fall in training loss from this split. 0 in a leaf.
     cover
-        The weighted hessian of the training rows that reached this node.
+        The weighted hessian of the training rows that reached this node. It is an estimate if the
+        tree grew on a working set.
     members
         The codes of the levels, or the special codes, that go left at a set split. None in any
         other node.

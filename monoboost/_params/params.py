@@ -124,7 +124,8 @@ class Params:
         The share of rows held out when `train` gets no `validation`.
     refit
         The number of older trees whose leaves are fitted again in each round. None chooses, and is
-        0 without a constraint. 0 is plain gradient boosting.
+        0 without a constraint or a working set. 0 is plain gradient boosting, on every row and
+        feature.
     refit_lambda
         The ridge of the refit, in units of weighted hessian. None chooses.
     categories
@@ -157,7 +158,7 @@ class Params:
     working_rows
         The expected number of rows in a working set: the sample, drawn by gradient, on which
         several rounds grow their trees. "all" uses every row in every round. None chooses, and
-        draws working sets from about 45,000 rows on.
+        draws working sets from about 42,000 rows on.
     n_jobs
         The most threads. None or -1 is every usable core. It never changes the model.
 

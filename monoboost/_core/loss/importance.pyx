@@ -61,8 +61,10 @@ cdef class Importance:
     def add(self, Gradients gradients, bint is_first, double mean_weight):
         """Add one output, or start again with it. The gradients must have found their noise."""
         # All in the units of the integer sums.
-        cdef double noise = ldexp(gradients.noise, gradients.grad_exponent)
-        cdef double variance = ldexp(noise * noise, -gradients.hess_exponent)
+        # Half of the hessians' exponent goes in before the square, which then cannot overflow.
+        cdef int half = gradients.hess_exponent // 2
+        cdef double noise = ldexp(gradients.noise, gradients.grad_exponent - half)
+        cdef double variance = ldexp(noise * noise, 2 * half - gradients.hess_exponent)
         cdef double n_rows = self.n_all_rows
         cdef double mean_square = variance * (gradients.total.hess / n_rows) * mean_weight
         self.gradients = gradients
@@ -95,7 +97,8 @@ cdef class Importance:
             expected = hess_factor * rows[i].hess
             if weight != NULL:  # the gradient carries the weight, so its square does so twice
                 expected *= weight[i]
-            square = min(grad_factor * grad * grad + expected, MAX_SQUARE)
+            square = grad_factor * grad * grad + expected
+            square = square if square < MAX_SQUARE else MAX_SQUARE  # even NaN must have a grade
             squares[i] = <float>(square + (MIN_SQUARE if is_first else squares[i]))
         for i in range(start, stop):
             counts[grade_of(squares + i)] += 1
