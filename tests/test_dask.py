@@ -101,6 +101,7 @@ def test_the_same_bytes_for_random_data_options_and_partitions(client, seed):
 def test_the_same_bytes_with_working_sets(client, seed):
     options = {"tree_method": "hist", "refit": None, "working_rows": 600}
     X, y, weight, options = random_fit(seed, rows=4000, **options)
+    options["subsample"] = 0.1 if seed % 2 else 1
     X[::3] = X[0]  # copies of a row, on every worker
     y[::6] = y[0]
     parts = [chunked(values, uneven(len(y), seed)) for values in (X, y, weight)]

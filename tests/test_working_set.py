@@ -153,6 +153,17 @@ def test_any_scale_of_labels_and_weights_is_sampled_as_well(label, weight):
     assert error == pytest.approx(np.std(fit(X, y, **options).predict(X) - y), rel=0.03)
 
 
+def test_subsample_stays_a_share_of_the_whole_table():
+    X, y = w_table(rows=20_000)
+    order = np.random.default_rng(0).permutation(len(y))
+    options = {"working_rows": 4000, "n_estimators": 12}
+    assert fit(X, y, subsample=0.5, **options).trees == fit(X, y, **options).trees
+    thinned = fit(X, y, subsample=0.1, **options)
+    # Half of the set, whose weights stand for the whole table.
+    np.testing.assert_allclose([tree.nodes[0].cover for tree in thinned.trees], 10_000, rtol=0.1)
+    assert fit(X[order], y[order], subsample=0.1, **options).trees == thinned.trees
+
+
 def test_cover_estimates_that_of_all_the_rows():
     X, y = w_table(rows=20_000)
     model = fit(X, y, working_rows=4000, n_estimators=30)

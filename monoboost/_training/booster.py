@@ -78,7 +78,8 @@ class Booster:
         self._rows = ActiveRows(data, raw, weights)
         self._outputs = range(len(raw))
 
-        budget = working_budget(params, loss, spec.schema, allreduce_sum(data.n_rows))
+        self._n_all_rows = allreduce_sum(data.n_rows)
+        budget = working_budget(params, loss, spec.schema, self._n_all_rows)
         self.n_refits = refit_count(params, loss, any(spec.monotone) or budget is not None)
         self._settings = GrowSettings(spec, params, method, refits=self.n_refits > 0)
         self._shortlist = None
@@ -277,6 +278,9 @@ class Booster:
         n_rows = self._rows.data.n_rows
         if self._rows.tickets is None:
             return sample(n_rows, params.subsample, key, self._positions)
+        share = params.subsample * self._n_all_rows / n_rows
+        if share >= 1:  # the working set is already a smaller sample
+            return None
         # A working set is in no fixed order, so each of its rows is drawn by itself.
         keys = random_keys(n_rows, key, self._rows.tickets)
-        return np.flatnonzero(keys < params.subsample * TICKETS).astype(np.uint32)
+        return np.flatnonzero(keys < share * TICKETS).astype(np.uint32)

@@ -61,9 +61,10 @@ class GrowContext:
         self.gradients = Gradients(rows.data.n_rows, rows.weights, finder.may_pack, binned.pool)
         if params.min_child_weight > 1:  # as in the grower, one claim may pass for one
             self.gradients.claim_share = loss.observed_share
-        self._grower = self._make_grower(finder, settings.method)
-        self._shortlist: tuple[int, ...] | None = None
-        self._shortlist_grower = self._grower
+        # By shortlist, where None stands for all the features.
+        self._growers: dict[tuple[int, ...] | None, Grower] = {}
+        self._growers[None] = self._make_grower(finder, settings.method)
+        self._is_working_set = rows.tickets is not None
         if loss.loss._renews_leaves:
             self.residuals = Residuals(binned, targets.y, targets.weight)
         if settings.refits:
@@ -87,7 +88,9 @@ class GrowContext:
         if params.colsample_bylevel < 1 or params.colsample_bynode < 1:
             node_key = random_keys(1, ("nodes", params.random_state, tree_number)).item()
         priors.follow(self.binned, self.gradients)
-        grower = self._grower if shortlist is None else self._grower_for(shortlist)
+        if shortlist not in self._growers:
+            self._add_grower(shortlist)
+        grower = self._growers[shortlist]
         return grower.grow(rows, self._draw_columns(tree_number, shortlist), node_key, priors)
 
     def _draw_columns(self, tree_number: int, shortlist: tuple[int, ...] | None) -> Array | None:
@@ -103,16 +106,23 @@ class GrowContext:
             return method.columns_of(features)
         return features
 
-    def _grower_for(self, shortlist: tuple[int, ...]) -> Grower:
-        """Return a grower on a copy of these features' bins, in which they lie close together."""
-        if shortlist != self._shortlist:
-            _, params, method, _ = self._settings
-            binned = take_columns(self.binned, method.columns_of(shortlist).tolist())
+    def _add_grower(self, shortlist: tuple[int, ...] | None) -> None:
+        """Make a grower. A shortlist's gets a copy of its bins, in which they lie close together.
+
+        Each holds many histograms, so others are freed first. That for all the features stays,
+        unless the next full search is likely to be on other rows.
+        """
+        if self._is_working_set:
+            self._growers = {}
+        else:
+            self._growers = {None: self._growers[None]}
+        _, params, method, _ = self._settings
+        binned = self.binned
+        if shortlist is not None:
+            binned = take_columns(binned, method.columns_of(shortlist).tolist())
             method = method._replace(features=np.array(shortlist))
-            finder = method.finder(binned, self._directions, params.max_depth)
-            self._shortlist_grower = self._make_grower(finder, method)
-            self._shortlist = shortlist
-        return self._shortlist_grower
+        finder = method.finder(binned, self._directions, params.max_depth)
+        self._growers[shortlist] = self._make_grower(finder, method)
 
     def _make_grower(self, finder: SplitFinder, method: SplitMethod) -> Grower:
         spec, params, _, _ = self._settings

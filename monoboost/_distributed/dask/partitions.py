@@ -67,8 +67,18 @@ def in_one_piece(raw_data: RawData) -> dict[str, Any]:
 def fingerprint_of(X: Any) -> str:
     """Return a hash of some of a partition's rows, to tell if they later come in another order."""
     rows = slice(None, None, X.shape[0] // FINGERPRINT_ROWS or 1)
-    sample = X.iloc[rows].reset_index(drop=True) if hasattr(X, "iloc") else X[rows].copy()
-    return str(tokenize(X.shape, sample))
+    if not hasattr(X, "iloc"):
+        return str(tokenize(X.shape, X[rows].copy()))
+    # Under some releases of Dask and pandas, equal tables do not have equal tokens. Arrays do.
+    sample = X.iloc[rows]
+    is_number = np.array([_is_plain_number(dtype) for dtype in X.dtypes], bool)
+    numbers = sample.loc[:, is_number].to_numpy(np.float64)
+    others = repr(sample.loc[:, ~is_number].to_numpy(object).tolist())
+    return str(tokenize(X.shape, np.ascontiguousarray(numbers), others))
+
+
+def _is_plain_number(dtype: Any) -> bool:
+    return isinstance(dtype, np.dtype) and dtype.kind in "fiub"
 
 
 class Partitions:

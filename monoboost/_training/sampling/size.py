@@ -101,7 +101,7 @@ def _automatic_rows(params: Params, schema: Schema, n_rows: int) -> float:
     n_levels = sum(len(schema.features[j].levels) for j in categories_of(schema))
     rows = ROWS_PER_CUBE_ROOT * _cube_root(n_rows) + ROWS_PER_LEVEL * n_levels
     extra_depth = max(params.max_depth - USUAL_DEPTH, 0)
-    return rows * (1 + DEPTH_SHARE * extra_depth) / params.subsample
+    return rows * (1 + DEPTH_SHARE * extra_depth)
 
 
 def _cube_root(number: int) -> int:
